@@ -10,6 +10,14 @@ namespace {
 
 constexpr std::string_view kSaveAgain = " If the file is cut short, save the output of ibnetdiscover again.";
 
+std::string unreadable(std::string_view line) {
+    const bool was_typeset = contains(line, "\xe2\x80");  // how Unicode's dashes and quotes start
+    return cat("cannot read ", excerpt(line), ".",
+               was_typeset
+                   ? " A word processor has changed its dashes or quotes. Save the output of ibnetdiscover again."
+                   : kSaveAgain);
+}
+
 // Takes a line apart from the left. Blanks are optional everywhere, since terminal logs lose their tabs.
 class Cursor {
   public:
@@ -119,7 +127,7 @@ class NodeRecordReader : FileReader {
         size_t line;
     };
 
-    [[noreturn]] void refuse_line() const { refuse("cannot read ", excerpt(whole_line_), ".", kSaveAgain); }
+    [[noreturn]] void refuse_line() const { refuse(unreadable(whole_line_)); }
 
     void read_setting(Cursor line) {
         const auto value = [&] {
@@ -269,7 +277,7 @@ class PortLineReader : FileReader {
             const std::string_view line = take_line(text);
             Cursor start(line);
             if (take_kind(start) && start.number<int>() && !read_line(Cursor(line))) {
-                refuse("cannot read ", excerpt(line), ".", kSaveAgain);
+                refuse(unreadable(line));
             }
         }
         check_both_ends(doubts);

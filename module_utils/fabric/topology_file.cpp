@@ -36,7 +36,7 @@ void drop_terminal_codes(std::string& text) {
         } else if (text[at] == '\xc2' && text[at + 1] == '\xa0') {  // a space that does not break
             text[kept++] = ' ';
             ++at;
-        } else if (text[at] != '\r') {
+        } else if (text[at] != '\r' && text[at] != '\0') {
             text[kept++] = text[at];
         }
     }

@@ -76,6 +76,7 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "padded": lambda text: text.replace("\n", "\0\n").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
     "terminal": lambda text: f"\x1b[1;32m[root@mgr ~]\x1b[0m# cat it\r\n{text}[root@mgr ~]# ".encode(),
 }

@@ -157,6 +157,7 @@ TEST(Ibnetdiscover, PortLinesThatLackNodesAreDoubtedOrRefused) {
     EXPECT_EQ(parse_topology(first, "file").doubts.size(), 1U);
     EXPECT_TRUE(mentions(refusal_of(first + second), {"line 2", "cut short"}));
     EXPECT_TRUE(mentions(refusal_of(first + second.substr(0, 60)), {"line 2", "cannot read"}));
+    EXPECT_TRUE(mentions(refusal_of(replaced(first, "-", "\u2013")), {"line 1", "word processor"}));
 }
 
 TEST(CableList, ReadsAsPeopleMakeIt) {
