@@ -3,6 +3,7 @@
 # ib_subnet_managers, whose first host is the primary, storage and computes.
 - name: Run the subnet managers
   hosts: all
+  strategy: linear
   gather_facts: false
   become: true
   roles:

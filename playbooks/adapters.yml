@@ -2,6 +2,7 @@
 # In AWX the stage prepare may run sliced. It then leaves the adapters' firmware to this, whose rollout needs the whole cluster.
 - name: Burn the adapters' firmware
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

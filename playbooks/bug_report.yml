@@ -2,6 +2,7 @@
 # Changes nothing on the hosts. plugins/plugin_utils/bug_report.py lists all that it takes.
 - name: Collect what a bug report needs
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   tasks:
     - name: Read the host

@@ -2,6 +2,7 @@
 # Runs NVIDIA's ClusterKit on the hosts in clusterkit_hostname. Without that variable it does nothing.
 - name: Run ClusterKit
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -2,6 +2,7 @@
 # Scans the fabric and compares it with the cabling plan. Its snapshot is what health.yml judges growth against.
 - name: Discover the fabric
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -2,6 +2,7 @@
 # Updates switches, cables, and the adapters of hosts that cannot be logged in to. The manager host does the work.
 - name: Update the fabric's firmware
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -3,6 +3,7 @@
 # By itself it also checks the hosts, and writes a report of its own: see docs/report.md.
 - name: Check the cluster's health
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -1,6 +1,7 @@
 ---
 - name: Prepare the hosts
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -1,6 +1,7 @@
 ---
 - name: Reboot the hosts that need it
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -1,6 +1,7 @@
 ---
 - name: Report
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -1,6 +1,7 @@
 ---
 - name: Set up the subnet managers
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -1,6 +1,7 @@
 ---
 - name: Measure the links
   hosts: "{{ infiniband_hosts | default('all') }}"
+  strategy: linear
   gather_facts: false
   become: true
   tasks:

@@ -2,12 +2,32 @@
 
 from __future__ import annotations
 
+import fcntl
+import itertools
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action.reboot import ActionModule as StockReboot
+
+
+@contextmanager
+def one_of(places: int) -> Iterator[None]:
+    """Holds the task's throttle under the strategy free too, where each host includes its own copy of the task."""
+    for place in itertools.cycle(range(places)):
+        with (Path(constants.DEFAULT_LOCAL_TMP) / f"ibkit-reboot-{place}").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.5 if place == places - 1 else 0)
+                continue
+            yield
+            return
+    yield
 
 
 class ActionModule(StockReboot):
@@ -24,6 +44,10 @@ class ActionModule(StockReboot):
         return "-r now"
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        with one_of(self._task.throttle or 0):
+            return self._reboot(tmp, task_vars)
+
+    def _reboot(self, tmp: str | None, task_vars: dict[str, Any] | None) -> dict[str, Any]:
         # Hosts run in separate processes, which share this run's temporary folder.
         lost_host = Path(constants.DEFAULT_LOCAL_TMP) / "ibkit-lost-host"
         host = (task_vars or {})["inventory_hostname"]

@@ -45,3 +45,9 @@ def test_every_variable_of_the_roles_is_in_the_manual():
     manual = "".join(path.read_text() for path in (CHECKOUT / "docs").glob("*.md"))
     assert len(used) > 30
     assert {name for name in used if f"`{name}`" not in manual} == set()
+
+
+def test_no_play_on_the_cluster_takes_the_sites_strategy():
+    """Under free, run_once runs for every host, and so would a rollout of firmware."""
+    plays = [play for path in (CHECKOUT / "playbooks").glob("*.yml") for play in yaml.safe_load(path.read_text())]
+    assert {play.get("strategy") for play in plays if play.get("hosts", "localhost") != "localhost"} == {"linear"}

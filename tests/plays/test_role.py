@@ -232,6 +232,17 @@ def test_reboots_are_throttled_drained_and_stop_at_a_lost_host(ansible, start_cl
     assert run.says("node01, node02, node03 share the default infiniband_guid_prefix")
 
 
+@pytest.mark.full
+def test_reboots_are_throttled_under_the_strategy_free_too(ansible, start_cluster, monkeypatch):
+    cluster = start_cluster(*(HostSpec(name, returns_from_reboot=False) for name in ("node01", "node02")))
+    monkeypatch.setenv("ANSIBLE_STRATEGY", "free")
+
+    run = ansible.play(cluster, PLAY, variables={**REPOSITORY, **SRIOV, "infiniband_reboot_timeout": 30}, status=2)
+
+    assert run.output.count("Not rebooted, because the reboot of") >= 1
+    assert run.output.count("Timed out waiting for") == 1
+
+
 def test_without_enhanced_ipoib_rhel_gets_connected_mode(ansible, start_cluster):
     cluster = start_cluster(HostSpec("node01", image="rhel"))
     host = cluster.hosts["node01"]
