@@ -9,6 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import module_loader
+from ansible.vars.clean import remove_internal_keys
 
 from ..plugin_utils.binaries import (
     MARK,
@@ -51,7 +52,12 @@ class ActionModule(ActionBase):
 
     def _can_send_input(self) -> bool:
         become = self._connection.become
-        needs_terminal = become is not None and (become.require_tty or become.name == "su")
+        needs_terminal = become is not None and (
+            become.require_tty
+            or become.name == "su"
+            # To type a password, the local connection takes a terminal, and then drops the input.
+            or (self._connection.transport == "local" and become.get_option("become_pass"))
+        )
         return bool(self._connection.has_pipelining) and not needs_terminal and not self._task.async_val
 
     def _run_cached(self, module: str, binaries: dict[str, Binary]) -> Result | None:
@@ -106,8 +112,10 @@ def parse_result(module: str, output: str, status: str, errors: str) -> Result:
     # A login script may have printed something first.
     last_line = output.strip().rpartition("\n")[2]
     try:
-        return dict(json.loads(last_line[last_line.index("{") :]))
+        result = dict(json.loads(last_line[last_line.index("{") :]))
     except ValueError:
         killed = f"{module} ended with status {status} and no result. It may have been killed; run the task again."
         message = why_it_cannot_start(module, errors) or killed
         return {"failed": True, "msg": message, "module_stderr": errors}
+    remove_internal_keys(result)  # with add_host, one host could set how the controller reaches the others
+    return result

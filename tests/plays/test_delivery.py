@@ -1,8 +1,11 @@
 """How the action plugin gets a module onto a host and runs it."""
 
+import json
+
 import pytest
 
 from lab import HostSpec
+from plugins.action.binary import parse_result
 
 CACHE = "/var/cache/ibkit/bin"
 READ = [
@@ -10,6 +13,12 @@ READ = [
     {"ansible.builtin.assert": {"that": "ansible_facts.infiniband.devices[0].name == 'mlx5_0'"}},
 ]
 AS_OPERATOR = {"ansible_user": "operator1"}
+# Asks for the password, and stays the same user.
+SUDO = """#!/bin/sh
+while [ "$1" != -p ]; do shift; done
+printf %s "$2" >&2
+read -r password && [ "$password" = s3cret ] && shift 4 && exec "$@"
+"""
 
 
 @pytest.fixture
@@ -93,3 +102,17 @@ def test_text_from_a_host_is_never_a_template(each_ansible, cluster, host):
     host.run(r"printf '{{ 6 * 7 }}\xff' >/lab/sys/class/infiniband/mlx5_0/board_id")
     show = {"ansible.builtin.debug": {"msg": "{{ ansible_facts.infiniband.devices[0].psid }}"}}
     assert each_ansible.play(cluster, [READ[0], show]).says("{{ 6 * 7 }}")
+
+
+def test_a_hosts_result_cannot_add_to_the_inventory():
+    assert parse_result("ib_facts", '{"changed": false, "add_host": {"host_name": "x"}}', "0", "") == {"changed": False}
+
+
+def test_a_local_connection_with_a_password_gets_its_arguments(each_ansible):
+    sudo = each_ansible.folder / "sudo"
+    sudo.write_text(SUDO)
+    sudo.chmod(0o755)
+    login = {"ansible_become_exe": str(sudo), "ansible_become_password": "s3cret", "ansible_become_user": "nobody"}
+    module = ["-m", "ibkit.infiniband.ib_facts", "-a", "exlcude=x", "--become", "--task-timeout=60"]
+    run = each_ansible.run("ansible", "localhost", *module, "-e", json.dumps(login), status=2)
+    assert run.says("Unsupported parameter exlcude")
