@@ -34,6 +34,17 @@ std::string build_errors(const Output& output) {
                           : cat(" DKMS says '", join(errors, " | "), "'. Pin a version that supports this kernel.");
 }
 
+std::string advice_on(const std::string& index_fault) {
+    const auto says = [&](std::string_view text) { return contains(index_fault, text); };
+    if (says("NO_PUBKEY") || says("Missing key") || says("EXPKEYSIG")) {
+        return "Add the key with that ID to gpg_keys (infiniband_gpg_key in the role); if it was renewed at the same "
+               "address, set refresh_keys (infiniband_refresh_keys).";
+    }
+    if (says("Policy rejected")) return "This release of apt finds the key too weak. Use a newer key or repository.";
+    if (says("changed its '")) return "If that is expected, run `apt-get update --allow-releaseinfo-change` once.";
+    return "Check the URL, or pin a version.";
+}
+
 class Apt final : public PackageManager {
   public:
     Apt(const Host& host, bool private_index) : host_(host), private_index_(private_index) {}
@@ -214,22 +225,18 @@ std::optional<std::string> index_fault(const Output& update) {
         if (progress[row - 1].starts_with("Err:") && !contains(join(faults), cause)) faults.push_back(cause);
     }
     const std::string said = faults.empty() ? update.complaint() : join(faults, " | ");
-    const bool lacks_key = contains(said, "NO_PUBKEY") || contains(said, "Missing key") || contains(said, "EXPKEYSIG");
-    return cat("apt says '", said, "'. ",
-               lacks_key
-                   ? "Add the key with that ID to gpg_keys (infiniband_gpg_key in the role); if it was renewed at "
-                     "the same address, set refresh_keys (infiniband_refresh_keys)."
-                   : "Check the URL, or pin a version.");
+    return cat("apt says '", said, "'. ", advice_on(said));
 }
 
 std::vector<PackageChange> parse_apt_simulation(const std::string& output) {
     std::vector<PackageChange> changes;
-    for (const auto& line : lines(output)) {  // Inst NAME [OLD] (NEW ORIGIN), Conf likewise, Remv NAME [OLD]
+    for (const auto& line : lines(output)) {  // Inst or Conf NAME [OLD] (NEW ORIGIN), Remv or Purg NAME [OLD]
         const Strings parts = words(line);
-        if (parts.size() < 2 || !has_item({"Inst", "Conf", "Remv"}, parts[0])) continue;
+        if (parts.size() < 2 || !has_item({"Inst", "Conf", "Remv", "Purg"}, parts[0])) continue;
         PackageChange change{parts[1], ""};
         const auto open = line.find('(');
-        if (parts[0] != "Remv" && open != std::string::npos) change.version = words(line.substr(open)).at(0).substr(1);
+        if (has_item({"Inst", "Conf"}, parts[0]) && open != std::string::npos)
+            change.version = words(line.substr(open)).at(0).substr(1);
         if (!has_item(changes, change)) changes.push_back(change);
     }
     return changes;

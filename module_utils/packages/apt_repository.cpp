@@ -61,8 +61,12 @@ class AptRepository final : public Repository {
             if (!trim(line).empty() && !trim(line).starts_with('#')) lines_.push_back(parse_source_line(line));
         }
         if (lines_.empty()) throw Error("url holds only comments. Give the repository's URL or its apt line.");
-        if (lines(pin_).size() != 1)
-            throw Error("pin is '", pin_, "', but must be one line, such as 'release o=MLNX_OFED'.");
+        // apt ignores any other kind of pin for all packages.
+        const Strings pin = words(lower(pin_));
+        if (lines(pin_).size() != 1 || (priority_ && (pin.empty() || !has_item({"release", "origin"}, pin[0])))) {
+            throw Error("pin is '", pin_, "', but must be one line that starts with release or origin, such as ",
+                        "'release o=MLNX_OFED'.");
+        }
     }
 
     std::string url() const override { return lines_[0].location[0]; }

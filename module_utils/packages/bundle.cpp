@@ -170,6 +170,7 @@ bool Bundle::plan_readers(Plan& plan, PackageManager& manager) const {
     if (!can_unpack_archives()) names.emplace_back(os_.family == OsFamily::debian ? "libarchive13" : "libarchive");
     const Transaction transaction = resolve_dependencies(manager, os_, names);
     if (transaction.changes.empty()) return false;
+    warn_of_removals(plan, transaction);
     plan.add(package_step(cat("install ", join(names, " and "), ", to read the archive"), manager, transaction));
     return !check_mode_;
 }
@@ -178,6 +179,7 @@ bool Bundle::plan_dependencies(Plan& plan, PackageManager& manager, Strings also
     also.insert(also.end(), request_.dependencies.begin(), request_.dependencies.end());
     const Transaction transaction = resolve_dependencies(manager, os_, also);
     if (transaction.changes.empty()) return false;
+    warn_of_removals(plan, transaction);
     plan.add(
         package_step(cat("install the packages that ", title_of(request_.product), " needs"), manager, transaction));
     return true;

@@ -166,6 +166,7 @@ bool OfedPlanner::plan_packages(Plan& plan, const DriverFacts& driver) {
     }
     if (new_driver) check_driver_will_work(host_, rdma::read_cards(host_.files), *new_driver, settings_);
 
+    warn_of_removals(plan, transaction);
     Step step = package_step("install the packages", manager_, transaction);
     if (new_driver) step.begin_with([this] { note_change(); });
     plan.add(step);

@@ -160,6 +160,11 @@ def test_pins_the_repository_and_drops_the_pin_when_priority_is_unset(host, stac
     assert "mlnx" in candidate()
 
 
+@only_apt
+def test_refuses_a_pin_that_apt_would_ignore(host):
+    assert "starts with release or origin" in refused(host, priority=490, pin="o=MLNX_OFED")
+
+
 @only_dnf
 def test_dnf_checks_each_package_against_the_keys(host):
     set_up(host)

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "packages/apt.h"
+#include "packages/dependencies.h"
 #include "packages/dnf.h"
 #include "packages/keys.h"
 #include "packages/vendor_layout.h"
@@ -64,6 +65,20 @@ TEST(Apt, ReadsWhatASimulationWouldDo) {
     EXPECT_EQ(parse_apt_simulation("Reading package lists...\nRemv old [1]\nInst a [1.0] (2.0 Site:stable [amd64])\n"
                                    "Conf a (2.0 Site:stable [amd64])\nConf half (3 Site [all])\n"),
               (std::vector<PackageChange>{{"old", ""}, {"a", "2.0"}, {"half", "3"}}));
+}
+
+TEST(Apt, WhatItWouldRemoveOrPurgeIsNamed) {
+    Plan plan;
+    warn_of_removals(plan, {parse_apt_simulation("Inst a (2 Site [all])\n"), {}});
+    EXPECT_TRUE(plan.warnings.empty());
+    warn_of_removals(plan, {parse_apt_simulation("Remv mpi [1]\nPurg slurm [2]\nInst a (2 Site [all])\n"), {}});
+    EXPECT_TRUE(mentions(plan.warnings.at(0), {"removed: mpi, slurm."}));
+}
+
+TEST(Apt, AdvisesOnAWeakKeyAndOnANewOrigin) {
+    const auto fault = [](const std::string& line) { return index_fault({100, "", line}).value_or(""); };
+    EXPECT_TRUE(mentions(fault("E: Repository 'm' changed its 'Origin' value"), {"--allow-releaseinfo-change"}));
+    EXPECT_TRUE(mentions(fault("W: OpenPGP signature verification failed: Policy rejected"), {"too weak"}));
 }
 
 TEST(Apt, AFailedFetchIsAFaultThoughAptExitsWithZero) {
