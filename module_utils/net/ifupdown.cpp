@@ -1,5 +1,6 @@
 #include "net/ifupdown.h"
 
+#include <filesystem>
 #include <utility>
 
 #include "net/resolved.h"
@@ -37,12 +38,13 @@ Strings sources_of(const Files& files, const std::string& path, bool with_folder
     Strings patterns;
     for (const auto& line : lines(files.attribute(path).value_or(""))) {
         const Strings parts = words(line);
-        if (parts.size() != 2) continue;
-        const std::string where = parts[1].starts_with('/') ? parts[1] : cat(parent_of(path), "/", parts[1]);
-        if (parts[0] == "source") patterns.push_back(where);
-        if (parts[0] != "source-directory" || !with_folders) continue;
-        for (const auto& name : files.list(where)) {
-            if (is_plain_word(name, "_-")) patterns.push_back(cat(where, "/", name));
+        for (size_t index = 1; index < parts.size(); ++index) {
+            const std::string where = (std::filesystem::path(parent_of(path)) / parts[index]).lexically_normal();
+            if (parts[0] == "source") patterns.push_back(where);
+            if (!has_item({"source-directory", "source-dir"}, parts[0]) || !with_folders) continue;
+            for (const auto& name : files.list(where)) {
+                if (is_plain_word(name, "_-")) patterns.push_back(std::filesystem::path(where) / name);
+            }
         }
     }
     return patterns;
@@ -215,15 +217,20 @@ class Ifupdown final : public Backend {
     }
 
     // ifup records the interface as up, which a later ifdown or a restart of networking relies on. It fails on an
-    // address that is there already, and does nothing for an interface that it has recorded.
+    // address that is there already, and does nothing for an interface that it has recorded. For a partition, it first
+    // brings up the parent.
     bool activate(const Interface& interface, Links& links, bool /*gently*/) const override {
+        const auto has_its_address = [&](const std::string& name) {
+            const Addresses live = links.find(name).value_or(Link()).addresses;
+            return std::ranges::any_of(stored_addresses(name),
+                                       [&](const Address& each) { return has_item(live, each); });
+        };
         const Bond* master = interface.master();
-        const std::string& holder = master ? master->name : interface.name;
-        const Addresses stored = stored_addresses(holder);
-        const Addresses live = links.find(holder).value_or(Link()).addresses;
-        const bool untouched =
-            std::none_of(stored.begin(), stored.end(), [&](const Address& each) { return has_item(live, each); });
-        if (untouched && host().tools.has("ifup")) host().tools.check({{"ifup", interface.name}});
+        if (!host().tools.has("ifup") || has_its_address(master ? master->name : interface.name)) return true;
+        if (const auto& partition = interface.partition; partition && has_its_address(partition->parent)) {
+            if (!host().tools.run({{"ifquery", "--state", partition->parent}}).ok()) return true;
+        }
+        host().tools.check({{"ifup", interface.name}});
         return true;
     }
 

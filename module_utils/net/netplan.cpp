@@ -1,5 +1,7 @@
 #include "net/netplan.h"
 
+#include <unistd.h>
+
 #include "system/error.h"
 
 namespace ibkit::net {
@@ -137,13 +139,15 @@ class Netplan final : public Backend {
         if (!host().tools.has("netplan")) {
             throw Error("backend is netplan, but netplan is not installed. Install it, or use backend: auto.");
         }
-        FileSet set{{yaml_path(interface.name), Definition(interface, owns_links()).text()}};
+        const std::string definition = Definition(interface, owns_links()).text();
+        FileSet set{{yaml_path(interface.name), definition}};
         if (owns_links()) {
             check_dns_for_profile(interface);
         } else {
             networkd_.check(interface);
             add_udev_rules(set, interface, true);
         }
+        if (files().read(yaml_path(interface.name)) != definition) try_alone(interface.name, definition);
         return set;
     }
 
@@ -205,6 +209,27 @@ class Netplan final : public Backend {
     }
 
   private:
+    // From 1.0.1 to 1.1, netplan also reloads systemd, whose generators then rewrite the real output.
+    Output generate_below(const std::string& root) const {
+        return host().tools.run({.argv = {"netplan", "generate", "--root-dir", files().outside(root)},
+                                 .environment = {{"SYSTEMD_OFFLINE", "1"}}});
+    }
+
+    // A file that netplan refuses must never be in /etc, not even until a rollback: it stops every interface at boot.
+    void try_alone(const std::string& interface, const std::string& definition) const {
+        if (has_item(accepted_, definition)) return;
+        const std::string root = cat(host().cache_folder, "/netplan-", ::getpid());
+        files().replace(root + yaml_path(interface), definition, 0600);
+        const Output done = generate_below(root);
+        files().remove(root);
+        if (!done.ok()) {
+            throw Error("netplan does not accept the file for ", interface, " (", done.complaint(),
+                        "). It takes netplan 0.104, or 0.105 with NetworkManager. Upgrade netplan, or set backend to ",
+                        "networkd or networkmanager.");
+        }
+        accepted_.push_back(definition);
+    }
+
     // `netplan apply` restarts the daemons, and `netplan generate` rewrites every interface's output, which a reload
     // then applies anew. So netplan works on a copy, and only these interfaces' output is taken from there.
     void generate(const Strings& interfaces) const {
@@ -214,7 +239,7 @@ class Netplan final : public Backend {
         for (const auto& path : yaml_files(files())) {
             files().replace(cat(root, "/etc/netplan/", name_of(path)), files().read(path).value_or(""), 0600);
         }
-        const Output done = host().tools.run({{"netplan", "generate", "--root-dir", files().outside(root)}});
+        const Output done = generate_below(root);
         std::map<std::string, std::optional<std::string>> output;
         for (const auto& interface : interfaces) {
             for (const auto& path : {keyfile_of(interface), unit_of(interface, ".network"),
@@ -235,6 +260,7 @@ class Netplan final : public Backend {
 
     const NetworkManager& manager_;
     const Networkd& networkd_;
+    mutable Strings accepted_;
 };
 
 }  // namespace

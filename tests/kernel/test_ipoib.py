@@ -246,6 +246,19 @@ def test_networkd_is_not_reloaded_when_that_would_disturb_another_interface(star
 
 
 @full
+def test_a_partition_is_added_to_a_port_that_ifupdown_did_not_bring_up(start):
+    guest = start("ifupdown")
+    port = {"name": "ib0", "address": "10.8.0.2/16"}
+    guest.run("ip address add 10.8.0.2/16 dev ib0")
+    succeed(guest, "ib_ipoib", interfaces=[port])
+    assert guest.run("ifquery --state ib0", check=False).returncode == 1
+
+    succeed(guest, "ib_ipoib", interfaces=[port, {"name": "ib0", "pkey": "0x8001", "address": "10.1.0.2/24"}])
+
+    assert guest.addresses("ib0.8001") == ["10.1.0.2/24"]
+
+
+@full
 def test_naming_another_back_end_moves_the_interface(start):
     guest = start("networkd")
     interfaces = [{"name": "ib0", "address": "10.8.0.2/16"}]

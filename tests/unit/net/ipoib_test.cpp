@@ -217,6 +217,26 @@ TEST_F(Ipoib, AnInterfaceThatIsConfiguredByHandGetsNoSecondOwner) {
     EXPECT_EQ(chosen(), "networkd");
 }
 
+TEST_F(Ipoib, IfupdownsSourceLinesCountHoweverTheyAreWritten) {
+    install("ifup");
+    machine.add({{"/etc/network/interfaces", "source first ./interfaces.d/*\nsource-dir none more/\n"}});
+    for (const auto& step : plan().steps) EXPECT_FALSE(step.summary.starts_with("source"));
+    machine.add({{"/etc/network/more/ib", "iface ib0 inet static\n address 10.0.0.1/24\n"}});
+    EXPECT_TRUE(mentions(auto_refusal(), {"/etc/network/more/ib"}));
+}
+
+TEST_F(Ipoib, NetplanTriesAFileBeforeItIsWrittenAndMayNotReloadSystemd) {
+    backend = "netplan";
+    machine.add_tool("netplan", [&](const Strings& argv) {
+        EXPECT_EQ(machine.last_command().environment.at("SYSTEMD_OFFLINE"), "1");
+        EXPECT_TRUE(
+            mentions(Files(argv.at(3)).read("/etc/netplan/60-ibkit-ib0.yaml").value_or(""), {"ignore-carrier"}));
+        return Output{78, "", "unknown key 'ignore-carrier'"};
+    });
+    EXPECT_TRUE(mentions(refusal([&] { plan(); }), {"ib0", "unknown key", "0.104"}));
+    EXPECT_TRUE(machine.files().list(machine.host().cache_folder).empty());
+}
+
 TEST_F(Ipoib, ATakeOverLosesNoSettingOfTheOldFile) {
     const std::string path = "/etc/sysconfig/network-scripts/ifcfg-ib0";
     const std::string old = "DEVICE=ib0\nIPADDR=10.0.128.2\nDEFROUTE=yes\nZONE=\n#GATEWAY=10.0.128.1\nMTU=2044\n";

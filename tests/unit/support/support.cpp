@@ -38,6 +38,7 @@ void TestHost::add_tool(const std::string& name, const std::function<Output(cons
 
 Output TestHost::ScriptedTools::run(const Command& command) const {
     if (!has(command.argv.at(0))) throw MissingTool(command.argv[0], " is not installed.");
+    last = command;
     return programs.at(command.argv[0])(command.argv);
 }
 

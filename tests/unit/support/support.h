@@ -23,12 +23,15 @@ class TestHost {
     // Installs a program that answers every command line with `answer`. No other program exists.
     void add_tool(const std::string& name, const std::function<Output(const Strings&)>& answer);
 
+    const Command& last_command() const { return tools_.last; }
+
     const Files& files() const { return host_.files; }
     const Host& host() const { return host_; }
 
   private:
     struct ScriptedTools : Tools {
         std::map<std::string, std::function<Output(const Strings&)>> programs;
+        mutable Command last;
         bool has(const std::string& name) const override { return programs.contains(name); }
         Output run(const Command& command) const override;
     };
