@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <infiniband/umad.h>
 
+#include "rdma/devices.h"
 #include "system/library.h"
 
 namespace ibkit::fabric {
@@ -58,7 +59,10 @@ std::string describe_choice(const PortChoice& choice) {
     if (result == -EOPNOTSUPP || result == -EINVAL) {
         throw MissingPrerequisite(port.text(),
                                   " has no management device: the kernel module ib_umad is not loaded. Run `modprobe "
-                                  "ib_umad`.");
+                                  "ib_umad`.",
+                                  result == -EINVAL ? " If it is, choose an earlier port: libibumad may reach only the "
+                                                      "first 64, virtual functions included."
+                                                    : "");
     }
     if (cause == EACCES || cause == EPERM) {
         throw Error("No permission to open the management device of ", port,
@@ -108,6 +112,10 @@ class UmadTransport : public Transport {
     int agent_for(mad::Class kind) {
         int& agent = kind == mad::Class::directed ? directed_agent_ : performance_agent_;
         if (agent < 0) agent = IBKIT_FUNCTION(library_, umad_register)(handle_, static_cast<int>(kind), 1, 0, nullptr);
+        if (agent < 0 && kind != mad::Class::directed && rdma::is_plane_device(port_.device)) {
+            throw Error(port_.text(), " is one plane of a multi-plane port, from which no counters can be read. ",
+                        "Scan from a host with another adapter, or set counters: false.");
+        }
         if (agent < 0) {
             throw Error("The driver lets ", port_, " send no management packets: ", std::strerror(errno),
                         ". Use a physical port, not a virtual function.");
@@ -187,7 +195,8 @@ LocalPort choose_port(const std::vector<LocalPort>& ports, const PortChoice& cho
     }
     if (none_left_after_dropping([](const LocalPort& port) { return !port.may_manage; })) {
         throw Error("No InfiniBand port", with_wanted,
-                    " may send management packets, as is usual for a virtual function. Use a physical port.", others);
+                    " may send management packets, as is usual for a virtual function. Use a physical port, or a ",
+                    "multi-plane adapter's smi device.", others);
     }
     if (none_left_after_dropping([](const LocalPort& port) { return !port.link_up; })) {
         throw PortDown("Every InfiniBand port", with_wanted,

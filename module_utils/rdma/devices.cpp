@@ -138,12 +138,20 @@ bool is_excluded(const Device& device, const Strings& exclude) {
 }
 
 std::vector<Device> read_devices(const Files& files, const Strings& exclude) {
+    const auto address_of = [&](const std::string& name) {
+        return PciAddress::parse(files.link_name(cat(kClass, "/", name, "/device")).value_or(""));
+    };
+    const Strings names = files.list(kClass);
     std::vector<Device> devices;
-    for (const auto& name : files.list(kClass)) {
+    for (const auto& name : names) {
         Device device;
         device.name = name;
-        device.pci_address = PciAddress::parse(files.link_name(cat(kClass, "/", name, "/device")).value_or(""));
-        if (is_excluded(device, exclude)) continue;
+        device.pci_address = address_of(name);
+        const auto is_its_parent = [&](const std::string& other) {
+            return !is_plane_device(other) && address_of(other) == device.pci_address;
+        };
+        if (is_excluded(device, exclude) || (is_plane_device(name) && std::ranges::any_of(names, is_its_parent)))
+            continue;
         read_details(files, device);
         devices.push_back(std::move(device));
     }

@@ -53,6 +53,10 @@ struct Device {
     std::string text() const { return pci_address ? cat(name, " (", *pci_address, ")") : name; }
 };
 
+// A multi-plane adapter, as of ConnectX-8, has a second device for subnet management alone, with the same GUID. It has
+// no verbs and no counters, and read_devices leaves it out.
+inline bool is_plane_device(std::string_view name) { return name.starts_with("smi"); }
+
 // `exclude` holds shell patterns for names or PCI addresses. No file of an excluded device is opened.
 std::vector<Device> read_devices(const Files& files, const Strings& exclude = {});
 bool is_excluded(const Device& device, const Strings& exclude);

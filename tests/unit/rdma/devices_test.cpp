@@ -36,6 +36,13 @@ TEST(Devices, APortThatIsDownHasNoRate) {
     EXPECT_FALSE(read_devices(machine.files()).at(0).ports.at(0).rate);
 }
 
+TEST(Devices, TheManagementDeviceOfAMultiPlaneAdapterIsNoSecondAdapter) {
+    const TestHost machine(adapter("mlx5_0", "0000:41:00.0", kGuid, "ib0"));
+    machine.add(adapter("smith", "0000:c1:00.0", kGuid, "ib1"));
+    machine.add({{"/sys/class/infiniband/smi0/device", "->/sys/bus/pci/devices/0000:41:00.0"}});
+    EXPECT_EQ(list_physical_devices(read_devices(machine.files())), "mlx5_0 (0000:41:00.0), smith (0000:c1:00.0)");
+}
+
 TEST(Devices, AreExcludedByPatternOrAddress) {
     const TestHost machine(adapter("mlx5_0", "0000:41:00.0", kGuid, "ib0"));
     machine.add(adapter("mlx5_10", "0000:c1:00.0", kGuid, "ib1"));
