@@ -1,6 +1,7 @@
 #include "system/job.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -66,7 +67,9 @@ void Job::supervise(const std::function<Output()>& work) const {
 bool Job::running() const { return host_.files.exists(file("alive")) && !try_lock(host_.files, file("alive")); }
 
 Output Job::collect() const {
-    wait_until(std::chrono::hours(48), [&] { return !running(); });
+    if (const Descriptor alive{::open(host_.files.outside(file("alive")).c_str(), O_RDONLY | O_CLOEXEC)}) {
+        wait_until(std::chrono::hours(48), [&] { return ::flock(alive.get(), LOCK_EX | LOCK_NB) == 0; });
+    }
     const std::string text = host_.files.read(file("status")).value_or("");
     refuse_later_format(file("status"), text);
     const Strings status = words(text);

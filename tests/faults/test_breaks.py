@@ -8,16 +8,18 @@ import pytest
 from faults.tracing import trace, wait_for
 from running import call, install
 
-full = pytest.mark.full
-some_or_all = pytest.mark.parametrize("most", [pytest.param(4, id="some"), pytest.param(None, id="all", marks=full)])
 NONSENSE = r"printf 'Segmentation \377\000 {{ [[ -1 : = \n\033[2J 99999999999999999999\n'; exit 0"
 TOOLS_OWN_NOTES = ("file /run/network/ifstate*", "unit openibd.service")  # missing where a tool only claims success
 HANG = "while :; do printf x >>/lab/state/clock; sleep 0.02; done"
 GATE = "touch /lab/state/reached; until [ -e /lab/state/go ]; do sleep 0.02; done"
 
 
-def spread(points, most):
-    return points[len(points) // (2 * most) :: max(1, len(points) // most)][:most] if most else points
+@pytest.fixture
+def spread(request):
+    """Picks all points, or four in CI's fixed part."""
+    if request.config.option.markexpr != "not full":
+        return lambda points: points
+    return lambda points: points[len(points) // 8 :: max(1, len(points) // 4)][:4]
 
 
 def break_each(rig, points, fault):
@@ -38,15 +40,13 @@ def break_each(rig, points, fault):
     return sum(met)
 
 
-@some_or_all
-def test_a_kill_at_each_change_and_child(rig, most, count):
-    count("kill points", break_each(rig, spread(rig.unbroken.kill_points, most), "signal=KILL"))
+def test_a_kill_at_each_change_and_child(rig, spread, count):
+    count("kill points", break_each(rig, spread(rig.unbroken.kill_points), "signal=KILL"))
 
 
-@some_or_all
-def test_a_disk_that_is_full_at_each_write(rig, most, count):
+def test_a_disk_that_is_full_at_each_write(rig, spread, count):
     points = [point for point in rig.unbroken.calls if point.needs_space and point.name != "fsync"]
-    count("full disks", break_each(rig, spread(points, most), "error=ENOSPC"))
+    count("full disks", break_each(rig, spread(points), "error=ENOSPC"))
 
 
 def test_a_read_only_etc(rig, count):

@@ -33,7 +33,7 @@ class Call:
             return bool(re.search(r"RTM_(NEW|SET|DEL)", self.text))
         if self.name == "write":
             return bool(re.match(r"write\(\d+</", self.text))
-        return (self.name in FILE_CHANGES | STARTS or self.needs_space) and "ENOENT" not in self.text
+        return (self.name in FILE_CHANGES | STARTS or self.needs_space) and " = -1 E" not in self.text
 
 
 @dataclass
@@ -67,9 +67,11 @@ def wait_for(condition, seconds=120):
     return answer
 
 
-def trace(host, module, options, *, at=None, fault="signal=KILL"):
+def trace(host, module, options, *, at=None, fault="signal=KILL", children=True):
     """Without `at`, the call to break, it follows each child as far as its program's start."""
-    how = [f"--inject={at.name}:{fault}:when={at.ordinal}"] if at else ["-ff", "--detach-on=execve"]
+    how = [f"--inject={at.name}:{fault}:when={at.ordinal}"] if at else []
+    children = children and not at
+    how += ["-ff", "--detach-on=execve"] if children else []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -82,7 +84,7 @@ def trace(host, module, options, *, at=None, fault="signal=KILL"):
             printed, _ = entering.communicate(json.dumps(options), timeout=600)
             tracer.communicate(timeout=600)
         logs = {log.name: log.read_text(errors="replace") for log in Path(folder).iterdir()}
-    own = logs["log" if at else f"log.{pid}"]
+    own = logs[f"log.{pid}" if children else "log"]
     commands = re.findall(r'^execve\("(.*?)", \[(.*)\], 0x', "\n".join(logs.values()), re.MULTILINE)
     return Trace(
         json.loads(printed) if printed else None,
