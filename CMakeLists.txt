@@ -19,7 +19,8 @@ set(CMAKE_SKIP_RPATH ON)
 include(cmake/headers.cmake)
 
 if(IBKIT_UNIT_TESTS)
-  add_compile_options(-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+                      $<$<CXX_COMPILER_ID:Clang>:-fsanitize-address-outline-instrumentation>)  # compiles sooner
   add_link_options(-fsanitize=address,undefined)
 elseif(IBKIT_FUZZER)
   add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
