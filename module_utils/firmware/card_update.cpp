@@ -2,6 +2,7 @@
 
 #include "firmware/toolset.h"
 #include "system/job.h"
+#include "system/lock.h"
 #include "system/progress.h"
 
 namespace ibkit::firmware {
@@ -12,6 +13,16 @@ std::string pending_reason(const rdma::Card& card, const Version& version) {
 }
 
 Job burn_job(const Host& host, const rdma::Card& card) { return {host, cat("burn-", card.address())}; }
+
+// Runs in the detached job, so that a kill of the module does not lose the note that a reboot will not help.
+Output burn_and_note(const Host& host, const Command& command, const std::string& reason) {
+    Output output = host.tools.run(command);
+    if (output.ok() && contains(output.out, "Power cycle the device")) {
+        const Descriptor turn = take_turn(host, "firmware-notes");  // the cards burn side by side
+        RebootLedger(host, kFirmwareLedger).mark_futile(reason);
+    }
+    return output;
+}
 
 }  // namespace
 
@@ -128,23 +139,23 @@ void CardUpdater::plan_activation(Plan& plan, const CardState& state, const Vers
 }
 
 void CardUpdater::burn(const std::vector<CardState>& states) {
+    const auto reason_of = [](const CardState& state) {
+        return pending_reason(state.card, state.image.value().firmware.version);
+    };
+    for (const auto& state : states) RebootLedger(host_, kFirmwareLedger).forget(reason_of(state));
     std::vector<Job> jobs;
     for (const auto& state : states) {
-        const Image& image = state.image.value();
-        RebootLedger(host_, kFirmwareLedger).forget(pending_reason(state.card, image.firmware.version));
-        const Command command = burn_command(host_, state.card.address().text(), image.path);
+        const Command command = burn_command(host_, state.card.address().text(), state.image.value().path);
         touched_.insert(state.card.address());
-        jobs.emplace_back(burn_job(host_, state.card)).start([&] { return host_.tools.run(command); });
+        jobs.emplace_back(burn_job(host_, state.card)).start([&] {
+            return burn_and_note(host_, command, reason_of(state));
+        });
     }
     Progress progress(host_, "ib_hca_fw");
     progress.say("burning " + counted(jobs.size(), "card"));
     Strings failures;
     for (size_t index = 0; index < jobs.size(); ++index) {
         const Output output = jobs[index].collect();
-        if (output.ok() && contains(output.out, "Power cycle the device")) {
-            const Version& version = states[index].image.value().firmware.version;
-            RebootLedger(host_, kFirmwareLedger).mark_futile(pending_reason(states[index].card, version));
-        }
         if (output.ok()) continue;
         failures.push_back(cat("Burning ", states[index].card, " failed: ", complaint_of(output)));
         if (contains(failures.back(), "pending reset")) {

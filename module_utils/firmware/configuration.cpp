@@ -51,19 +51,25 @@ Settings query_settings(const Host& host, const rdma::PciAddress& card, const St
     return settings;
 }
 
-TakesEffect store_settings(const Host& host, const rdma::PciAddress& card, const std::map<std::string, long>& values) {
+void store_settings(const Host& host, const rdma::PciAddress& card, const std::map<std::string, long>& values,
+                    const std::function<void()>& note_power_cycle) {
     Strings assignments;
     for (const auto& [name, value] : values) assignments.push_back(cat(name, "=", value));
     Strings argv{choose_tool(host, "mlxconfig", "mstconfig"), "-d", card.text(), "-y", "set"};
     argv.insert(argv.end(), assignments.begin(), assignments.end());
-    const Output output = run_detached(host, cat("settings-", card), {argv, std::chrono::minutes(5)});
+    const Job job(host, cat("settings-", card));
+    job.start([&] {
+        Output said = host.tools.run({argv, std::chrono::minutes(5)});
+        if (said.ok() && contains(lower(said.out), "power cycle")) note_power_cycle();
+        return said;
+    });
+    const Output output = job.collect();
     if (!output.ok()) {
         const std::string refusal =
             cat("The card ", card, " refused ", join(assignments, " "), ": ", complaint_of(output));
         if (contains(refusal, "than maximum allowed")) throw ValueOutOfRange(refusal, " Ask for no more than that.");
         throw Error(refusal, " Cure the cause and run the task again.");
     }
-    return contains(lower(output.out), "power cycle") ? TakesEffect::after_power_cycle : TakesEffect::after_reboot;
 }
 
 }  // namespace ibkit::firmware

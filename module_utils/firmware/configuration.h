@@ -23,7 +23,8 @@ class ValueOutOfRange : public Error {
     using Error::Error;
 };
 
-enum class TakesEffect { after_reboot, after_power_cycle };
-TakesEffect store_settings(const Host& host, const rdma::PciAddress& card, const std::map<std::string, long>& values);
+// `note_power_cycle` is called if a reboot will not do. It runs in the detached job, which a kill of the module spares.
+void store_settings(const Host& host, const rdma::PciAddress& card, const std::map<std::string, long>& values,
+                    const std::function<void()>& note_power_cycle);
 
 }  // namespace ibkit::firmware

@@ -75,9 +75,8 @@ std::set<rdma::PciAddress> plan_card_settings(Plan& plan, const Host& host, cons
         if (stored != wanted) {
             const auto store = [&host, address, reason, enabled, count = wish.vf_count] {
                 RebootLedger(host, kLedger).forget(reason);
-                const auto effect =
-                    firmware::store_settings(host, address, {{"SRIOV_EN", enabled}, {"NUM_OF_VFS", count}});
-                if (effect == firmware::TakesEffect::after_power_cycle) RebootLedger(host, kLedger).mark_futile(reason);
+                firmware::store_settings(host, address, {{"SRIOV_EN", enabled}, {"NUM_OF_VFS", count}},
+                                         [&] { RebootLedger(host, kLedger).mark_futile(reason); });
             };
             plan.add({cat("store ", wanted, " in ", address), cat("firmware of ", wish.card), stored + "\n",
                       wanted + "\n", store});

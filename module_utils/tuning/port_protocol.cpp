@@ -168,9 +168,10 @@ void ProtocolSwitcher::plan_card(Plan& plan, const rdma::Card& card, const Wishe
         plan.add({cat("store ", join(after, " "), " in ", card.address()), cat("firmware of ", card),
                   join(before, " ") + "\n", join(after, " ") + "\n", [this, card, values, pending] {
                       for (const auto& wish : pending) RebootLedger(host_, kLedger).forget(pending_reason(wish));
-                      const auto effect = firmware::store_settings(host_, card.address(), values);
-                      if (effect != firmware::TakesEffect::after_power_cycle) return;
-                      for (const auto& wish : pending) RebootLedger(host_, kLedger).mark_futile(pending_reason(wish));
+                      firmware::store_settings(host_, card.address(), values, [&] {
+                          for (const auto& wish : pending)
+                              RebootLedger(host_, kLedger).mark_futile(pending_reason(wish));
+                      });
                   }});
     }
     if (!pending.empty()) plan_activation(plan, card, pending);

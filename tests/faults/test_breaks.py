@@ -5,8 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from faults.scenarios import FLASH_TOOLS, SCENARIOS
 from faults.tracing import trace, wait_for
 from running import call, install
+
+from lab import CardSpec
 
 NONSENSE = r"printf 'Segmentation \377\000 {{ [[ -1 : = \n\033[2J 99999999999999999999\n'; exit 0"
 TOOLS_OWN_NOTES = ("file /run/network/ifstate*", "unit openibd.service")  # missing where a tool only claims success
@@ -121,3 +124,27 @@ def test_a_dropped_ssh_connection(rig, count):
 
     rig.assert_the_next_run_finishes("ssh")
     count("dropped connections")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["hca_fw", "sriov_firmware"])
+def test_a_kill_does_not_lose_the_word_that_a_reboot_will_not_help(start_host, name, count):
+    module, options = (
+        SCENARIOS[name].module,
+        SCENARIOS[name].options | ({"activate": False} if name == "hca_fw" else {}),
+    )
+
+    def start():
+        host = start_host(cards=[CardSpec(asks_for_power_cycle=True)])
+        host.run(FLASH_TOOLS)
+        return host
+
+    points = trace(start(), module, options).kill_points
+    host = start()
+    after_the_start = next(point for point in points if point.name == "close" and "/alive>" in point.text)
+    assert trace(host, module, options, at=after_the_start).was_broken
+
+    result = call(host, module, **options)
+
+    assert (result["changed"], result["reboot_required"]) == (False, False) and "power cycle" in result["msg"].lower()
+    count("kill points")
