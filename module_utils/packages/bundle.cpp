@@ -126,6 +126,18 @@ std::optional<std::string> Bundle::content_if_readable() {
     }
 }
 
+// What is only unpacked gets to its place by a rename. Several hosts may share that folder.
+std::string Bundle::workplace_in_folder() const {
+    return cat(request_.folder, "/.ibkit-", name_of(request_.product), "-", own_host_name());
+}
+
+void Bundle::plan_clearing(Plan& plan) const {
+    const std::string path = workplace_in_folder();
+    if (path == workplace_ || !host_.files.exists(path)) return;
+    plan.add(
+        {"remove " + path, path, "left by a run that was killed\n", "", [this, path] { host_.files.remove(path); }});
+}
+
 std::string Bundle::unpack() {
     if (!check_mode_) progress_.say("fetching and unpacking " + text());
     const std::string archive = source_.fetch_checked(host_, request_.checksum, "The archive");
@@ -134,10 +146,7 @@ std::string Bundle::unpack() {
         const std::string cached =
             cat(host_.cache_folder, "/unpacked/", name_of(request_.product), check_mode_ ? "-check" : "");
         workplace_lock_ = await_lock(host_.files, cached + ".lock", cached, std::chrono::hours(1));
-        // What is only unpacked gets to its place by a rename. Several hosts may share that folder.
-        workplace_ = check_mode_ || has_installer(request_.product)
-                         ? cached
-                         : cat(request_.folder, "/.ibkit-", name_of(request_.product), "-", own_host_name());
+        workplace_ = check_mode_ || has_installer(request_.product) ? cached : workplace_in_folder();
     }
     host_.files.remove(workplace_);
     host_.files.make_folder(workplace_, 0700);

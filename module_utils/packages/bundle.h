@@ -64,6 +64,9 @@ class Bundle {
     // before the archive is examined. Check mode has only one plan, and goes on.
     bool plan_readers(Plan& plan, PackageManager& manager) const;
 
+    // Adds a step if a killed run has left its workplace in the request's folder.
+    void plan_clearing(Plan& plan) const;
+
     // Options reach the installer only when it runs, and are no reason to run it on a host that is in use.
     void warn_of_unused_options(Plan& plan) const;
 
@@ -75,6 +78,7 @@ class Bundle {
     std::string unpack();
     void identify(const std::string& folder);
     std::string receipt_path() const;
+    std::string workplace_in_folder() const;
 
     const Host& host_;
     Os os_;

@@ -65,6 +65,7 @@ bool plan_tree(Plan& plan, const Host& host, PackageManager& manager, Bundle& bu
     const auto receipt = bundle.receipt();
     if (found.home && receipt && bundle.is_origin_of(*receipt) && bundle.is_installed(found.version)) {
         bundle.plan_dependencies(plan, manager, {});
+        bundle.plan_clearing(plan);
         std::error_code missing;
         if (!std::filesystem::equivalent(files.outside(link), files.outside(*found.home), missing)) {
             plan.add({"link " + link, link, linked.value_or("nothing") + "\n", ibkit::name_of(*found.home) + "\n",

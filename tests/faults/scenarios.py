@@ -153,8 +153,10 @@ SCENARIOS = {
     "ipoib_networkmanager": ipoib("networkmanager", "rhel"),
     "repo_apt": repo("debian"),
     "repo_dnf": repo("rhel"),
-    "ofed_apt": Scenario("ib_ofed", {"ipoib_enhanced": False}, prepare=repository),
-    "ofed_dnf": Scenario("ib_ofed", {"allow_reload": True}, (HostSpec("node01", image="rhel"),), prepare=repository),
+    "ofed_apt": Scenario("ib_ofed", {"ipoib_enhanced": False, "tools": ["perftest"]}, prepare=repository),
+    "ofed_dnf": Scenario(
+        "ib_ofed", {"allow_reload": True, "tools": []}, (HostSpec("node01", image="rhel"),), prepare=repository
+    ),
     "bundle": Scenario(
         "ib_bundle",
         {"name": "hpcx", "version": "2.11.0", "mirror": DOWNLOADS},
