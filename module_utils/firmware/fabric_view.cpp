@@ -10,6 +10,19 @@ bool FabricAccess::excludes(const Strings& keys) const {
     return std::ranges::any_of(keys, [&](const std::string& key) { return excluded.contains(key); });
 }
 
+fabric::Topology FabricAccess::scan_whole(std::chrono::sys_seconds calm_by) const {
+    for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
+        const bool is_last = std::chrono::system_clock::now() >= calm_by;
+        try {
+            fabric::Topology topology = scan(settings);
+            if (topology.unfinished.empty()) return topology;
+            if (is_last) throw Error("The fabric is not fully known. ", topology.unfinished.front());
+        } catch (const fabric::PortDown&) {
+            if (is_last) throw;
+        }
+    }
+}
+
 FabricView::FabricView(const FabricAccess& access, fabric::Topology scanned)
     : scanned_(std::make_shared<const fabric::Topology>(std::move(scanned))),
       access(access),

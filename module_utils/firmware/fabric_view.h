@@ -21,6 +21,8 @@ struct FabricAccess {
     std::function<void(const std::string&)> say = [](const std::string&) {};
 
     bool excludes(const Strings& keys) const;
+    // Throws if a part is not known or the own link is down. Until `calm_by`, it scans again instead.
+    fabric::Topology scan_whole(std::chrono::sys_seconds calm_by) const;
 };
 
 // The fabric as one scan saw it.

@@ -119,4 +119,14 @@ void store_open_restarts(const Host& host, const std::string& kind, const std::v
                        to_text({{"format", kRestartJournalFormat}, {"restarts", items}}, 1));
 }
 
+std::chrono::sys_seconds latest_unwatched_restart(const Host& host) {
+    std::chrono::sys_seconds latest{};
+    for (const char* kind : kFabricDeviceKinds) {
+        for (const OpenRestart& restart : load_open_restarts(host, kind)) {
+            if (!restart.watched) latest = std::max(latest, restart.began);
+        }
+    }
+    return latest;
+}
+
 }  // namespace ibkit::firmware

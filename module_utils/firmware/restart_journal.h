@@ -6,6 +6,9 @@
 
 namespace ibkit::firmware {
 
+// The kinds of device whose restart takes away more than one host's link.
+inline constexpr std::array kFabricDeviceKinds{"managed_switch", "switch", "cable"};
+
 // A link as it was before a restart.
 struct AwaitedLink {
     rdma::Guid node;
@@ -35,5 +38,7 @@ struct OpenRestart {
 // A switch that stays down is in no scan. Only this file keeps the next run from trying the same on its neighbour.
 std::vector<OpenRestart> load_open_restarts(const Host& host, const std::string& kind);
 void store_open_restarts(const Host& host, const std::string& kind, const std::vector<OpenRestart>& restarts);
+// When it began, among the devices that carry the fabric. Without any, the epoch.
+std::chrono::sys_seconds latest_unwatched_restart(const Host& host);
 
 }  // namespace ibkit::firmware

@@ -42,9 +42,10 @@ FabricAccess read_fabric_access(const Task& task) {
 }
 
 fabric::Topology scan_before_rollout(Task& task, FabricAccess& access, const DeviceUpdater& updater) {
+    // A device that a killed run told to restart may go away in the middle of a scan.
+    const auto calm_by = latest_unwatched_restart(task.host) + access.patience;
     try {
-        fabric::Topology topology = access.scan(access.settings);
-        if (!topology.unfinished.empty()) throw Error("The fabric is not fully known. ", topology.unfinished.front());
+        fabric::Topology topology = access.scan_whole(calm_by);
         // While this port's link is down, another of the host's ports might lead to another fabric.
         if (topology.origin) access.settings.from.guid = topology.port(*topology.origin).guid;
         return topology;

@@ -122,7 +122,7 @@ void Rollout::recall_open_restarts() {
                restart.missing_links(view(), all).empty();
     };
     std::erase_if(open_, is_closed);
-    for (const char* kind : {"managed_switch", "switch", "cable"}) {
+    for (const char* kind : kFabricDeviceKinds) {
         if (kind == kind_) continue;
         for (const OpenRestart& restart : load_open_restarts(host_, kind)) {
             if (!is_closed(restart)) lost_of_other_kinds_.push_back(restart.name);

@@ -12,12 +12,8 @@ class Dnf final : public PackageManager {
     Dnf(const Host& host, bool private_index) : host_(host), private_index_(private_index) {}
 
     std::optional<std::string> installed_version(const std::string& name) override {
-        for (const char* how : {"--query", "--whatprovides"}) {
-            const Output output =
-                host_.tools.run({{"rpm", "--query", how, "--queryformat", "%{VERSION}-%{RELEASE}\n", "--", name}});
-            if (output.ok() && !words(output.out).empty()) return words(output.out).back();
-        }
-        return std::nullopt;
+        if (!installed_.contains(name)) installed_[name] = ask_rpm(name);
+        return installed_[name];
     }
 
     Strings available_versions(const std::string& name) override {
@@ -51,13 +47,26 @@ class Dnf final : public PackageManager {
 
     void apply(const Transaction& transaction) override {
         refuse_read_only_system(host_.files);
+        installed_.clear();
         const Output output = run_detached(host_, "packages", transaction.command);
         if (!output.ok()) throw Error("dnf failed to install the packages (", output.complaint(), ").");
     }
 
+    void forget_installed() override { installed_.clear(); }
+
     std::optional<std::string> stale_index() const override { return stale_index_; }
 
   private:
+    std::optional<std::string> ask_rpm(const std::string& name) const {
+        for (const Strings& what : {Strings{"--", name}, Strings{"--whatprovides", "--", name}}) {
+            Strings argv{"rpm", "--query", "--queryformat", "%{VERSION}-%{RELEASE}\n"};
+            argv.insert(argv.end(), what.begin(), what.end());
+            const Output output = host_.tools.run({argv});
+            if (output.ok() && !words(output.out).empty()) return words(output.out).back();
+        }
+        return std::nullopt;
+    }
+
     Strings command(const Strings& arguments) const {
         Strings argv = private_index_ ? dnf_with_private_index(host_, host_.cache_folder + "/dnf") : Strings{"dnf"};
         argv.insert(argv.end(), arguments.begin(), arguments.end());
@@ -82,6 +91,7 @@ class Dnf final : public PackageManager {
     bool private_index_;
     bool refreshed_ = false;
     std::optional<std::string> stale_index_;
+    std::map<std::string, std::optional<std::string>> installed_;
 };
 
 }  // namespace

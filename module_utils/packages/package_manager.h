@@ -40,7 +40,7 @@ class PackageManager {
     virtual Transaction resolve(const std::vector<PackageRequest>& requests) = 0;
     virtual void apply(const Transaction& transaction) = 0;
     // For when another program is about to change the packages.
-    virtual void forget_installed() {}
+    virtual void forget_installed() = 0;
     // Why the refresh left some repository's index old, if it did.
     virtual std::optional<std::string> stale_index() const { return std::nullopt; }
 };

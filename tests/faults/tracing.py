@@ -45,12 +45,17 @@ class Trace:
 
     @property
     def kill_points(self):
-        """Just before each change or child, and just after the start of each child, which then runs on alone."""
-        points, started = [], False
+        """Just before and after each change, and just after the start of each child, which then runs on alone."""
+        points, started, changed = [], False, False
         for call in self.calls:
-            if call.changes_something or (started and call.name == "close"):
-                points.append(call)
+            if call.changes_something:
                 started = call.name in STARTS
+                if changed or not started:
+                    points.append(call)
+                changed = not started
+            elif started and call.name == "close":
+                points.append(call)
+                started = False
         return points
 
     @property

@@ -347,6 +347,26 @@ TEST(Rollout, ASwitchLostByAKilledRunHoldsUpAllRestartsUntilItIsExcluded) {
     EXPECT_EQ(in_turns(yard.restarts), "s2 | s3 | l1");
 }
 
+TEST(Rollout, TheFirstScanIsRepeatedOnlyWhileARestartOfAKilledRunMayDisturbIt) {
+    const TestHost machine;
+    int scans = 0;
+    FabricAccess access;
+    access.scan = [&](const fabric::ScanSettings&) {
+        fabric::Topology topology;
+        if (++scans % 2 == 1) topology.unfinished = {"s1 fell silent."};
+        return topology;
+    };
+    const auto scan_after = [&](bool watched) {
+        const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+        store_open_restarts(machine.host(), "cable", {{"s1", "s1", "", false, watched, now, {}}});
+        return refusal([&] { access.scan_whole(latest_unwatched_restart(machine.host()) + access.patience); });
+    };
+
+    EXPECT_EQ(scan_after(false), "");
+    EXPECT_EQ(scans, 2);
+    EXPECT_TRUE(mentions(scan_after(true), {"not fully known", "s1 fell silent"}));
+}
+
 TEST(Rollout, ASwitchLostByAnotherKindsRolloutHoldsUpTheRestartsThatCutHostsOff) {
     SwitchYard yard(two_tiers(2, 2) + ", l1-l9");
     yard.kind = "managed_switch";
