@@ -146,5 +146,6 @@ def test_a_kill_does_not_lose_the_word_that_a_reboot_will_not_help(start_host, n
 
     result = call(host, module, **options)
 
-    assert (result["changed"], result["reboot_required"]) == (False, False) and "power cycle" in result["msg"].lower()
+    assert not any(change.startswith(("burn", "store")) for change in result["changes"])
+    assert not result["reboot_required"] and "power cycle" in result["msg"].lower()
     count("kill points")

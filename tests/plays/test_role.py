@@ -239,8 +239,7 @@ def test_reboots_are_throttled_under_the_strategy_free_too(ansible, start_cluste
 
     run = ansible.play(cluster, PLAY, variables={**REPOSITORY, **SRIOV, "infiniband_reboot_timeout": 30}, status=2)
 
-    assert run.output.count("Not rebooted, because the reboot of") >= 1
-    assert run.output.count("Timed out waiting for") == 1
+    assert sorted(re.findall(r"^fatal: .*?(Not rebooted|Timed out)", run.output, re.M)) == ["Not rebooted", "Timed out"]
 
 
 def test_without_enhanced_ipoib_rhel_gets_connected_mode(ansible, start_cluster):
