@@ -79,7 +79,13 @@ std::set<std::string> PartPattern::matches(const std::set<std::string>& part_num
         refuse_pattern(typed_, output.timed_out ? "it is too complex" : trim(output.err));
     std::set<std::string> found;
     for (const auto& line : lines(output.out)) {
-        if (line.size() > suffix.size()) found.insert(line.substr(0, line.size() - suffix.size()));
+        if (line.size() <= suffix.size()) continue;
+        const std::string part_number = line.substr(0, line.size() - suffix.size());
+        if (!part_numbers.contains(part_number)) {
+            throw Error("grep, asked which cables match part_number, answered ", fabric::excerpt(line),
+                        ", which is none of them. Check the grep on this host's PATH.");
+        }
+        found.insert(part_number);
     }
     return found;
 }
