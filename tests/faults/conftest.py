@@ -8,6 +8,7 @@ from faults.scenarios import SCENARIOS
 from lab import Cluster
 
 IN_CI = ("ipoib_ifupdown", "hca_fw", "sriov_functions")
+LONGEST_FIRST = sorted(SCENARIOS, key=lambda name: name not in ("cable_fw", "mlnxos", "switch_fw"))
 _numbers = itertools.count()
 
 
@@ -15,7 +16,7 @@ def _marks(name):
     return [pytest.mark.xdist_group(name), *([] if name in IN_CI else [pytest.mark.full])]
 
 
-@pytest.fixture(scope="session", params=[pytest.param(name, marks=_marks(name)) for name in SCENARIOS])
+@pytest.fixture(scope="session", params=[pytest.param(name, marks=_marks(name)) for name in LONGEST_FIRST])
 def rig(request):
     def make_cluster(hosts, fabric):
         return Cluster(f"f{os.getpid()}-{next(_numbers)}", hosts, fabric=fabric)

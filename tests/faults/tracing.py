@@ -13,6 +13,7 @@ from running import install
 
 FILE_CHANGES = {"mkdir", "mkdirat", "rename", "renameat", "symlink", "unlink", "unlinkat", "rmdir", "fsync"}
 STARTS = {"clone", "clone3", "fork", "vfork"}
+PLACE = re.compile(r'symlink\(".*?", "(.*?)"|\w+\(\d+<(.*?)>|\w+\((?:AT_FDCWD<.*?>, )?"(.*?)"')
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Call:
     name: str
     ordinal: int  # among the calls of that name
     text: str
+    place: str  # the file or folder that it works on, if any
+    ordinal_there: int  # among the calls of that name and place
 
     @property
     def needs_space(self):
@@ -74,15 +77,16 @@ def wait_for(condition, seconds=120):
 
 def trace(host, module, options, *, at=None, fault="signal=KILL", children=True):
     """Without `at`, the call to break, it follows each child as far as its program's start."""
-    how = [f"--inject={at.name}:{fault}:when={at.ordinal}"] if at else []
     children = children and not at
-    how += ["-ff", "--detach-on=execve"] if children else []
+    how = ["-ff", "--detach-on=execve"] if children else []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(host.command([install(host, module), "-"]), **pipes) as entering,
     ):
         pid = wait_for(lambda: _reading_child(entering.pid, module))
+        inner_pid = re.search(r"NSpid:.*\t(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+        how += _aim(at, fault, inner_pid) if at else []
         command = ["strace", f"--attach={pid}", "-y", "-s4096", f"-o{folder}/log", *how]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as tracer:
             assert "attached" in tracer.stderr.readline()
@@ -93,10 +97,18 @@ def trace(host, module, options, *, at=None, fault="signal=KILL", children=True)
     commands = re.findall(r'^execve\("(.*?)", \[(.*)\], 0x', "\n".join(logs.values()), re.MULTILINE)
     return Trace(
         json.loads(printed) if printed else None,
-        list(_calls(own)),
+        list(_calls(own, inner_pid)),
         [(path, re.findall(r'"((?:[^"\\]|\\.)*)"', words)[1:]) for path, words in commands],
         "(INJECTED)" in own or "+++ killed by SIGKILL" in own,
     )
+
+
+def _aim(call, fault, pid):
+    """A module that polls makes more calls in one run than in the next. A kill may hit any, but not a full disk."""
+    if fault.startswith("signal="):
+        return [f"--inject={call.name}:{fault}:when={call.ordinal}"]
+    only_there = ["--trace-path=" + call.place.replace("PID", pid), "--quiet=path-resolution"]
+    return [f"--inject={call.name}:{fault}:when={call.ordinal_there}", *only_there]
 
 
 def _reading_child(parent, module):
@@ -106,9 +118,11 @@ def _reading_child(parent, module):
     return pid if pid and Path(f"/proc/{pid}/syscall").read_text().split()[:2] == ["0", "0x0"] else None
 
 
-def _calls(log):
+def _calls(log, pid):
     counts = Counter()
     for text in log.splitlines():
         if name := re.match(r"(\w+)\(", text):
-            counts[name[1]] += 1
-            yield Call(name[1], counts[name[1]], text[:300])
+            place = match[match.lastindex] if (match := PLACE.match(text)) else ""
+            place = re.sub(rf"(?<=[-.]){pid}\b", "PID", place)  # scratch files and folders
+            counts.update([name[1], (name[1], place)])
+            yield Call(name[1], counts[name[1]], text[:300], place, counts[name[1], place])
