@@ -5,6 +5,12 @@ import pytest
 from lab.kernel import Guest, GuestSpec
 
 
+def pytest_itemcollected(item):
+    """The tests of a shared guest go to one worker. The others go to whichever is free."""
+    if "start_shared_guest" in item.fixturenames:
+        item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 def _guests():
     with ExitStack() as running:
         yield lambda **fields: running.enter_context(Guest(GuestSpec(**fields)))
