@@ -47,7 +47,7 @@ class Dnf final : public PackageManager {
 
     void apply(const Transaction& transaction) override {
         refuse_read_only_system(host_.files);
-        installed_.clear();
+        forget_installed();
         const Output output = run_detached(host_, "packages", transaction.command);
         if (!output.ok()) throw Error("dnf failed to install the packages (", output.complaint(), ").");
     }
