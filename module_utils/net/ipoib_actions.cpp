@@ -1,5 +1,6 @@
 #include "net/ipoib_actions.h"
 
+#include "net/network_manager.h"
 #include "system/wait.h"
 
 namespace ibkit::net {
@@ -68,18 +69,32 @@ void Actions::set_through_daemon(const Work& work) const {
     live.await_carrier(interface);
 }
 
-// NetworkManager 1.42 can end up taking a member out and in for ever, which one look at the kernel may miss.
+// NetworkManager and ifenslave can take a member in and out for ever, which one look at the kernel may miss.
 void Actions::await_steady_members(const Backend& backend, const Interface& interface, const Bond& bond) const {
+    const NetworkManager manager(host);
     Strings members = bond.members;
     std::erase_if(members, [&](const std::string& member) { return !live.port_is_active(member); });
-    const auto is_in = [&](const std::string& member) {
-        return links.find(member).value_or(Link()).master == bond.name;
+    const auto all_are_in = [&] {
+        return std::ranges::all_of(members, [&](const std::string& member) {
+            return links.find(member).value_or(Link()).master == bond.name;
+        });
     };
     const auto settles = [&] {
-        return wait_until_steady(15s, 3s, [&] { return std::ranges::all_of(members, is_in); });
+        bool steady = wait_until_steady(15s, 3s, all_are_in);
+        wait_until(45s, [&] {
+            steady = steady && all_are_in();
+            return !steady || !manager.may_run_ifenslave();
+        });
+        return steady;
     };
     if (members.empty() || settles()) return;
+    Strings all = members;
+    all.push_back(bond.name);
+    manager.outwait_ifenslave(all);
     backend.activate(interface, links, false);
+    for (const auto& member : members) {
+        if (manager.active_profile(member).empty()) backend.activate({.name = member, .bond = bond}, links, false);
+    }
     if (!settles()) {
         throw Error("NetworkManager does not keep ", join(members), " in ", bond.name, ". Check its log, and that ",
                     "the members can take the bond's mode and MTU. Then run this again.");

@@ -210,6 +210,23 @@ void NetworkManager::return_to(const std::string& profile, const std::string& in
     host_.tools.run({{"nmcli", "--wait", "45", "connection", "up", "id", profile, "ifname", interface}});
 }
 
+// The dispatcher exits after ten seconds without work.
+bool NetworkManager::may_run_ifenslave() const {
+    return host_.files.exists("/etc/network/if-post-down.d/ifenslave") &&
+           host_.tools.run({{"systemctl", "is-active", "--quiet", "NetworkManager-dispatcher.service"}}).ok();
+}
+
+void NetworkManager::outwait_ifenslave(const Strings& interfaces) const {
+    wait_until(std::chrono::seconds(90), [&] {
+        if (!may_run_ifenslave()) return true;
+        // Each time anew, since one that is between two activations cannot be disconnected.
+        for (const auto& interface : interfaces) {
+            if (!active_profile(interface).empty()) host_.tools.run({{"nmcli", "device", "disconnect", interface}});
+        }
+        return false;
+    });
+}
+
 void check_dns_for_profile(const Interface& interface) {
     for (const auto& server : interface.dns) {
         if (interface.addresses_of(server.is_v6).empty()) {

@@ -24,6 +24,12 @@ class NetworkManager {
     bool activate(const std::string& path, const std::string& profile, const std::string& interface, bool gently) const;
     void return_to(const std::string& profile, const std::string& interface) const;
 
+    // When an interface has gone down, the dispatcher runs ifupdown's hooks without the daemon waiting for them.
+    // That of ifenslave empties and deletes a bond, even one that is up again. Tells whether it may still do that.
+    bool may_run_ifenslave() const;
+    // Keeps the interfaces down until that is over. They stay down until they are activated.
+    void outwait_ifenslave(const Strings& interfaces) const;
+
   private:
     const Host& host_;
     mutable std::optional<bool> is_running_;

@@ -207,6 +207,24 @@ def test_changes_are_applied_in_place_or_rolled_back(start, manager):
     assert succeed(guest, "ib_ipoib", interfaces=[smaller, first])["changes"] == []
 
 
+@full
+@pytest.mark.parametrize("manager", ["networkmanager", "netplan+networkmanager"])
+def test_a_bond_holds_when_ifenslaves_hook_runs_late(start, manager):
+    guest = start(manager)
+    succeed(guest, "ib_ipoib", interfaces=[{"name": "ib0", "address": "10.8.0.2/16"}])
+    assert "ifenslave" in guest.run("ls /etc/network/if-post-down.d").stdout.split()
+    guest.write("/etc/network/if-post-down.d/00-busy", "#!/bin/sh\nsleep 8\n", 0o755)
+
+    succeed(guest, "ib_ipoib", interfaces=[BOND])
+
+    eventually(guest, "! systemctl is-active --quiet NetworkManager-dispatcher")
+    assert {name: state[3:] for name, state in live(guest).items()} == {
+        "bond0": (None, ["172.25.0.6/24"]),
+        "ib0": ("bond0", []),
+        "ib1": ("bond0", []),
+    }
+
+
 @managers()
 def test_without_a_subnet_manager_all_is_configured_and_waits(start, manager):
     guest = start(manager, ports=4)
