@@ -7,6 +7,10 @@ from lab.fabric import End, Fabric
 
 PEER = re.compile(r'\t\[(\d+)\]\t"([^"]+)"\[(\d+)\]')
 
+# OpenSM ignores a switch's traps after ten in a row. Its light sweeps then miss, for good, a link that came up in the
+# middle of a heavy one. These options of a manager avoid that.
+FOR_MANY_RESTARTS = {"sweep_interval": 1, "force_heavy_sweep": "TRUE"}
+
 Cable = tuple[End, End]
 
 

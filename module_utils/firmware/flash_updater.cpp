@@ -198,13 +198,16 @@ void SwitchUpdater::restart(const RolloutBatch& batch, const FabricView& fabric)
         refusals.size() < batch.size() ? fabric.patience : std::min(fabric.patience, kPatienceAfterRefusal);
     RolloutBatch awaited = batch;
     std::set<const RolloutDevice*> seen_away, reticent;
+    std::map<const RolloutDevice*, std::string> unreadable;  // those that the last scan found, with the tool's words
     fabric.watch(limit, [&](const FabricView& seen) {
         const auto readings = read(awaited, seen);
+        unreadable.clear();
         for (size_t index = 0; index < awaited.size(); ++index) {
             RolloutDevice& device = *awaited[index];
             const auto& firmware = readings[index].firmware;
-            if (!seen.find(device.part.value().node) && seen_away.insert(&device).second)
-                fabric.say(cat(device.name, " is away for its reset"));
+            const bool is_there = seen.find(device.part.value().node).has_value();
+            if (!is_there && seen_away.insert(&device).second) fabric.say(cat(device.name, " is away for its reset"));
+            if (is_there && !firmware) unreadable[&device] = readings[index].error;
             device.current = std::nullopt;
             if (!firmware) continue;
             const auto before = ran_before(device, *firmware);
@@ -234,6 +237,9 @@ void SwitchUpdater::restart(const RolloutBatch& batch, const FabricView& fabric)
                              "or power cycle it, and delete ", note_of(*device), "."));
         } else if (const auto current = device->current) {
             device->fail(cat(holds, "still runs ", *current, " after its reset. Power cycle it."));
+        } else if (unreadable.contains(device)) {
+            device->fail(cat(holds, "cannot be read after its reset, though it is on the fabric: ", unreadable[device],
+                             " If its links are in Init, have the subnet manager sweep (SIGHUP). Then run again."));
         } else {
             device->fail(cat(holds, "did not come back within ", limit.count(), " s of its reset. Power cycle it."));
         }

@@ -11,6 +11,7 @@ from running import call, install, refuse, succeed
 
 from lab import BASE_URL, CardSpec, HostSpec, cable_image, firmware_image
 from lab.spec import FabricSpec
+from lab.subnet.outages import FOR_MANY_RESTARTS
 
 OLD, NEW = "27.2008.2102", "27.2008.3328"
 OLD_CABLE, NEW_CABLE = "38.100.59", "38.100.121"
@@ -84,7 +85,7 @@ def shared(start_shared_cluster):
     fabric = FabricSpec(spines=["spine01", "spine02", "spine03"], managed=["spine03"])
     cluster = start_shared_cluster(HostSpec("node01"), HostSpec("node02", cards=[CardSpec(ports=2)]), fabric=fabric)
     cluster.hosts["node01"].run("apt-get update && apt-get install -y mstflint unzip libibumad3")
-    cluster.fabric.start_manager("spine03")
+    cluster.fabric.start_manager("spine03", **FOR_MANY_RESTARTS)
     return Lab(cluster)
 
 
@@ -169,6 +170,22 @@ def test_a_fault_at_each_step_of_a_switch_stops_the_rollout_and_the_next_run_fin
     lab.await_links()
     assert set(ended_well(lab.switches(**options)).values()) <= {"updated", "current"}
     assert [lab.state("switches", "running")[name] for name in ("leaf02", "spine01")] == [(NEW,)] * 2
+
+
+@full
+def test_a_switch_that_is_back_but_unreadable_is_not_sent_for_a_power_cycle(lab):
+    lab.fabric.change_switch("spine01", fault="stays_down")
+
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(
+            lab.switches, exclude=["leaf01", "leaf02", "spine02"], allow_link_loss=True, settle_seconds=12
+        )
+        wait_for(lambda: lab.fabric.devices()["outages"])
+        lab.fabric.change_switch("spine01", fault="unreadable")
+        lab.fabric.end_outages()
+
+    message = run.result()["msg"]
+    assert run.result()["failed"] and "it is on the fabric" in message and "ower cycle" not in message, message
 
 
 def test_a_failed_switch_within_the_limit_hides_and_stops_no_other(lab):

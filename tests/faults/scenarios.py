@@ -10,6 +10,7 @@ from lab import BASE_URL, CardSpec, HostSpec
 from lab.mlnxos import image
 from lab.repositories import vendor
 from lab.spec import FabricSpec
+from lab.subnet.outages import FOR_MANY_RESTARTS
 
 CARD = CardSpec().pci_address
 FIRMWARE, MIRROR, DOWNLOADS = f"{BASE_URL}/firmware", f"{BASE_URL}/repo", f"{BASE_URL}/downloads"
@@ -98,7 +99,7 @@ def untuned(cluster, host):
 
 def managed_fabric(cluster, host):
     host.run(FLASH_TOOLS)
-    cluster.fabric.start_manager("spine02", sweep_interval=1)
+    cluster.fabric.start_manager("spine02", **FOR_MANY_RESTARTS)
 
 
 def new_devices(cluster, host):
