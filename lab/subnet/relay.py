@@ -6,6 +6,7 @@ ibsim's own preload would hide the host's sysfs, offer one port, and leave a kil
 import contextlib
 import errno
 import itertools
+import math
 import selectors
 import socket
 import struct
@@ -25,6 +26,9 @@ SIM_ERROR, SIM_CONNECT, SIM_DISCONNECT, SIM_SET_ISSM = 0, 1, 2, 9
 MAD_SIZE, PERMISSIVE_LID = 256, 0xFFFF
 CLASS, METHOD, RESPONSE_BIT = 1, 3, 0x80
 OWNER, TRANSACTION = slice(10, 12), slice(10, 16)  # of the transaction ID, whose first two bytes are ibsim's
+STATUS, ATTRIBUTE, SM_INFO = slice(4, 6), slice(16, 18), b"\x00\x20"
+DIRECTED_CLASS, GET_RESPONSE, RETURNING, UNSUPPORTED = 0x81, 0x81, 0x8000, 0x000C
+OWED_SECONDS = 5  # longer than anyone waits who has timeouts
 
 _serials = itertools.count(1)
 
@@ -92,6 +96,7 @@ class PortRelay:
         self._files: list[OpenFile] = []
         self._manager: OpenFile | None = None
         self._requests: dict[bytes, Request] = {}
+        self._owed: dict[bytes, tuple[float, int, bytes]] = {}  # others' SMInfo requests: deadline, LID and MAD
         for path in (umad, issm):
             listener = sockets.listen(path, socket.SOCK_SEQPACKET)
             events.register(listener, selectors.EVENT_READ, partial(self._open, listener, as_manager=path == issm))
@@ -100,6 +105,18 @@ class PortRelay:
         now = time.monotonic()
         for key in [key for key, request in self._requests.items() if request.deadline < now]:
             self._requests.pop(key).time_out()
+        self._refuse_owed(due_by=now)
+
+    def _refuse_owed(self, due_by: float) -> None:
+        """A switch's manager runs on ibsim's preload, which has no timeouts. One lost SMInfo would end its sweeps."""
+        for key in [key for key, owed in self._owed.items() if owed[0] < due_by]:
+            assert self._attachment
+            _, lid, request = self._owed.pop(key)
+            mad = bytearray(request)
+            mad[METHOD] = GET_RESPONSE
+            mad[STATUS] = (UNSUPPORTED | (RETURNING if mad[CLASS] == DIRECTED_CLASS else 0)).to_bytes(2)
+            source = lid if lid == PERMISSIVE_LID else 0
+            self._attachment.packets.send(SIM_PACKET.pack(lid, source, 0, 0, 0, len(mad).to_bytes(8), mad))
 
     def restore_manager_mark(self) -> None:
         """ibsim clears a port's IsSM bit when it links the port. A real port keeps it."""
@@ -135,6 +152,7 @@ class PortRelay:
             self._manager = None
             self._attachment.mark_manager(False)
         if not self._files:
+            self._refuse_owed(due_by=math.inf)
             self._events.unregister(self._attachment.packets)
             self._attachment.close()
             self._attachment = None
@@ -161,6 +179,8 @@ class PortRelay:
             mad[OWNER] = file.serial.to_bytes(2)
             deadline = time.monotonic() + timeout_ms * (retries + 1) / 1000
             self._requests[bytes(mad[TRANSACTION])] = Request(file, agent, bytes(mad), lid, deadline)
+        if mad[METHOD] & RESPONSE_BIT:
+            self._owed.pop(bytes(mad[TRANSACTION]), None)
         source = lid if lid == PERMISSIVE_LID else 0
         own_queue_pair = socket.htonl(file.queue_pairs.get(agent, 0))
         packet = SIM_PACKET.pack(lid, source, queue_pair, own_queue_pair, 0, len(mad).to_bytes(8), mad)
@@ -180,5 +200,8 @@ class PortRelay:
                     request.time_out()
                 else:
                     request.file.deliver(request.agent, mad[: int.from_bytes(length)], 0, queue_pair, lid)
-        elif server := next((file for file in self._files if mad[CLASS] in file.servers), None):
+            return
+        if mad[CLASS] in (1, DIRECTED_CLASS) and mad[ATTRIBUTE] == SM_INFO:
+            self._owed[mad[TRANSACTION]] = (time.monotonic() + OWED_SECONDS, lid, mad)
+        if server := next((file for file in self._files if mad[CLASS] in file.servers), None):
             server.deliver(server.servers[mad[CLASS]], mad, 0, queue_pair, lid)
