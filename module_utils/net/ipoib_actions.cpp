@@ -41,6 +41,10 @@ void Actions::set_directly(const Work& work) const {
 void Actions::await_steady(const std::vector<Work>& works) const {
     const auto matches = [&](const Work& work) { return !work.target.backend || live.matches(work.target.interface); };
     wait_until_steady(10s, 1s, [&] { return std::ranges::all_of(works, matches); });
+    // The addresses of others it does not add again.
+    for (const Work& work : works) {
+        if (work.target.backend) tidy(work);
+    }
 }
 
 void Actions::set_through_daemon(const Work& work) const {
