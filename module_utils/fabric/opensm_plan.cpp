@@ -24,10 +24,6 @@ void systemctl(const Host& host, Strings arguments) {
     host.tools.check({arguments});
 }
 
-bool holds(const Host& host, const char* question, const std::string& unit) {
-    return host.tools.run({{"systemctl", question, "--quiet", unit}}).ok();
-}
-
 std::vector<int> pids_of(const std::vector<Process>& processes, const std::string& unit) {
     std::vector<int> pids;
     for (const auto& process : processes) {
@@ -82,7 +78,7 @@ std::string own_unit(const Instance& instance) {
 
 void plan_retirement(Plan& plan, const Host& host, const std::string& unit, bool running) {
     const bool own = unit.starts_with(kOwnUnitPrefix);
-    const bool starts_at_boot = !unit.starts_with("opensm@") && holds(host, "is-enabled", unit);
+    const bool starts_at_boot = !unit.starts_with("opensm@") && unit_is_enabled(host, unit);
     if (!running && !starts_at_boot && !is_managed(host.files, unit)) return;
     plan.add(
         {cat("stop ", unit), unit, running ? "running\n" : "configured\n", "off\n", [&host, unit, own, starts_at_boot] {
@@ -218,7 +214,7 @@ class Planner {
     void plan_enabled(const std::string& unit) {
         // Debian's is wanted only by network-online.target, which a host need not ever reach.
         const bool linked = !is_debian() || files_.exists(cat(kUnits, "/multi-user.target.wants/", unit));
-        if (linked && holds(host_, "is-enabled", unit)) return;
+        if (linked && unit_is_enabled(host_, unit)) return;
         plan_.add({cat("enable ", unit), unit, "disabled\n", "starts at boot\n", [&host = host_, unit, linked] {
                        systemctl(host, {"enable", unit});
                        if (!linked) systemctl(host, {"add-wants", "multi-user.target", unit});
@@ -270,7 +266,7 @@ class Planner {
     // It only starts the ports' units, but operators ask it for the state.
     void plan_debian_service() {
         const std::string& unit = setup_.layout.service;
-        if (!is_debian() || holds(host_, "is-active", unit)) return;
+        if (!is_debian() || unit_is_active(host_, unit)) return;
         plan_.add({cat("start ", unit), unit, "inactive\n", "active\n", [&host = host_, unit] {
                        systemctl(host, {"start", unit});
                    }});

@@ -2,6 +2,7 @@
 
 #include "system/download.h"
 #include "system/error.h"
+#include "system/services.h"
 #include "system/wait.h"
 
 namespace ibkit::net {
@@ -213,7 +214,7 @@ void NetworkManager::return_to(const std::string& profile, const std::string& in
 // The dispatcher exits after ten seconds without work.
 bool NetworkManager::may_run_ifenslave() const {
     return host_.files.exists("/etc/network/if-post-down.d/ifenslave") &&
-           host_.tools.run({{"systemctl", "is-active", "--quiet", "NetworkManager-dispatcher.service"}}).ok();
+           unit_is_active(host_, "NetworkManager-dispatcher.service");
 }
 
 void NetworkManager::outwait_ifenslave(const Strings& interfaces) const {

@@ -8,6 +8,10 @@ namespace {
 std::string unit_path(std::string_view unit) { return cat("/etc/systemd/system/", unit); }
 std::string boot_link(std::string_view unit) { return cat("/etc/systemd/system/multi-user.target.wants/", unit); }
 
+bool holds(const Host& host, const char* question, const std::string& unit) {
+    return host.tools.run({{"systemctl", question, "--quiet", unit}}).ok();
+}
+
 }  // namespace
 
 bool systemd_is_running(const Files& files) { return files.exists("/run/systemd/system"); }
@@ -16,6 +20,9 @@ bool has_unit(const Files& files, std::string_view unit) {
     return files.exists(unit_path(unit)) || files.exists(cat("/usr/lib/systemd/system/", unit)) ||
            files.exists(cat("/lib/systemd/system/", unit));
 }
+
+bool unit_is_active(const Host& host, const std::string& unit) { return holds(host, "is-active", unit); }
+bool unit_is_enabled(const Host& host, const std::string& unit) { return holds(host, "is-enabled", unit); }
 
 void reload_systemd(const Host& host) {
     if (systemd_is_running(host.files)) host.tools.check({{"systemctl", "daemon-reload"}});

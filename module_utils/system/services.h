@@ -7,6 +7,8 @@ namespace ibkit {
 
 bool systemd_is_running(const Files& files);
 bool has_unit(const Files& files, std::string_view unit);
+bool unit_is_active(const Host& host, const std::string& unit);
+bool unit_is_enabled(const Host& host, const std::string& unit);
 // Has systemd read its files again, if it runs.
 void reload_systemd(const Host& host);
 
