@@ -21,8 +21,13 @@ void Actions::remove_leftovers(const Work& work) const {
 // A daemon clears whatever its files do not name, and may have put back what they named before.
 void Actions::tidy(const Work& work) const {
     live.remove(work.name(), work.leftovers);
-    if (work.found.link && !work.target.interface.master())
-        live.restore_addresses(*work.found.link, work.leftovers.addresses);
+    restore_others_addresses(work);
+}
+
+// True if one had gone.
+bool Actions::restore_others_addresses(const Work& work) const {
+    return work.found.link && !work.target.interface.master() &&
+           live.restore_addresses(*work.found.link, work.leftovers.addresses);
 }
 
 void Actions::take_down(const Work& work) const {
@@ -38,13 +43,13 @@ void Actions::set_directly(const Work& work) const {
 }
 
 // After a reload, systemd-networkd drops addresses and adds them again, while it still says that it has finished.
+// Those of others it does not add again.
 void Actions::await_steady(const std::vector<Work>& works) const {
-    const auto matches = [&](const Work& work) { return !work.target.backend || live.matches(work.target.interface); };
-    wait_until_steady(10s, 1s, [&] { return std::ranges::all_of(works, matches); });
-    // The addresses of others it does not add again.
-    for (const Work& work : works) {
-        if (work.target.backend) tidy(work);
-    }
+    const auto is_unsteady = [&](const Work& work) {
+        return work.target.backend && (restore_others_addresses(work) || !live.matches(work.target.interface));
+    };
+    // Counted, so that an interface that never matches does not keep the later ones from being looked at.
+    wait_until_steady(10s, 1s, [&] { return std::ranges::count_if(works, is_unsteady) == 0; });
 }
 
 void Actions::set_through_daemon(const Work& work) const {
@@ -79,17 +84,16 @@ void Actions::await_steady_members(const Backend& backend, const Interface& inte
     Strings members = bond.members;
     std::erase_if(members, [&](const std::string& member) { return !live.port_is_active(member); });
     const auto all_are_in = [&] {
-        return std::ranges::all_of(members, [&](const std::string& member) {
-            return links.find(member).value_or(Link()).master == bond.name;
-        });
+        return std::ranges::all_of(members, [&](const std::string& member) { return is_in(bond, member); });
     };
     const auto settles = [&] {
         bool steady = wait_until_steady(15s, 3s, all_are_in);
         wait_until(45s, [&] {
-            steady = steady && all_are_in();
-            return !steady || !manager.may_run_ifenslave();
+            if (!steady || !manager.may_run_ifenslave()) return true;
+            steady = !wait_until(1s, [&] { return !all_are_in(); });
+            return !steady;
         });
-        return steady;
+        return steady && all_are_in();
     };
     if (members.empty() || settles()) return;
     Strings all = members;
@@ -105,17 +109,21 @@ void Actions::await_steady_members(const Backend& backend, const Interface& inte
     }
 }
 
+bool Actions::is_in(const Bond& bond, const std::string& member) const {
+    return links.find(member).value_or(Link()).master == bond.name;
+}
+
 // A bond that comes up activates its members anew, which nmcli reports as a failure of the first activation.
 bool Actions::joins_anyway(const Interface& interface) const {
     const Bond* bond = interface.master();
-    return bond && wait_until(20s, [&] { return links.find(interface.name).value_or(Link()).master == bond->name; });
+    return bond && wait_until(20s, [&] { return is_in(*bond, interface.name); });
 }
 
 // One without a link may join only when it gets one.
 bool Actions::has_its_members(const Interface& interface) const {
     const Bond* bond = interface.as_bond();
     return !bond || std::all_of(bond->members.begin(), bond->members.end(), [&](const std::string& member) {
-        return links.find(member).value_or(Link()).master == bond->name || live.is_waiting({member});
+        return is_in(*bond, member) || live.is_waiting({member});
     });
 }
 

@@ -39,8 +39,10 @@ struct Actions {
 
   private:
     void tidy(const Work& work) const;
+    bool restore_others_addresses(const Work& work) const;
     void set_through_daemon(const Work& work) const;
     void await_steady_members(const Backend& backend, const Interface& interface, const Bond& bond) const;
+    bool is_in(const Bond& bond, const std::string& member) const;
     bool joins_anyway(const Interface& interface) const;
     bool has_its_members(const Interface& interface) const;
 };

@@ -270,12 +270,16 @@ void Live::take_down(const std::string& name) const {
     if (link->addresses.empty() && read(name).children.empty()) links_.set_up(*link, false);
 }
 
-void Live::restore_addresses(const Link& before, const Addresses& except) const {
+bool Live::restore_addresses(const Link& before, const Addresses& except) const {
     const auto after = links_.find(before.name);
+    bool restored = false;
     for (const auto& address : before.addresses) {
         if (!after || has_item(except, address) || has_item(before.leased, address)) continue;
-        if (!has_item(after->addresses, address)) links_.add_address(*after, address);
+        if (has_item(after->addresses, address)) continue;
+        links_.add_address(*after, address);
+        restored = true;
     }
+    return restored;
 }
 
 void Live::make_bond(const std::string& name, const LiveState& before) const {

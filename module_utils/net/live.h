@@ -56,7 +56,8 @@ class Live {
     // Deletes a partition or a bond. A port leaves its bond and goes down.
     void take_down(const std::string& name) const;
     // Puts back the addresses that went as a side effect. A lease is not ours to make permanent.
-    void restore_addresses(const Link& before, const Addresses& except) const;
+    // True if one had gone.
+    bool restore_addresses(const Link& before, const Addresses& except) const;
     // Makes a bond of an earlier state ready for its members.
     void make_bond(const std::string& name, const LiveState& before) const;
     // Goes back to an earlier state. Of the host's rules, only those in `rules` are looked at.
