@@ -10,6 +10,10 @@ bool FabricAccess::excludes(const Strings& keys) const {
     return std::ranges::any_of(keys, [&](const std::string& key) { return excluded.contains(key); });
 }
 
+bool FabricAccess::may_be_off(const Strings& keys) const {
+    return std::ranges::any_of(keys, [&](const std::string& key) { return in_maintenance.contains(key); });
+}
+
 fabric::Topology FabricAccess::scan_whole(std::chrono::sys_seconds calm_by) const {
     for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
         const bool is_last = std::chrono::system_clock::now() >= calm_by;

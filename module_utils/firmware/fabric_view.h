@@ -15,12 +15,14 @@ struct FabricAccess {
     fabric::ScanSettings settings = {};
     std::function<fabric::Topology(const fabric::ScanSettings&)> scan = {};
     fabric::NameMap name_map = {};
-    std::set<std::string> excluded = {};  // as Names::keys_of gives them
-    Strings must_exist = {};              // those of the excluded names that may not be absent
-    std::chrono::seconds patience{600};   // with a device that restarts
+    std::set<std::string> excluded = {};        // as Names::keys_of gives them
+    std::set<std::string> in_maintenance = {};  // those of them whose links nobody waits for
+    Strings must_exist = {};                    // those of the excluded names that may not be absent
+    std::chrono::seconds patience{600};         // with a device that restarts
     std::function<void(const std::string&)> say = [](const std::string&) {};
 
     bool excludes(const Strings& keys) const;
+    bool may_be_off(const Strings& keys) const;
     // Throws if a part is not known or the own link is down. Until `calm_by`, it scans again instead.
     fabric::Topology scan_whole(std::chrono::sys_seconds calm_by) const;
 };

@@ -47,7 +47,7 @@ Strings OpenRestart::missing_links(const FabricView& now, const std::vector<Open
     };
     Strings missing;
     for (const AwaitedLink& link : links) {
-        if (now.access.excludes(link.keys)) continue;
+        if (now.access.may_be_off(link.keys)) continue;
         const auto node = now.find(link.node);
         if (node && is_lost_by_another(link.peer)) continue;
         const fabric::Port* port = node ? now.topology.nodes[*node].find_port(link.port) : nullptr;

@@ -27,17 +27,23 @@ Strings read_device_names(const Options& options, const char* option) {
     return names;
 }
 
+std::set<std::string> keys_of_all(const Strings& names) {
+    std::set<std::string> keys;
+    for (const auto& name : names) {
+        for (const auto& key : fabric::Names::keys_of(name)) keys.insert(key);
+    }
+    return keys;
+}
+
 FabricAccess read_fabric_access(const Task& task) {
     FabricAccess access{fabric::read_port_options(task.options), fabric::scan_for_managers};
     access.patience = std::chrono::seconds(task.options.number("settle_seconds", 1, 86'400).value_or(1));
     if (const auto path = task.options.optional_text("node_name_map"))
         access.name_map = fabric::parse_name_map(fabric::read_saved_text(task.host, "node_name_map", *path), *path);
     access.must_exist = read_device_names(task.options, "exclude");
-    for (const Strings& names : {access.must_exist, read_device_names(task.options, "maintenance")}) {
-        for (const auto& name : names) {
-            for (const auto& key : fabric::Names::keys_of(name)) access.excluded.insert(key);
-        }
-    }
+    access.in_maintenance = keys_of_all(read_device_names(task.options, "maintenance"));
+    access.excluded = access.in_maintenance;
+    access.excluded.merge(keys_of_all(access.must_exist));
     return access;
 }
 

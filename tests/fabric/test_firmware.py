@@ -173,6 +173,16 @@ def test_a_fault_at_each_step_of_a_switch_stops_the_rollout_and_the_next_run_fin
 
 
 @full
+def test_a_lost_link_to_an_excluded_switch_fails_the_rollout_until_that_is_in_maintenance(lab):
+    lab.fabric.change_switch("spine01", fault="loses_a_link")
+
+    stopped = lab.switches(exclude=["leaf01", "leaf02", "spine02"], allow_link_loss=True, settle_seconds=8)
+
+    assert stopped["failed"] and "spine01 is not back in order" in stopped["msg"], stopped
+    assert ended_well(lab.switches(exclude=["leaf02", "spine02"], maintenance=["leaf01"])) == {"spine01": "current"}
+
+
+@full
 def test_a_switch_that_is_back_but_unreadable_is_not_sent_for_a_power_cycle(lab):
     lab.fabric.change_switch("spine01", fault="stays_down")
 

@@ -333,6 +333,17 @@ TEST(Rollout, ASwitchWhoseLinksComeBackNarrowerIsNotBack) {
     EXPECT_EQ(yard.restarts.back(), Strings{"s1"});
 }
 
+TEST(Rollout, ALinkToAnExcludedDeviceHasToComeBackUnlessThatIsInMaintenance) {
+    SwitchYard yard(two_tiers(2, 2));
+    yard.access.excluded = {"l1", "l2", "s2"};
+    yard.faults["s1"] = "comes_back_narrow";
+    EXPECT_TRUE(mentions(yard.run(), {"s1 is not back in order", "runs at 1x instead of 4x"}));
+
+    yard.access.in_maintenance = {"l1", "l2"};
+    EXPECT_EQ(yard.run(), "");
+    EXPECT_EQ(yard.those(UpdateStatus::current), "s1");
+}
+
 TEST(Rollout, ASwitchLostByAKilledRunHoldsUpAllRestartsUntilItIsExcluded) {
     SwitchYard yard(two_tiers(2, 3));
     yard.settings = {.allow_link_loss = true, .batch_size = 1, .max_fail_percentage = 50};
