@@ -23,6 +23,8 @@ PACKAGED_CPUS = ("x86_64", "aarch64")
 # Only the user who runs the binary can write here.
 _FOLDER = 'if [ "$(id -u)" = 0 ]; then d=/var/cache/ibkit/bin; else d="$HOME/.cache/ibkit/bin"; fi'
 _OWN_FOLDER = '[ -O "$d" ] && [ ! -h "$d" ]'
+# Ansible takes a command that leaves input unread for a lost connection.
+_READ_THE_REST = "cat >/dev/null"
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def run_command(module: str, binaries: dict[str, Binary], environment: str) -> s
     return (
         f'{_FOLDER}; c=$(uname -m); case $c in {cases} *) h=;; esac; f="$d"/{shlex.quote(module)}-$h; '
         f'if {_OWN_FOLDER} && [ -O "$f" ] && [ "$(sha256sum <"$f")" = "$h  -" ]; '
-        f'then {environment} "$f" -; printf "\\n{MARK} ran %s\\n" $?; else echo "{MARK} missing $c"; fi'
+        f'then {environment} "$f" -; printf "\\n{MARK} ran %s\\n" $?; else echo "{MARK} missing $c"; fi; '
+        f"{_READ_THE_REST}"
     )
 
 
@@ -115,5 +118,5 @@ def store_command(module: str, binary: Binary) -> str:
     return (
         f'{_FOLDER}; umask 022 && mkdir -p "$d" && {_OWN_FOLDER} && chmod 700 "$d" && t=$(mktemp "$d"/{name}-XXXXXX) '
         f'&& cat >"$t" && chmod 700 "$t" && mv -f "$t" "$d"/{name}-{binary.digest} '
-        f'&& find "$d" -name {name}"-*" -mtime +30 -delete'
+        f'&& find "$d" -name {name}"-*" -mtime +30 -delete; {_READ_THE_REST}'
     )

@@ -1,11 +1,14 @@
 """How the action plugin gets a module onto a host and runs it."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from lab import HostSpec
 from plugins.action.binary import parse_result
+from plugins.plugin_utils.binaries import Binary, run_command, store_command
 
 CACHE = "/var/cache/ibkit/bin"
 READ = [
@@ -74,6 +77,16 @@ def test_a_cache_that_cannot_be_used_gets_the_stock_way(ansible, cluster, host):
     host.run(f"rm {CACHE}/*; chown operator1 {CACHE}")
     ansible.play(cluster, READ)
     assert host.run(["ls", CACHE]).stdout == ""
+
+
+def test_a_command_that_cannot_use_the_cache_still_takes_all_its_input(host):
+    """Ansible calls a host unreachable if ssh stops reading."""
+    host.run(f"mkdir -p {CACHE}; chown operator1 {CACHE}")
+    binary = Binary(Path("ib_facts"), "x86_64", "0" * 64)
+    for script in (run_command("ib_facts", {binary.cpu: binary}, ""), store_command("ib_facts", binary)):
+        command = host.command(["sh", "-c", f"{script}; echo unread $(wc -c)"])
+        done = subprocess.run(command, input="x" * 1_000_000, capture_output=True, text=True, check=True)
+        assert done.stdout.endswith("unread 0\n")
 
 
 def test_async_works_where_the_host_has_python(each_ansible, start_cluster):
