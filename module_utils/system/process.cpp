@@ -49,13 +49,30 @@ struct Pipe {
     }
 };
 
+// Holds SIGTERM back, whose handler would leave a command running that is not yet in running_group.
+struct TerminationDelay {
+    sigset_t before{};
+    TerminationDelay() {
+        sigset_t termination{};
+        ::sigemptyset(&termination);
+        ::sigaddset(&termination, SIGTERM);
+        ::sigprocmask(SIG_BLOCK, &termination, &before);
+    }
+    TerminationDelay(const TerminationDelay&) = delete;
+    TerminationDelay& operator=(const TerminationDelay&) = delete;
+    ~TerminationDelay() { end(); }
+    void end() const { ::sigprocmask(SIG_SETMASK, &before, nullptr); }
+};
+
 pid_t spawn(const std::string& program, const Command& command, const std::array<int, 3>& streams) {
     // Not bp::args, which strips quotes from an argument and cannot pass an empty one.
     Strings arguments = command.argv;
     std::vector<char*> argv;
     for (auto& argument : arguments) argv.push_back(argument.data());
     argv.push_back(nullptr);
+    const TerminationDelay delay;
     const auto in_child = [&](auto& executor) {
+        delay.end();
         ::setsid();  // its own group, to end as one, and no terminal to ask questions on
         if (command.ends_with_parent) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
         for (size_t stream = 0; stream < streams.size(); ++stream) ::dup2(streams[stream], static_cast<int>(stream));
@@ -68,6 +85,7 @@ pid_t spawn(const std::string& program, const Command& command, const std::array
     };
     bp::child child(bp::exe = program, bp::extend::on_exec_setup = in_child);
     child.detach();
+    running_group = child.id();
     return child.id();
 }
 
@@ -117,7 +135,6 @@ Output Tools::run(const Command& command) const {
     Pipe out;
     Pipe err;
     const pid_t child = spawn(*program, command, {in.reader.get(), out.writer.get(), err.writer.get()});
-    running_group = child;
     out.writer = Descriptor();
     err.writer = Descriptor();  // in.reader stays open, so a child that reads nothing cannot raise SIGPIPE here
     std::array<Descriptor, 2> from{std::move(out.reader), std::move(err.reader)};

@@ -48,6 +48,10 @@ TEST(Process, DoesNotWaitForADaemonThatHoldsItsOutput) {
     EXPECT_EQ(::kill(parse_integer<pid_t>(trim(output.out)).value(), SIGKILL), 0);
 }
 
+TEST(Process, ACommandCanBeTerminated) {
+    EXPECT_EQ(real_tools.run({{"perl", "-e", "kill TERM => $$; sleep 5"}}).status, 128 + SIGTERM);
+}
+
 TEST(Process, NamesAMissingProgram) { EXPECT_THROW(real_tools.run({{"ibkit-no-such-program"}}), MissingTool); }
 
 TEST(Job, IsCollectedByItsName) {
@@ -76,7 +80,7 @@ TEST(Job, HoldsTheStartersLocksUntilItIsCancelled) {
         const Descriptor lock = take_turn(machine.host(), "card");
         job.start([&] { return real_tools.run({{"sh", "-c", "echo $$ >\"$0\"; exec sleep 100", pid_file}}); });
     }
-    ASSERT_TRUE(wait_until(10s, [&] { return machine.files().attribute("/pid").has_value(); }));
+    ASSERT_TRUE(wait_until(10s, [&] { return machine.files().read("/pid").value_or("").ends_with('\n'); }));
     EXPECT_TRUE(mentions(refusal([&] { (void)take_turn(machine.host(), "card", 0s); }), {"Another run", "card"}));
     EXPECT_TRUE(mentions(refusal([&] { job.start([] { return Output(); }); }), {"still running"}));
 
