@@ -29,6 +29,7 @@ def cached(name: str, inputs: Iterable[Input], make: Callable[[Path], None]) -> 
             _discard_older_builds(name)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
+            folder.chmod(0o755)  # An inherited setgid bit would reach every folder inside, and dpkg-deb refuses it.
             make(folder)
             stamp.write_text(uuid.uuid4().hex)
             print(f"lab: built {name} in {time.monotonic() - started:.0f} s", file=sys.stderr, flush=True)

@@ -61,6 +61,7 @@ run_pytest() {
 }
 
 conda_create() {
+    mkdir -p build/mamba # Under $HOME, micromamba would make these two folders setgid and writable for the group.
     MAMBA_ROOT_PREFIX=$PWD/build/mamba micromamba create --yes --quiet --override-channels --channel conda-forge \
         --prefix "$@"
 }
