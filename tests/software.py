@@ -26,8 +26,9 @@ def by_hand(host, *wanted):
 
 
 def snapshot(host, *folders):
-    # rpm touches its database's side files on every read.
-    skipped = ["(", "-path", "/var/cache/ibkit", "-o", "-name", "rpmdb.sqlite-*", "-o", "-name", "journal", ")"]
+    # rpm touches its database's side files on every read. scripts/coverage has gcov's counters in the checkout.
+    names = ["-name", "rpmdb.sqlite-*", "-o", "-name", "journal", "-o", "-name", "*.gcda"]
+    skipped = ["(", "-path", "/var/cache/ibkit", "-o", *names, ")"]
     listing = host.run(["find", *folders, *skipped, "-prune", "-o", "!", "-type", "d", "-printf", "%p %s %C@\n"])
     return set(listing.stdout.splitlines())
 

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from running import call, refuse, succeed
+from software import snapshot
 
 from lab import BASE_URL, HostSpec
 from lab.keys import keys
@@ -51,13 +52,6 @@ def refused(host, **options):
     message = refuse(host, "ib_repo", mirror=MIRROR, **options)
     assert snapshot(host, "/etc") == before
     return message
-
-
-def snapshot(host, *folders):
-    # rpm touches its database's side files on every read.
-    skipped = ["(", "-path", "/var/cache/ibkit", "-o", "-name", "rpmdb.sqlite-*", "-o", "-name", "journal", ")"]
-    listing = host.run(["find", *folders, *skipped, "-prune", "-o", "!", "-type", "d", "-printf", "%p %s %C@\n"])
-    return set(listing.stdout.splitlines())
 
 
 def can_install_from_it(host):
