@@ -40,7 +40,7 @@ if(NOT IBKIT_ONE_OFF)
   set(warnings -Wall -Wextra -Wpedantic $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local> -Werror)
 endif()
 
-file(GLOB library_sources CONFIGURE_DEPENDS module_utils/*/*.cpp)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS module_utils/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(module_utils STATIC ${library_sources})
 target_include_directories(module_utils PUBLIC module_utils)

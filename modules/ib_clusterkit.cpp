@@ -2,9 +2,9 @@
 #include "ansible/task.h"
 #include "performance/attended_job.h"
 #include "performance/clusterkit.h"
+#include "perftest/port_facts.h"
 #include "system/error.h"
 #include "system/host_range.h"
-#include "verify/port_facts.h"
 
 namespace ibkit {
 namespace {
@@ -59,7 +59,7 @@ std::optional<double> local_floor(const Task& task) {
     for (const auto& device : rdma::read_devices(task.host.files)) {
         for (const auto& port : device.ports) {
             const auto gbps =
-                verify::PortFacts{{}, "", port.rate, device.pcie.value_or(rdma::PcieLink())}.ceiling_gbps();
+                perftest::PortFacts{{}, "", port.rate, device.pcie.value_or(rdma::PcieLink())}.ceiling_gbps();
             if (port.is_infiniband() && port.state == rdma::PortState::active && gbps && (!least || gbps < least))
                 least = gbps;
         }

@@ -1,15 +1,15 @@
 #include <filesystem>
 
 #include "ansible/task.h"
-#include "fabric/cable_list.h"
-#include "fabric/cabling.h"
-#include "fabric/forwarding.h"
-#include "fabric/health.h"
-#include "fabric/ibnetdiscover.h"
-#include "fabric/manager_checks.h"
+#include "fabric/checks/cabling.h"
+#include "fabric/checks/health.h"
+#include "fabric/checks/manager_checks.h"
+#include "fabric/checks/results.h"
+#include "fabric/formats/cable_list.h"
+#include "fabric/formats/ibnetdiscover.h"
+#include "fabric/formats/topology_file.h"
 #include "fabric/port_options.h"
-#include "fabric/results.h"
-#include "fabric/topology_file.h"
+#include "fabric/routing/forwarding.h"
 #include "system/error.h"
 
 namespace ibkit {

@@ -1,13 +1,13 @@
 #include "ansible/results.h"
 #include "ansible/task.h"
+#include "host_checks/host_check.h"
 #include "rdma/kernel_modules.h"
 #include "system/error.h"
 #include "system/os.h"
-#include "verify/host_check.h"
 
 namespace ibkit {
 namespace {
-using namespace verify;
+using namespace host_checks;
 
 std::vector<ExpectedAddress> read_addresses(const Options& options, const char* name) {
     std::vector<ExpectedAddress> addresses;

@@ -1,9 +1,9 @@
 #include <thread>
 
 #include "ansible/task.h"
-#include "fabric/opensm_request.h"
-#include "fabric/opensm_status.h"
 #include "fabric/vocabulary.h"
+#include "opensm/request.h"
+#include "opensm/status.h"
 #include "packages/package_manager.h"
 #include "rdma/kernel_modules.h"
 #include "system/download.h"
@@ -13,7 +13,7 @@
 
 namespace ibkit {
 namespace {
-using namespace fabric::opensm;
+using namespace opensm;
 using rdma::Guid;
 
 constexpr std::chrono::seconds kHandoverTime{30};

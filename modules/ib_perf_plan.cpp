@@ -1,17 +1,17 @@
 #include <filesystem>
 
 #include "ansible/task.h"
-#include "fabric/topology_file.h"
+#include "fabric/formats/topology_file.h"
 #include "performance/judgement.h"
 #include "performance/schedule.h"
-#include "verify/perftest.h"
+#include "perftest/perftest.h"
 
 namespace ibkit {
 namespace {
 using performance::Journal;
 using performance::Testbed;
 
-Json end_at(const verify::Endpoint& own, const verify::Endpoint& server, Json end) {
+Json end_at(const perftest::Endpoint& own, const perftest::Endpoint& server, Json end) {
     end.update({{"role", &own == &server ? "server" : "client"}, {"device", own.device}, {"port", own.port}});
     if (&own != &server) end["peer"] = server.address;
     return end;
@@ -27,7 +27,7 @@ performance::Limits read_limits(const Options& options) {
 Json read_settings(const Options& options) {
     Json settings = options.has("settings") ? options.raw("settings") : Json::object();
     const Options given(settings, "settings");
-    verify::End end;
+    perftest::End end;
     end.place = "settings";
     end.test = "write_bw";
     end.message_bytes = given.number("size", 1, (1L << 31) - 1);
@@ -35,7 +35,7 @@ Json read_settings(const Options& options) {
     end.duration = given.number("duration", 1, 86400);
     end.queue_pairs = given.number("queue_pairs", 1, 16384);
     end.gid_index = given.number("gid_index", 0, 255);
-    end = verify::with_defaults(end);
+    end = perftest::with_defaults(end);
     settings.update({{"size", or_null(end.message_bytes)}, {"queue_pairs", or_null(end.queue_pairs)}});
     return settings;
 }

@@ -1,18 +1,18 @@
 #include "ansible/task.h"
 #include "net/sockets.h"
 #include "performance/attended_job.h"
+#include "perftest/series.h"
 #include "rdma/numa.h"
 #include "system/error.h"
 #include "system/job.h"
 #include "system/stored_format.h"
 #include "system/wait.h"
-#include "verify/perftest_series.h"
 
 namespace ibkit {
 namespace {
+using perftest::End;
+using perftest::EndRun;
 using std::chrono::seconds;
-using verify::End;
-using verify::EndRun;
 
 constexpr int kRoundVersion = 2;
 
@@ -36,7 +36,7 @@ End read_end(const Options& item) {
     end.gpu = item.number("gpu", 0, 255);
     end.gpu_api = item.text("gpu_api");
     end.follows = item.flag("follows");
-    return verify::with_defaults(end);
+    return perftest::with_defaults(end);
 }
 
 // Ends that run one after the other, as one job.
@@ -94,7 +94,7 @@ class Round {
           all_started_path_(cat(task.host.run_folder, "/jobs/", name_, ".all-started")) {}
 
     void start() {
-        const verify::SeriesTiming timing = read_timing();
+        const perftest::SeriesTiming timing = read_timing();
         std::vector<Series> all = read_series(timing.limit);
         task_.result["commands"] = Json::array();
         const auto devices = rdma::read_devices(files_);
@@ -110,7 +110,9 @@ class Round {
             for (size_t index = 0; index < series.ends.size(); ++index)
                 items_[series.first + index]["cpus"] = or_null(binding.cpus());
             items_[series.first]["patience"] = patience(series, timing);
-            job(series.first).start([&] { return as_job_output(verify::run_series(task_.host, series.ends, timing)); });
+            job(series.first).start([&] {
+                return as_job_output(perftest::run_series(task_.host, series.ends, timing));
+            });
         }
         store();
         for (const Series& series : all) {
@@ -137,7 +139,7 @@ class Round {
             const Output output = unusable.is_null() ? await(series, since) : Output();
             for (size_t index = 0; index < series.ends.size(); ++index) {
                 const End& end = series.ends[index];
-                const auto outcome = verify::judge(
+                const auto outcome = perftest::judge(
                     end, unusable.is_null() ? from_job_output(output, index) : EndRun{{}, "unusable", unusable});
                 task_.result["results"].push_back(describe(items_[series.first + index], end, outcome));
                 if (!outcome.error.empty())
@@ -184,7 +186,7 @@ class Round {
     }
 
     // The longest that a series can take.
-    static long patience(const Series& series, const verify::SeriesTiming& timing) {
+    static long patience(const Series& series, const perftest::SeriesTiming& timing) {
         constexpr seconds kBetweenEnds{90};
         const seconds delay = std::chrono::ceil<seconds>(timing.start - std::chrono::system_clock::now());
         return (timing.wait.value_or(seconds(0)) + std::max(delay, seconds(0)) +
@@ -192,7 +194,7 @@ class Round {
             .count();
     }
 
-    verify::SeriesTiming read_timing() const {
+    perftest::SeriesTiming read_timing() const {
         using std::chrono::system_clock;
         const Options& options = task_.options;
         const double delay = options.decimal("start_in");
@@ -236,13 +238,13 @@ class Round {
 
     void choose_ports(Series& series, const std::vector<rdma::Device>& devices) {
         for (size_t index = 0; index < series.ends.size(); ++index) {
-            const End& end = series.ends[index] = verify::with_port(series.ends[index], devices);
+            const End& end = series.ends[index] = perftest::with_port(series.ends[index], devices);
             items_[series.first + index].update({{"device", or_null(end.device)}, {"port", or_null(end.port)}});
-            const Strings argv = verify::command_line(end);
+            const Strings argv = perftest::command_line(end);
             task_.result["commands"].push_back(argv);
             if (!task_.host.tools.has(argv[0]))
                 throw MissingTool(argv[0], " is not installed. Install the package perftest.");
-            if (end.gpu) verify::require_gpu_support(task_.host, end);
+            if (end.gpu) perftest::require_gpu_support(task_.host, end);
         }
     }
 
@@ -253,8 +255,8 @@ class Round {
         }
     }
 
-    static Json describe(Json item, const End& end, const verify::Outcome& outcome) {
-        const verify::PerftestRow row = outcome.row.value_or(verify::PerftestRow());
+    static Json describe(Json item, const End& end, const perftest::Outcome& outcome) {
+        const perftest::PerftestRow row = outcome.row.value_or(perftest::PerftestRow());
         item.erase("unusable");
         item.erase("patience");
         item.update({{"size", or_null(end.message_bytes)},

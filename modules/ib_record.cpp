@@ -1,5 +1,5 @@
 #include "ansible/task.h"
-#include "verify/records.h"
+#include "results/record.h"
 
 namespace ibkit {
 
@@ -8,9 +8,8 @@ void run_module(Task& task) {
     const std::string path = cat(task.host.state_folder, "/records/", task.options.text("scope"), ".json");
     task.take_turn("records");
     const auto old = files.read(path);
-    Json records =
-        verify::merge_records(verify::parse_records(old, path), task.options.raw("records"), task.options.text("run"));
-    const std::string text = verify::render_records(records);
+    Json records = merge_records(parse_records(old, path), task.options.raw("records"), task.options.text("run"));
+    const std::string text = render_records(records);
     if (!task.check_mode && !task.options.raw("records").empty() && old != text) files.replace(path, text);
     if (!task.options.flag("read")) return;
     if (task.options.flag("fabric_only")) {

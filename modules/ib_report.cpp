@@ -1,7 +1,7 @@
 #include "ansible/redaction.h"
 #include "ansible/results.h"
 #include "ansible/task.h"
-#include "fabric/topology_file.h"
+#include "fabric/formats/topology_file.h"
 #include "report/as_json.h"
 #include "report/comparison.h"
 #include "report/from_records.h"
@@ -12,8 +12,8 @@
 #include "report/summary.h"
 #include "report/wording.h"
 #include "report/work_sheet.h"
+#include "results/record.h"
 #include "system/error.h"
-#include "verify/records.h"
 
 namespace ibkit {
 namespace {
@@ -93,7 +93,7 @@ void run_module(Task& task) {
     const std::string folder = options.text("dest");
     if (!folder.starts_with('/')) throw Error("dest is '", folder, "', but must be the absolute path of a folder.");
 
-    Json records = verify::merge_records(Json::array(), options.raw("records"));
+    Json records = merge_records(Json::array(), options.raw("records"));
     redact_all(records);
     Report report = build_report(records, options.texts("hosts"), read_settings(task));
     report.run = options.optional_text("run").value_or(report.run);

@@ -45,7 +45,7 @@ def answer(text):
 
 def cut_down(clone):
     """Leaves the real build files a program that takes a second to compile, and answers "first"."""
-    for source in [*clone.glob("module_utils/*/*.cpp"), *clone.glob("modules/*.cpp")]:
+    for source in [*clone.glob("module_utils/**/*.cpp"), *clone.glob("modules/*.cpp")]:
         source.unlink()
     (clone / "module_utils" / "system" / "empty.cpp").touch()
     for module in ("ib_facts", "ib_report"):  # the build files name the second

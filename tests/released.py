@@ -35,7 +35,7 @@ def _entries(title, entries, parent=""):
 def _modules():
     """The build derives a binary's options from its manual. A return value must also be a string in the source."""
     shared_options = runpy.run_path(str(CHECKOUT / "cmake" / "option_table.py"))["shared_options"]
-    libraries = set(re.findall(r'"(\w+)"', _text_of("module_utils/*/*.cpp", "module_utils/*/*.h")))
+    libraries = set(re.findall(r'"(\w+)"', _text_of("module_utils/**/*.cpp", "module_utils/**/*.h")))
     for source in CHECKOUT.glob("modules/*.cpp"):
         manual = yaml.safe_load((CHECKOUT / "plugins" / "modules" / f"{source.stem}.yml").read_text())
         options, fragments = (manual["DOCUMENTATION"][key] for key in ("options", "extends_documentation_fragment"))

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ansible/json.h"
-#include "system/findings.h"
+#include "results/finding.h"
 
 // What the modules' results have in common.
 namespace ibkit {

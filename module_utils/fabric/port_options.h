@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ansible/options.h"
-#include "fabric/scanner.h"
+#include "fabric/mad/scanner.h"
 
 namespace ibkit::fabric {
 

@@ -1,6 +1,6 @@
 #include "firmware/cable_updater.h"
 
-#include "fabric/cable_details.h"
+#include "fabric/checks/cable_details.h"
 #include "firmware/in_band.h"
 #include "firmware/toolset.h"
 

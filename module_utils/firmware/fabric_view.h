@@ -4,8 +4,8 @@
 #include <memory>
 #include <set>
 
+#include "fabric/mad/scanner.h"
 #include "fabric/names.h"
-#include "fabric/scanner.h"
 #include "firmware/rollout_device.h"
 
 namespace ibkit::firmware {

@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "ansible/json.h"
-#include "fabric/discovery.h"
+#include "fabric/mad/discovery.h"
 #include "system/descriptor.h"
 #include "system/job.h"
 

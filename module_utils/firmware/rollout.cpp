@@ -1,8 +1,8 @@
 #include "firmware/rollout.h"
 
 #include "ansible/task.h"
+#include "fabric/formats/topology_file.h"
 #include "fabric/port_options.h"
-#include "fabric/topology_file.h"
 #include "firmware/rollout_run.h"
 #include "system/host_range.h"
 #include "system/progress.h"

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "system/findings.h"
+#include "results/finding.h"
 
 // The results of NVIDIA's ClusterKit, which compares every pair of hosts.
 namespace ibkit::performance {

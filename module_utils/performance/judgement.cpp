@@ -6,7 +6,7 @@ namespace ibkit::performance {
 namespace {
 constexpr size_t kMostPairs = 20'000;
 
-Json describe_endpoint(const verify::Endpoint& endpoint) {
+Json describe_endpoint(const perftest::Endpoint& endpoint) {
     return {{"host", endpoint.host}, {"device", endpoint.device}, {"port", endpoint.port}};
 }
 

@@ -4,7 +4,7 @@
 
 #include "ansible/json.h"
 #include "ansible/options.h"
-#include "fabric/topology_file.h"
+#include "fabric/formats/topology_file.h"
 
 namespace ibkit::performance {
 namespace {

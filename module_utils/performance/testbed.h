@@ -3,14 +3,14 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 
-#include "fabric/forwarding.h"
 #include "fabric/names.h"
-#include "verify/port_facts.h"
+#include "fabric/routing/forwarding.h"
+#include "perftest/port_facts.h"
 
 // The ports that can be measured, and what lies between them.
 namespace ibkit::performance {
 
-struct TestPort : verify::PortFacts {
+struct TestPort : perftest::PortFacts {
     size_t rail = 0;
     size_t slot = 0;  // a card's ports share it
     std::optional<rdma::Guid> guid;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "performance/analysis.h"
-#include "system/findings.h"
+#include "results/finding.h"
 
 namespace ibkit::performance {
 

@@ -3,7 +3,7 @@
 #include "report/pairs.h"
 #include "report/versions.h"
 #include "report/wording.h"
-#include "verify/records.h"
+#include "results/record.h"
 
 namespace ibkit::report {
 namespace {
@@ -46,7 +46,7 @@ class RecordReader {
             (host.empty() ? fabric_ : hosts_[host])[text_at(record, "stage")] = &record;
             report_.run = text_at(record, "run");
         }
-        duplicates_ = verify::find_duplicates(verify::claims_of(records));
+        duplicates_ = find_duplicates(claims_of(records));
         lacks_master_ = settings.fabric && fabric_.contains("master") && is_ok(*fabric_.at("master")) &&
                         part(stage_data(fabric_, "master"), "master").is_null();
         stopped_ = part(stage_data(fabric_, "firmware"), "stopped") == true && !is_ok(*fabric_.at("firmware"));
@@ -283,7 +283,7 @@ class RecordReader {
     const Settings& settings_;
     Stages fabric_;
     std::map<std::string, Stages> hosts_;
-    verify::Duplicates duplicates_;
+    Duplicates duplicates_;
     bool lacks_master_ = false;
     bool stopped_ = false;  // by the stage firmware
 

@@ -1,7 +1,7 @@
 #include "report/from_snapshot.h"
 
-#include "fabric/assessment.h"
-#include "fabric/snapshot.h"
+#include "fabric/checks/assessment.h"
+#include "fabric/formats/snapshot.h"
 #include "report/record_fields.h"
 #include "report/tiers.h"
 #include "report/versions.h"

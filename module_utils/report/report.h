@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "system/findings.h"
+#include "results/finding.h"
 
 // What a report says, whatever the format that it is then written in.
 namespace ibkit::report {

@@ -3,26 +3,28 @@
 #include <set>
 
 #include "ansible/task.h"
-#include "fabric/cable_list.h"
-#include "fabric/cabling.h"
-#include "fabric/forwarding.h"
-#include "fabric/health.h"
-#include "fabric/ibnetdiscover.h"
-#include "fabric/manager_checks.h"
-#include "fabric/opensm_options.h"
-#include "fabric/partitions.h"
-#include "fabric/results.h"
-#include "fabric/topology_file.h"
+#include "fabric/checks/cabling.h"
+#include "fabric/checks/health.h"
+#include "fabric/checks/manager_checks.h"
+#include "fabric/checks/results.h"
+#include "fabric/formats/cable_list.h"
+#include "fabric/formats/ibnetdiscover.h"
+#include "fabric/formats/topology_file.h"
+#include "fabric/routing/forwarding.h"
 #include "firmware/configuration.h"
 #include "firmware/flash.h"
 #include "firmware/linkx.h"
 #include "firmware/mlnxos_api.h"
 #include "firmware/mlnxos_images.h"
+#include "host_checks/host_check.h"
 #include "net/address.h"
+#include "opensm/options.h"
+#include "opensm/partitions.h"
 #include "packages/apt.h"
 #include "packages/bundle_plan.h"
 #include "packages/dnf.h"
 #include "performance/clusterkit.h"
+#include "perftest/output.h"
 #include "rdma/smbios.h"
 #include "sriov/request.h"
 #include "support/fake_fabric.h"
@@ -30,8 +32,6 @@
 #include "system/host_range.h"
 #include "system/os.h"
 #include "tuning/firewall.h"
-#include "verify/host_check.h"
-#include "verify/perftest_output.h"
 
 namespace ibkit::fuzz {
 namespace {
@@ -66,7 +66,7 @@ void read_as_each_kind_of_value(const std::string& text) {
     require_round_trip<rdma::PciAddress>(text);
     tuning::PortRange::parse(text);
     attempt([&] { return sriov::GuidPrefix::parse(text); });
-    attempt([&] { return verify::parse_memory_lock(text); });
+    attempt([&] { return host_checks::parse_memory_lock(text); });
     attempt([&] { return Checksum(text); });
     attempt([&] { return firmware::mlnxos::parse_os_image("image", text, {}); });
     if (const auto source = attempt([&] { return Source(text); })) {
@@ -112,7 +112,7 @@ bool tool_output(const std::string& input) {
                                !packages::parse_apt_simulation(input).empty(),
                                !packages::parse_dnf_transaction(input).empty(),
                                packages::parse_mft_version(input).has_value(),
-                               !verify::parse_perftest_output(input).empty()};
+                               !perftest::parse_perftest_output(input).empty()};
     return taken.contains(true);
 }
 
@@ -161,8 +161,8 @@ bool snapshot(const std::string& input) {
 }
 
 bool partitions(const std::string& input) {
-    using namespace fabric;
-    opensm::without_secrets(opensm::render_options(opensm::parse_options(input)));
+    using namespace opensm;
+    without_secrets(render_options(parse_options(input)));
     const auto file = attempt([&] { return parse_partitions(input, "file"); });
     if (!file) return false;
     const auto text = attempt([&] { return render_partitions(file->partitions); });

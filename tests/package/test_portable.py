@@ -75,7 +75,7 @@ def test_what_uses_the_systems_headers_compiles_against_glibc_2_17(tiny):
     commands = json.loads((tiny / "build" / "package" / "x86_64-2.17" / "compile_commands.json").read_text())
     words = shlex.split(next(one["command"] for one in commands if "module_utils.dir" in one["command"]))
     compile_command = words[: words.index("-o")]
-    files = [*CHECKOUT.glob("module_utils/*/*"), *CHECKOUT.glob("modules/*")]
+    files = [*CHECKOUT.glob("module_utils/**/*"), *CHECKOUT.glob("modules/*")]
     users = [
         path for path in files if path.suffix in (".h", ".cpp") and re.search(r"#include <.*\.h>", path.read_text())
     ]

@@ -1,11 +1,11 @@
 #include <random>
 
-#include "fabric/cable_details.h"
-#include "fabric/cabling.h"
-#include "fabric/counter_checks.h"
-#include "fabric/health.h"
-#include "fabric/manager_checks.h"
-#include "fabric/topology_file.h"
+#include "fabric/checks/cable_details.h"
+#include "fabric/checks/cabling.h"
+#include "fabric/checks/counter_checks.h"
+#include "fabric/checks/health.h"
+#include "fabric/checks/manager_checks.h"
+#include "fabric/formats/topology_file.h"
 #include "support/support.h"
 
 namespace ibkit::test {

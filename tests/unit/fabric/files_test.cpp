@@ -1,9 +1,9 @@
 #include <random>
 
-#include "fabric/cable_list.h"
-#include "fabric/ibnetdiscover.h"
-#include "fabric/snapshot.h"
-#include "fabric/topology_file.h"
+#include "fabric/formats/cable_list.h"
+#include "fabric/formats/ibnetdiscover.h"
+#include "fabric/formats/snapshot.h"
+#include "fabric/formats/topology_file.h"
 #include "fabric/untrusted_text.h"
 #include "fabric/vocabulary.h"
 #include "support/support.h"

@@ -1,15 +1,15 @@
-#include "fabric/cable_list.h"
-#include "fabric/forwarding.h"
-#include "fabric/ibnetdiscover.h"
-#include "fabric/topology_file.h"
+#include "fabric/formats/cable_list.h"
+#include "fabric/formats/ibnetdiscover.h"
+#include "fabric/formats/topology_file.h"
+#include "fabric/routing/forwarding.h"
 #include "firmware/restart_journal.h"
 #include "net/record.h"
 #include "performance/journal.h"
 #include "report/comparison.h"
+#include "results/record.h"
 #include "support/support.h"
 #include "system/job.h"
 #include "system/reboot_ledger.h"
-#include "verify/records.h"
 
 namespace ibkit::test {
 namespace {
@@ -71,7 +71,7 @@ TEST(FirstRelease, PerformanceJournal) {
 
 TEST(FirstRelease, Records) {
     const std::string text = stored("host/var/lib/ibkit/records/host.json");
-    expect_kept(Json::parse(text), Json::parse(verify::render_records(verify::parse_records(text, "file"))));
+    expect_kept(Json::parse(text), Json::parse(render_records(parse_records(text, "file"))));
 }
 
 TEST(FirstRelease, OpenRestarts) {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 
-#include "fabric/mad_port.h"
+#include "fabric/mad/mad_port.h"
 
 namespace ibkit::test {
 

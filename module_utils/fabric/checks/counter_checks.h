@@ -1,0 +1,33 @@
+#pragma once
+
+#include "fabric/checks/assessment.h"
+
+namespace ibkit::fabric {
+
+struct CounterLimit {
+    Counter counter;
+    std::optional<uint64_t> growth;
+    std::optional<uint64_t> per_seconds;
+    Severity severity = Severity::error;  // of more growth
+    std::optional<uint64_t> total;        // more is a warning
+};
+using CounterLimits = std::vector<CounterLimit>;
+
+// The defaults, with those of the counters that `own` names replaced.
+CounterLimits limits_with(const CounterLimits& own);
+
+// The counters of an earlier scan.
+struct Baseline {
+    explicit Baseline(const Topology& earlier);
+
+    std::optional<std::chrono::sys_seconds> taken_at;
+    std::map<std::pair<Guid, uint8_t>, std::optional<CounterSample>> samples;  // by node and port
+};
+
+// `since` may be null. After compare_cabling, if that runs.
+void check_counters(Assessment& assessment, const CounterLimits& limits, const Baseline* since);
+
+// port_xmit_wait does not count: it shows congestion, and grows on any busy port.
+std::vector<PortRef> ports_with_errors(const Topology& topology);
+
+}  // namespace ibkit::fabric

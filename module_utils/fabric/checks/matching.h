@@ -1,0 +1,36 @@
+#pragma once
+
+#include "fabric/checks/assessment.h"
+
+namespace ibkit::fabric {
+
+// Which node of the fabric each node of the plan is: by GUID, by name, by host, and at last by where it is cabled.
+class Matching {
+  public:
+    Matching(const NamedFabric& plan, const NamedFabric& fabric);
+
+    // The fabric's port for one of the plan's. The fabric may know nothing of that port but its node.
+    std::optional<PortRef> locate(PortRef planned) const;
+    bool is_present(uint32_t planned_node) const;
+    bool is_planned(uint32_t node) const { return claimed_[node]; }
+    // Pairs of a planned node and the one that has its place, but neither its GUID nor its name.
+    const std::vector<std::pair<uint32_t, uint32_t>>& stand_ins() const { return stand_ins_; }
+
+  private:
+    void claim(uint32_t planned, uint32_t node);
+    void match_by_identity();
+    void match_by_host(bool sole_adapters);
+    void match_ports_of_host(const std::vector<PortRef>& planned, std::vector<PortRef> candidates);
+    void match_by_place(bool switches_only);
+    std::optional<PortRef> found_in_place_of(PortRef planned) const;
+    size_t cables_in_place(uint32_t planned, uint32_t node) const;
+
+    const NamedFabric& plan_;
+    const NamedFabric& fabric_;
+    std::vector<std::optional<uint32_t>> nodes_;  // by planned node
+    std::map<PortRef, PortRef> ports_;            // where the plan names a host, but not which of its adapters
+    std::vector<bool> claimed_;                   // by the fabric's node
+    std::vector<std::pair<uint32_t, uint32_t>> stand_ins_;
+};
+
+}  // namespace ibkit::fabric

@@ -1,0 +1,136 @@
+#include "fabric/checks/results.h"
+
+#include "ansible/results.h"
+#include "fabric/checks/manager_checks.h"
+
+namespace ibkit::fabric {
+namespace {
+
+constexpr size_t kMostEnds = 16;
+
+Json as_json(const Fault& fault, size_t most_ends) {
+    Json ends = Json::array();
+    for (const Place& place : fault.places) {
+        for (const auto& [fabric, port] : place) {
+            if (ends.size() == most_ends) break;
+            ends.push_back(
+                {{"node", fabric->names.label(port.node)}, {"port", port.port == 0 ? Json() : Json(port.port)}});
+        }
+    }
+    Json json = as_json(fault.finding);
+    json["ends"] = std::move(ends);
+    if (fault.acknowledged) json["reason"] = *fault.acknowledged;
+    return json;
+}
+
+Json as_json(const CableEnd& end, const Names& names) {
+    return {{"node", names.label(end.port.node)},
+            {"port", end.port.port},
+            {"part_number", or_null(end.part_number)},
+            {"serial_number", or_null(end.serial_number)},
+            {"temperature", compact_number(end.temperature)},
+            {"raw_ber", or_null(end.raw_ber)},
+            {"effective_ber", or_null(end.effective_ber)},
+            {"symbol_ber", or_null(end.symbol_ber)}};
+}
+
+Json summary_of(const Assessment& assessment) {
+    const Topology& topology = assessment.topology;
+    std::set<std::string> hosts;
+    for (uint32_t node = 0; node < topology.nodes.size(); ++node) hosts.insert(assessment.names.host(node));
+    hosts.erase("");
+    const auto cables = topology.cables();
+    std::map<std::string, size_t> rates;
+    for (const Cable& cable : cables) {
+        const std::string rate = Rate::of(topology.port(cable.one)).text();
+        ++rates[rate.empty() ? "unknown" : rate];
+    }
+    return {{"switches", std::ranges::count(topology.nodes, NodeKind::switch_node, &Node::kind)},
+            {"adapters", std::ranges::count(topology.nodes, NodeKind::adapter, &Node::kind)},
+            {"links", cables.size()},
+            {"aggregation_nodes", std::ranges::count_if(topology.nodes, is_aggregation_node)},
+            {"hosts", hosts.size()},
+            {"rates", rates}};
+}
+
+Json partitions_of(const Topology& topology) {
+    constexpr uint16_t kFullMember = 0x8000;
+    std::map<uint16_t, std::array<size_t, 2>> members;
+    for (const Node& node : topology.nodes) {
+        for (const Port& port : node.ports) {
+            if (!port.pkeys) continue;
+            for (const uint16_t key : *port.pkeys) ++members[key & (kFullMember - 1)][key >= kFullMember ? 1 : 0];
+        }
+    }
+    Json partitions = Json::array();
+    for (const auto& [key, counts] : members) {
+        if (partitions.size() == kMostReturnedItems) break;
+        partitions.push_back({{"pkey", cat("0x", hex(key, 4))}, {"full", counts[1]}, {"limited", counts[0]}});
+    }
+    return partitions;
+}
+
+}  // namespace
+
+void describe_verdict(Json& result, const Assessment& assessment) {
+    const Findings findings = assessment.findings();
+    const size_t errors = std::ranges::count(findings, Severity::error, &Finding::severity);
+    result["verdict"] = verdict_of(findings);
+    result["finding_count"] = findings.size();
+    result["counts"] = {{"error", errors}, {"warning", findings.size() - errors}};
+    result["acknowledged_count"] = assessment.faults.size() - findings.size();
+    result["findings"] = result["acknowledged"] = Json::array();
+    for (const Fault& fault : assessment.faults) {
+        Json& list = result[fault.acknowledged ? "acknowledged" : "findings"];
+        if (list.size() < kMostReturnedItems) list.push_back(as_json(fault, kMostEnds));
+    }
+    result["not_checked"] = assessment.not_checked;
+
+    result["managers"] = assessment.topology.managers ? Json::array() : Json();
+    for (const Manager& manager : ranked_managers(assessment.topology)) {
+        if (result["managers"].size() == kMostReturnedItems) break;
+        result["managers"].push_back({{"guid", manager.guid.text()},
+                                      {"priority", manager.priority},
+                                      {"state", word_for(manager.state)},
+                                      {"name", assessment.names.end(manager.port)}});
+    }
+    result["master"] = has_wanted_master(assessment.topology, {}) ? result["managers"][0] : Json();
+}
+
+void describe_fabric(Json& result, const Assessment& assessment, const std::vector<CableEnd>& cables,
+                     const CounterLimits& limits) {
+    result["summary"] = summary_of(assessment);
+    result["partitions"] = partitions_of(assessment.topology);
+    result["cables"] = result["limits"] = Json::array();
+    for (size_t index = 0; index < std::min(cables.size(), kMostReturnedItems); ++index) {
+        result["cables"].push_back(as_json(cables[index], assessment.names));
+    }
+    for (const CounterLimit& limit : limits) {
+        result["limits"].push_back({{"counter", word_for(limit.counter)},
+                                    {"growth", or_null(limit.growth)},
+                                    {"per_seconds", or_null(limit.per_seconds)},
+                                    {"severity", name_of(limit.severity)},
+                                    {"total", or_null(limit.total)}});
+    }
+}
+
+Json describe_route(const Assessment& assessment, const Route& route) {
+    Json hops = Json::array();
+    for (const Hop& hop : describe_hops(assessment, route)) {
+        hops.push_back(
+            {{"link", hop.link}, {"rate", hop.rate.text()}, {"health", hop.health}, {"findings", hop.findings}});
+    }
+    return {{"arrives", !route.broken}, {"hops", hops}};
+}
+
+std::vector<SnapshotList> snapshot_lists(const Assessment& assessment, const std::vector<CableEnd>& cables) {
+    return {
+        {"findings", assessment.faults.size(),
+         [&](size_t index) { return to_text(as_json(assessment.faults[index], SIZE_MAX)); }},
+        {"not_checked", assessment.not_checked.size(),
+         [&](size_t index) { return to_text(assessment.not_checked[index]); }},
+        {"cables", cables.size(), [&](size_t index) { return to_text(as_json(cables[index], assessment.names)); }},
+    };
+}
+
+}  // namespace ibkit::fabric

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "fabric/mad/mad_port.h"
+
+namespace ibkit::fabric {
+
+struct Reply {
+    mad::Status status;
+    mad::Payload payload;  // if it was answered
+    int losses;            // tries that got no reply
+
+    explicit operator bool() const { return status == mad::Status::answered; }
+};
+
+// Keeps many requests in flight, few of them to any one node, and repeats those that get no reply.
+class MadWindow {
+  public:
+    using Handler = std::function<void(const Reply&)>;  // may ask more
+
+    MadWindow(Transport& transport, const ScanSettings& settings);
+
+    void ask(uint32_t node, mad::Request request, Handler handler);
+    // For what a sound node may ignore: all tries together take one time-out.
+    void ask_briefly(uint32_t node, mad::Request request, Handler handler);
+    // For whatever is behind a port. It is sent before the others, so that these never pile up and go in a burst.
+    void ask_unknown_node(mad::Request request, Handler handler);
+
+    // Until every handler was called. At the deadline the rest are dropped without a call.
+    void run();
+    // Does not count towards the deadline.
+    void pause(std::chrono::milliseconds length);
+
+    bool out_of_time() const { return out_of_time_; }
+    Transport::Clock::time_point now() const { return transport_.now(); }
+
+  private:
+    struct Question {
+        mad::Request request;
+        Handler handler;
+        std::optional<uint32_t> node;
+        bool brief = false;
+    };
+    struct NodeQueue {
+        std::vector<Question> waiting;
+        size_t next = 0;
+        int in_flight = 0;
+        int lost_in_a_row = 0;
+        bool has_turn = false;  // is in turns_
+    };
+    struct Slot {
+        Question question;
+        uint32_t transaction = 0;  // 0: free
+        int tries = 0;
+        Transport::Clock::time_point overdue;
+    };
+
+    void enqueue(uint32_t node, Question question);
+    void offer_turn(uint32_t node);
+    std::optional<Question> next_question();
+    void fill();
+    void send(size_t slot);
+    void accept(const Transport::Received& received);
+    void expire_overdue();
+    int tries_for(const Question& question) const;
+    void conclude(size_t slot, mad::Status status, const mad::Packet& reply);
+
+    Transport& transport_;
+    ScanSettings settings_;
+    Transport::Clock::time_point deadline_;
+    bool out_of_time_ = false;
+    uint32_t sent_ = 0;
+    std::vector<Slot> slots_;
+    std::vector<size_t> free_slots_;
+    std::vector<NodeQueue> nodes_;
+    std::deque<uint32_t> turns_;  // nodes that have a question waiting, and room for it
+    std::deque<Question> for_unknown_nodes_;
+};
+
+}  // namespace ibkit::fabric

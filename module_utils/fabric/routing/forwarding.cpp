@@ -1,0 +1,80 @@
+#include "fabric/routing/forwarding.h"
+
+#include "ansible/json.h"
+#include "fabric/mad/mad.h"
+
+namespace ibkit::fabric {
+namespace {
+constexpr const char* kTablesKey = "forwarding_tables";
+
+// Two digits a LID, from LID 0 on.
+std::vector<uint8_t> table_from_digits(std::string_view digits) {
+    std::vector<uint8_t> table;
+    for (size_t at = 0; at + 1 < digits.size(); at += 2)
+        table.push_back(parse_integer<uint8_t>(digits.substr(at, 2), 16).value_or(mad::kAllPorts));
+    return table;
+}
+
+}  // namespace
+
+SavedFinding read_saved_finding(const Json& json) {
+    SavedFinding finding{
+        json.at("check"), json.at("message"), {}, json.at("severity") == "error", json.contains("reason")};
+    for (const Json& end : json.at("ends"))
+        finding.ends.emplace_back(end.at("node"), end.at("port").is_null() ? 0 : end["port"].get<int>());
+    return finding;
+}
+
+std::vector<PortRef> follow_tables(const Topology& topology, const ForwardingTables& tables, PortRef from, PortRef to) {
+    const Port& destination = topology.port(to);
+    std::vector<PortRef> exits{from};
+    while (exits.size() <= mad::kMaxHops) {
+        const Port* exit = topology.node(exits.back()).find_port(exits.back().port);
+        if (exit == nullptr || !exit->peer) break;
+        if (exit->peer == to) return exits;
+        const uint32_t node = exit->peer->node;
+        const auto table = tables.find(node);
+        if (destination.peer && destination.peer->node == node) {
+            exits.push_back(*destination.peer);
+        } else if (table != tables.end() && destination.lid && *destination.lid < table->second.size()) {
+            exits.push_back({node, table->second[*destination.lid]});
+        } else {
+            break;
+        }
+    }
+    return {};
+}
+
+SnapshotList as_snapshot_list(const ForwardingTables& tables) {
+    return {kTablesKey, tables.size(), [&tables](size_t index) {
+                constexpr std::string_view kDigits = "0123456789abcdef";
+                const auto& [node, table] = *std::next(tables.begin(), static_cast<ptrdiff_t>(index));
+                std::string digits;
+                for (const uint8_t port : table) digits += {kDigits[port >> 4], kDigits[port & 15]};
+                return to_text({{"node", node}, {"ports", digits}});
+            }};
+}
+
+SnapshotNotes parse_snapshot_notes(std::string_view text, const std::string& file) {
+    SnapshotNotes notes;
+    std::string list;
+    const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
+        if (depth == 1 && event == Json::parse_event_t::key) {
+            list = parsed.get<std::string>();
+            return list == kTablesKey || list == "findings";
+        }
+        if (depth != 2 || event != Json::parse_event_t::object_end) return true;
+        if (list == kTablesKey)
+            notes.tables[parsed.at("node")] = table_from_digits(parsed.at("ports").get_ref<const std::string&>());
+        if (list == "findings") notes.findings.push_back(read_saved_finding(parsed));
+        return false;
+    };
+    try {
+        std::ignore = Json::parse(text, on_event);
+    } catch (const Json::exception&) {
+        throw Error(file, " is not a snapshot as ib_fabric wrote it. Take or copy it again.");
+    }
+    return notes;
+}
+
+}  // namespace ibkit::fabric

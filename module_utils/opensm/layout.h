@@ -1,0 +1,38 @@
+#pragma once
+
+#include "rdma/identifiers.h"
+#include "system/files.h"
+
+// Where each packager keeps OpenSM's files, and how systemd starts it there.
+namespace ibkit::opensm {
+
+enum class Packager : uint8_t { debian, rhel, nvidia };
+std::string name_of(Packager packager);
+
+struct Layout {
+    Packager packager = Packager::debian;
+    std::string folder;   // of opensm.conf and partitions.conf
+    std::string service;  // the package's own
+
+    // Debian's service starts a unit for each port. The others can run only one OpenSM well, so that several ports
+    // get units of ours instead.
+    bool uses_own_units(size_t port_count) const { return packager != Packager::debian && port_count > 1; }
+    std::string unit_for(rdma::Guid port, size_t port_count) const;
+};
+Layout read_layout(const Files& files);
+
+inline const Strings kPackageServices{"opensm.service", "opensmd.service"};
+inline constexpr std::string_view kOwnUnitPrefix = "ibkit-opensm-";
+
+struct Process {
+    int pid = 0;
+    std::string unit;
+    std::optional<rdma::Guid> port;  // if its command line names one
+};
+// The OpenSMs that the packages' units or ours have started.
+std::vector<Process> read_processes(const Files& files);
+
+// The shell settings file with these variables set, or taken out where they have no value.
+std::string with_assignments(std::string_view text, const std::vector<std::pair<std::string, std::string>>& wanted);
+
+}  // namespace ibkit::opensm

@@ -1,0 +1,157 @@
+#include "ansible/json.h"
+#include "opensm/request.h"
+#include "opensm/status.h"
+#include "support/support.h"
+
+namespace ibkit::opensm {
+namespace {
+using test::mentions;
+using test::refusal;
+
+constexpr const char* kGuid = "0x0c42a10300a1b2c4";
+
+Settings settings_of(const char* given) {
+    Json options = {{"options", Json::object()}, {"guid", Json::array()}, {"hosts_have_vfs", false}};
+    options.update(Json::parse(given));
+    for (size_t index = 0; index < options.value("partitions", Json()).size(); ++index) {
+        Json& partition = options["partitions"][index];
+        partition.emplace("ipoib", false);
+        partition.emplace("index0", false);
+        partition.emplace("membership", "full");
+        partition.emplace("members", Json::array());
+        partition.emplace("multicast_groups", Json::array());
+    }
+    return read_settings(Options(options));
+}
+
+Partitions parsed_partitions(const std::string& text) { return parse_partitions(text, "file").partitions; }
+
+TEST(Partitions, BytesAndGigabitsBecomeCodes) {
+    const Settings settings = settings_of(R"({"partitions": [{"pkey": "32767", "ipoib": true, "rate": 40, "mtu": 2048,
+        "multicast_groups": ["ff12:401b::ffff:ffff", {"mgid": "FF12::1", "mtu": 4096, "q_key": "0x1b"}],
+        "members": ["all", "ALL_SWITCHES", 883445349471269572, {"guid": "0x2c9", "membership": "limited"}]}]})");
+    const std::string text = render_partitions(settings.partitions.value_or(Partitions()));
+    EXPECT_EQ(text, cat(kManagedHeader, "Default=0x7fff,ipoib,rate=7,mtu=4:\n    mgid=ff12:401b::ffff:ffff\n",
+                        "    mgid=ff12::1,mtu=5,Q_Key=0x001b\n    ALL=full,\n    ALL_SWITCHES=full,\n    ",
+                        Guid{883445349471269572}, "=full,\n    0x00000000000002c9=limited;\n"));
+    EXPECT_FALSE(parse_partitions(text, "").hazard);
+    EXPECT_EQ(render_partitions(parsed_partitions(text)), text);
+}
+
+TEST(Partitions, BadYamlIsRefusedWithItsPlace) {
+    const auto refused = [](const char* given) { return refusal([&] { settings_of(given); }); };
+    EXPECT_TRUE(
+        mentions(refused(R"({"partitions": [{"pkey": "1"}, {"pkey": "0x8001"}]})"), {"partitions[1]", "low 15 bits"}));
+    EXPECT_TRUE(mentions(refused(R"({"partitions": [{"pkey": "0x8000"}]})"), {"pkey is 0x8000"}));
+    EXPECT_TRUE(mentions(refused(R"({"partitions": [{"pkey": "1", "name": "a:ALL;b"}]})"), {"one word"}));
+    EXPECT_TRUE(mentions(refused(R"({"partitions": [{"pkey": "1", "members": ["node01"]}]})"), {"node01", "The role"}));
+    EXPECT_TRUE(
+        mentions(refused(R"({"partitions": [{"pkey": "1", "members": ["1234567890123456"]}]})"), {"decimal or"}));
+    EXPECT_TRUE(mentions(refused(R"({"partitions": [{"pkey": "1", "multicast_groups": ["ff12:401b:8002::1"]}]})"),
+                         {"another partition's key"}));
+}
+
+TEST(Partitions, ThereIsAlwaysARuleForTheDefaultKey) {
+    EXPECT_TRUE(contains(render_partitions(with_default_rule(parsed_partitions("a=1: ALL;"))),
+                         "Default=0x7fff,ipoib:\n    ALL=full;"));
+    EXPECT_EQ(with_default_rule(parsed_partitions("mine=0xffff: ALL;")).size(), 1U);
+    EXPECT_TRUE(has_default_rule(parsed_partitions("Default: ALL;")));
+}
+
+TEST(Partitions, OnlyAChangedOrDroppedGroupNeedsARestart) {
+    const Partitions before = parsed_partitions("a=1,ipoib:\nmgid=ff12::1\nALL;");
+    const auto restarts = [&](const char* after) { return alters_existing_groups(before, parsed_partitions(after)); };
+    EXPECT_FALSE(restarts("b=0x8001,ipoib,mtu=4,rate=3:\nmgid=ff12::2\nmgid=ff12:0::1\nSELF;"));
+    EXPECT_FALSE(restarts("other=2,ipoib,mtu=5: ALL;"));
+    EXPECT_TRUE(restarts("a=1,ipoib: ALL;"));
+    EXPECT_TRUE(restarts("a=1,ipoib:\nmgid=ff12::1,sl=1\nALL;"));
+}
+
+TEST(Partitions, AnEarlierCommentCanBecomeAGroupsFlag) {
+    EXPECT_TRUE(parse_partitions("a=1:\n#             mtu=5\nmgid=ff12::1\nALL;", "").hazard);
+    EXPECT_FALSE(parse_partitions("a=1:\n# mtu=5\nmgid=ff12::1\nALL;", "").hazard);
+}
+
+TEST(Options, SecretsAreHiddenAlsoWhereCommentedOut) {
+    EXPECT_EQ(without_secrets("m_key 0x5\n#sm_key\t7\nm_key_lookup TRUE\n"),
+              "m_key ********\n#sm_key ********\nm_key_lookup TRUE\n");
+}
+
+TEST(Layout, SettingsThatWouldOverrideTheOptionsAreTakenOut) {
+    EXPECT_EQ(with_assignments("#GUIDS=x\nexport GUIDS=1\nPORTS=ALL\nX=1", {{"GUIDS", ""}, {"PORTS", "a b"}}),
+              "#GUIDS=x\nX=1\nPORTS=\"a b\"\n");
+}
+
+// NVIDIA's OpenSM cannot be had for the lab. This one lists the options that it has, and knows no others.
+class NvidiaHost : public testing::Test {
+  protected:
+    NvidiaHost() {
+        machine.add(test::adapter("mlx5_0", "0000:41:00.0", "0c42:a103:00a1:b2c4", "ib0"));
+        machine.add({{"/etc/init.d/opensmd", ""}});
+        machine.add_tool("opensm", [](const Strings& argv) {
+            const std::string known =
+                "guid 0\nlmc 0\nsm_priority 0\nforce_log_flush FALSE\nvirt_enabled 0\nqos FALSE\n"
+                "partition_config_file x\n";
+            std::string remarks = "OpenSM 5.21.0.MLNX20241126.d9aa3dff\n";
+            for (const auto& option : parse_options(Files().read(argv.at(2)).value_or(""))) {
+                if (!parse_options(known).contains(option.first))
+                    remarks += cat(" Unrecognized token: \"", option.first, "\"\n");
+            }
+            Files().replace(argv.at(4), known);
+            return Output{0, remarks};
+        });
+    }
+
+    OptionValues options_for(const char* given) const {
+        return opensm::Setup(machine.host(), settings_of(given)).instances.at(0).options;
+    }
+
+    test::TestHost machine;
+};
+
+TEST_F(NvidiaHost, TurnsVirtualizationOnForVfsAndLeavesItOn) {
+    EXPECT_FALSE(options_for("{}").contains("virt_enabled"));
+    const OptionValues options = options_for(R"({"hosts_have_vfs": true})");
+    EXPECT_EQ(options.at("virt_enabled"), "2");
+    EXPECT_EQ(options.at("guid"), kGuid);
+
+    machine.add({{"/etc/opensm/opensm.conf", render_options(options)}});
+    EXPECT_EQ(options_for("{}").at("virt_enabled"), "2");
+    EXPECT_EQ(options_for(R"({"options": {"virt_enabled": 1}})").at("virt_enabled"), "1");
+}
+
+TEST_F(NvidiaHost, KeepsItsPortWhenAnEarlierOneGetsALink) {
+    machine.add(test::adapter("mlx5_1", "0000:81:00.0", "0c42:a103:00a1:b2c5", "ib1"));
+    machine.add({{"/etc/opensm/opensm.conf", "guid 0xc42a10300a1b2c5\n"}});
+    EXPECT_EQ(options_for("{}").at("guid"), "0x0c42a10300a1b2c5");
+}
+
+TEST_F(NvidiaHost, SaysSoWhenAllPortsAreEthernet) {
+    machine.add({{"/sys/class/infiniband/mlx5_0/ports/1/link_layer", "Ethernet\n"}});
+    EXPECT_TRUE(mentions(refusal([&] { options_for("{}"); }), {"this host has none", "mlx5_0:1 (ethernet"}));
+}
+
+TEST_F(NvidiaHost, TellsAReloadFromARestart) {
+    const Build build(machine.host());
+    EXPECT_EQ(build.refresh_for({{"lmc", "0x1"}, {"qos", "FALSE"}}, {{"lmc", "1"}, {"sm_priority", "0"}}),
+              Refresh::none);
+    EXPECT_EQ(build.refresh_for({}, {{"qos", "TRUE"}}), Refresh::reload);
+    EXPECT_EQ(build.refresh_for({{"qos", "TRUE"}}, {}), Refresh::restart);
+    EXPECT_EQ(build.refresh_for({}, {{"virt_enabled", "2"}}), Refresh::restart);
+}
+
+TEST_F(NvidiaHost, TwoMastersOrAScanCutShortAreFaults) {
+    const Instance instance = opensm::Setup(machine.host(), settings_of("{}")).instances.at(0);
+    View view({});
+    view.own_port_is_active = true;
+    view.managers = {{instance.port.guid, 0, ManagerState::master, "ours"}};
+    EXPECT_FALSE(fault_of(instance, view));
+    view.managers.push_back({Guid{1}, 0, ManagerState::master, "theirs"});
+    EXPECT_TRUE(mentions(fault_of(instance, view).value_or(""), {"several masters", "theirs"}));
+    view.managers.pop_back();
+    view.unfinished = {"time ran out"};
+    EXPECT_TRUE(mentions(fault_of(instance, view).value_or(""), {"time ran out"}));
+}
+
+}  // namespace
+}  // namespace ibkit::opensm
