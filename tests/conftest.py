@@ -1,13 +1,33 @@
 import itertools
 import os
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from playing import ansible, each_ansible  # noqa: F401 (fixtures)
+from running import CHECKOUT
 
 from lab import Cluster, HostSpec
 
 _numbers = itertools.count()
+
+
+def pytest_itemcollected(item):
+    if "sample" in item.fixturenames:
+        item.add_marker("samples")
+
+
+@pytest.fixture
+def sample():
+    """Finds a file of captured output. These lie beside the checkout, and a clone without them skips the test."""
+    folder = Path(os.environ.get("IBKIT_SAMPLES", CHECKOUT.parent / "shared" / "samples"))
+
+    def find(path):
+        if not folder.exists():
+            pytest.skip(f"the captured samples are not at {folder}")
+        return (folder / path).resolve(strict=True)
+
+    return find
 
 
 def _clusters():

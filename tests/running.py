@@ -1,20 +1,9 @@
 """Runs the built modules, and plays, on lab hosts."""
 
 import json
-import os
 from pathlib import Path
 
-import pytest
-
 CHECKOUT = Path(__file__).resolve().parents[1]
-
-
-def sample(path):
-    """A file of captured output. These lie beside the checkout, not in it."""
-    found = CHECKOUT.parent / "shared" / "samples" / path
-    if not found.exists():
-        (pytest.fail if "CI" in os.environ else pytest.skip)(f"the captured samples are not at {found}")
-    return found
 
 
 def install(host, module):

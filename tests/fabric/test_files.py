@@ -7,7 +7,7 @@ import re
 import subprocess
 
 import pytest
-from running import CHECKOUT, sample
+from running import CHECKOUT
 
 from lab.fabric import fat_tree
 
@@ -38,7 +38,7 @@ def cabling_findings(result):
         ("selene-compute-hdr.txt", (666, 4341, 12852)),
     ],
 )
-def test_captured_fabrics_load_and_equal_their_exports(tmp_path, name, expected):
+def test_captured_fabrics_load_and_equal_their_exports(sample, tmp_path, name, expected):
     source = sample(f"ibnetdiscover/{name}")
     exports = {option: tmp_path / option for option in ("snapshot", "cable_list", "topology_file")}
 

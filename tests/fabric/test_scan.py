@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-from running import sample
 
 from lab.fabric import Wiring, fat_tree
 
@@ -68,7 +67,7 @@ def test_equals_ibnetdiscover_on_a_fat_tree(start_fabric, hosts, radix, switches
     assert (summary["adapters"], summary["switches"], summary["links"]) == (hosts, switches, links)
 
 
-def test_equals_ibnetdiscover_on_selene(start_fabric):
+def test_equals_ibnetdiscover_on_selene(start_fabric, sample):
     fabric = start_fabric(sample("ibnetdiscover/selene-compute-hdr.txt"))
     assert assert_equals_ibnetdiscover(fabric)["summary"]["switches"] == 666
 

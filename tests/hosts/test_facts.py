@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from running import CHECKOUT, sample, succeed
+from running import CHECKOUT, succeed
 
 from lab import CardSpec
 
@@ -42,7 +42,7 @@ def expected(name, text):
 
 
 @pytest.mark.parametrize("name", ["h100", "node-exporter", "procfs"])
-def test_every_file_of_a_captured_tree_is_read(name):
+def test_every_file_of_a_captured_tree_is_read(sample, name):
     tree = sample(f"sysfs/{name}")
     devices = facts_of_tree(tree)
     top = tree / "class" / "infiniband"
@@ -54,7 +54,7 @@ def test_every_file_of_a_captured_tree_is_read(name):
     assert {(device["pci_address"], device["pcie"]) for device in devices.values()} == {(None, None)}
 
 
-def test_excluded_devices_are_left_out():
+def test_excluded_devices_are_left_out(sample):
     assert list(facts_of_tree(sample("sysfs/h100"), exclude=["mlx5_?"])) == ["mlx5_bond_0"]
 
 

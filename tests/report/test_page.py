@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import pytest
 from browsing import Browser
-from running import sample
 
 from lab import synthetic
 from lab.fabric import Wiring, fat_tree
@@ -25,16 +24,18 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens the report of a run. Whatever the test then does, the page must neither load anything nor complain."""
+    page = tmp_path / "report.html"
 
     def write_and_open(options, **view):
         result = call("ib_report", **options)
         assert not result.get("failed"), result
-        browser.open(tmp_path / "report.html", **view)
+        browser.open(page, **view)
         return json.loads((tmp_path / "report.json").read_text())
 
     yield write_and_open
-    assert browser.complaints == []
-    assert browser.requests == [(tmp_path / "report.html").as_uri()]
+    if page.exists():  # a skipped test has no page
+        assert browser.complaints == []
+        assert browser.requests == [page.as_uri()]
 
 
 def run_on(folder, hosts, radix=40, faults=True):
@@ -151,7 +152,7 @@ def test_a_nodes_description_stays_text(browser, show, tmp_path, description, sh
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 
 
-def test_selene_has_the_three_tiers_that_its_switches_names_tell(browser, show, tmp_path):
+def test_selene_has_the_three_tiers_that_its_switches_names_tell(browser, show, sample, tmp_path):
     source = sample("ibnetdiscover/selene-compute-hdr.txt")
     scan = call("ib_fabric", source=source, snapshot=tmp_path / "fabric.json", fail_on="never")
 

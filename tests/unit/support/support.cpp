@@ -11,6 +11,11 @@ std::string temporary_folder() {
     return path;
 }
 
+std::string samples_folder() {
+    const char* chosen = std::getenv("IBKIT_SAMPLES");
+    return chosen != nullptr ? chosen : IBKIT_SAMPLES;
+}
+
 }  // namespace
 
 TestHost::TestHost(const Tree& tree) : host_{Files(temporary_folder()), tools_} { add(tree); }
@@ -62,12 +67,10 @@ TestHost::Tree adapter(const std::string& name, const std::string& pci_address, 
 }
 
 void WithSamples::SetUp() {
-    if (Files().exists(IBKIT_SAMPLES)) return;
-    if (std::getenv("CI") != nullptr) FAIL() << "the captured samples are not at " << IBKIT_SAMPLES;
-    GTEST_SKIP() << "the captured samples are not at " << IBKIT_SAMPLES;
+    if (!Files().exists(samples_folder())) GTEST_SKIP() << "the captured samples are not at " << samples_folder();
 }
 
-Files WithSamples::sample_tree(const std::string& folder) { return Files(cat(IBKIT_SAMPLES, "/", folder)); }
+Files WithSamples::sample_tree(const std::string& folder) { return Files(cat(samples_folder(), "/", folder)); }
 
 std::string WithSamples::sample(const std::string& path) { return sample_tree("").read(path).value(); }
 

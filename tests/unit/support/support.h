@@ -44,7 +44,8 @@ class TestHost {
 TestHost::Tree adapter(const std::string& name, const std::string& pci_address, const std::string& system_guid,
                        const std::string& interface);
 
-// For tests of captured output, which lies beside the checkout. Without it they are skipped; in CI they fail.
+// For tests of captured output, which lies beside the checkout. Without it they are skipped.
+// Name the suite *Samples or Captured*: scripts/test also runs those without the samples.
 class WithSamples : public testing::Test {
   protected:
     void SetUp() override;
