@@ -8,7 +8,6 @@
 namespace ibkit {
 namespace {
 using firmware::CardState;
-using firmware::CardStatus;
 
 std::vector<rdma::Card> select_cards(const std::vector<rdma::Card>& cards, const Strings& names) {
     if (names.empty()) return cards;
@@ -37,7 +36,7 @@ void describe(Json& result, const std::vector<CardState>& states) {
         const std::string address = state.card.address().text();
         result["cards"].push_back({{"pci_address", address},
                                    {"devices", state.card.device_names},
-                                   {"status", firmware::name_of(state.status())},
+                                   {"status", name_of(state.status())},
                                    {"psid", flash ? Json(flash->psid) : or_null(state.card.psid)},
                                    {"flash_version", flash ? Json(flash->version.text()) : Json()},
                                    {"running_version", flash ? Json(flash->running.value_or(flash->version).text())

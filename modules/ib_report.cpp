@@ -29,7 +29,7 @@ Settings read_settings(const Task& task) {
 Strings show_plan(Task& task, const Report& report, const std::string& folder) {
     auto rows = open_versions(report);
     Strings text = render_plan(report);
-    for (VersionRow& row : rows) row.cuts.resize(std::min(row.cuts.size(), kMostReturnedItems / 2));
+    for (auto& row : rows) row.cuts.resize(std::min(row.cuts.size(), kMostReturnedItems / 2));
     for (auto& line : text) line = one_safe_line(line);
     task.result["plan"] = returned_list(rows);
     if (rows.empty()) return text;
@@ -93,9 +93,10 @@ void run_module(Task& task) {
     const std::string folder = options.text("dest");
     if (!folder.starts_with('/')) throw Error("dest is '", folder, "', but must be the absolute path of a folder.");
 
-    Json records = merge_records(Json::array(), options.raw("records"));
+    Json records = options.raw("records");
     redact_all(records);
-    Report report = build_report(records, options.texts("hosts"), read_settings(task));
+    Report report =
+        build_report(merge_records({}, read_record_list(records)), options.texts("hosts"), read_settings(task));
     report.run = options.optional_text("run").value_or(report.run);
     if (!task.check_mode) add_fabric_map(task, report);
 

@@ -9,9 +9,8 @@ namespace ibkit {
 // The length at which a list in a result is cut, since AWX drops large results.
 inline constexpr size_t kMostReturnedItems = 200;
 
-inline Json as_json(const Finding& finding) {
-    return {{"check", finding.check}, {"severity", name_of(finding.severity)}, {"message", finding.message}};
-}
+// The parts of its location that are not meant are left out.
+Json as_json(const Finding& finding);
 
 // As many of the first items as a result has room for.
 template <typename Item>

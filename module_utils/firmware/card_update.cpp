@@ -26,10 +26,6 @@ Output burn_and_note(const Host& host, const Command& command, const std::string
 
 }  // namespace
 
-std::string name_of(CardStatus status) {
-    return Strings{"up_to_date", "outdated", "pending", "uncovered", "unreadable"}.at(static_cast<size_t>(status));
-}
-
 CardStatus CardState::status() const {
     if (!firmware) return CardStatus::unreadable;
     if (!image) return CardStatus::uncovered;

@@ -4,12 +4,10 @@
 
 #include "firmware/images.h"
 #include "rdma/cards.h"
+#include "results/version_row.h"
 #include "system/plan.h"
 
 namespace ibkit::firmware {
-
-enum class CardStatus { up_to_date, outdated, pending, uncovered, unreadable };
-std::string name_of(CardStatus status);
 
 struct CardState {
     rdma::Card card;

@@ -46,7 +46,7 @@ class RecordReader {
             (host.empty() ? fabric_ : hosts_[host])[text_at(record, "stage")] = &record;
             report_.run = text_at(record, "run");
         }
-        duplicates_ = find_duplicates(claims_of(records));
+        duplicates_ = find_duplicates(claims_of(read_record_list(records)));
         lacks_master_ = settings.fabric && fabric_.contains("master") && is_ok(*fabric_.at("master")) &&
                         part(stage_data(fabric_, "master"), "master").is_null();
         stopped_ = part(stage_data(fabric_, "firmware"), "stopped") == true && !is_ok(*fabric_.at("firmware"));
@@ -295,8 +295,8 @@ class RecordReader {
 
 }  // namespace
 
-Report build_report(const Json& records, const Strings& hosts, const Settings& settings) {
-    Report report = RecordReader(records, hosts, settings).read();
+Report build_report(const std::vector<Record>& records, const Strings& hosts, const Settings& settings) {
+    Report report = RecordReader(ibkit::as_json(records), hosts, settings).read();
     mark_odd_versions(report.versions);
     if (!report.pairs.empty()) report.checked.insert(Area::performance);
     if (!report.clusterkit_pairs.empty()) report.checked.insert(Area::clusterkit);

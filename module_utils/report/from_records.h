@@ -1,8 +1,7 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "report/report.h"
+#include "results/record.h"
 
 namespace ibkit::report {
 
@@ -14,6 +13,6 @@ struct Settings {
 };
 
 // `hosts` are those that every stage should have a record of.
-Report build_report(const nlohmann::json& records, const Strings& hosts, const Settings& settings);
+Report build_report(const std::vector<Record>& records, const Strings& hosts, const Settings& settings);
 
 }  // namespace ibkit::report

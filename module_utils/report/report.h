@@ -21,26 +21,6 @@ inline std::string name_of(Area area) {
 inline std::string name_of(Flow flow) { return flow == Flow::health ? "health" : "bringup"; }
 using ibkit::name_of;
 
-// A host, one of its adapters, or one of their ports. What is not meant is empty or 0.
-struct HostPort {
-    std::string host = {};
-    std::string device = {};
-    int port = 0;
-
-    std::string text() const {
-        return cat(host, device.empty() ? "" : " ", device, port > 1 ? cat(" port ", port) : "");
-    }
-    auto operator<=>(const HostPort&) const = default;
-};
-
-// A port of the fabric, by its node's label. Port 0 is the whole node.
-struct FabricEnd {
-    std::string node;
-    int port = 0;
-
-    std::string text() const { return cat(node, port > 0 ? cat(" port ", port) : ""); }
-    auto operator<=>(const FabricEnd&) const = default;
-};
 using Place = std::vector<FabricEnd>;  // the two ends of a cable, or one port or node
 
 // A finding, and where it is.

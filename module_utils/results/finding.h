@@ -2,31 +2,64 @@
 
 #include <algorithm>
 
-#include "system/text.h"
+#include "results/enum_names.h"
 
 namespace ibkit {
 
 enum class Severity { error, warning };
+constexpr auto names_of(Severity /*type*/) { return std::array{"error", "warning"}; }
 
+enum class VerdictKind { pass, warn, fail };
+constexpr auto names_of(VerdictKind /*type*/) { return std::array{"pass", "warn", "fail"}; }
+
+// A host, one of its adapters, or one of their ports. What is not meant is empty or 0.
+struct HostPort {
+    std::string host = {};
+    std::string device = {};
+    int port = 0;
+
+    std::string text() const {
+        return cat(host, device.empty() ? "" : " ", device, port > 1 ? cat(" port ", port) : "");
+    }
+    auto operator<=>(const HostPort&) const = default;
+};
+
+// A port of the fabric, by its node's label. Port 0 is the whole node.
+struct FabricEnd {
+    std::string node;
+    int port = 0;
+
+    std::string text() const { return cat(node, port > 0 ? cat(" port ", port) : ""); }
+    auto operator<=>(const FabricEnd&) const = default;
+};
+
+// Where a finding is. In a host's own record, an empty `host` means that host.
+struct Location : HostPort {
+    std::vector<FabricEnd> ends = {};  // a check of cables lists the two ends of each in turn
+
+    auto operator<=>(const Location&) const = default;
+};
+
+// Its check and location identify it. The message is only for people.
 struct Finding {
     std::string check;
     Severity severity;
     std::string message;
+    Location location = {};
 };
 using Findings = std::vector<Finding>;
-
-inline std::string name_of(Severity severity) { return severity == Severity::error ? "error" : "warning"; }
 
 inline void sort_worst_first(Findings& findings) {
     std::stable_sort(findings.begin(), findings.end(),
                      [](const auto& a, const auto& b) { return a.severity < b.severity; });
 }
 
+inline bool has_error(const Findings& findings) {
+    return std::ranges::find(findings, Severity::error, &Finding::severity) != findings.end();
+}
+
 inline std::string verdict_of(const Findings& findings) {
-    const bool fails =
-        std::any_of(findings.begin(), findings.end(), [](const auto& one) { return one.severity == Severity::error; });
-    if (fails) return "fail";
-    return findings.empty() ? "pass" : "warn";
+    return name_of(has_error(findings) ? VerdictKind::fail : findings.empty() ? VerdictKind::pass : VerdictKind::warn);
 }
 
 }  // namespace ibkit

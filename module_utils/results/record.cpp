@@ -1,56 +1,66 @@
 #include "results/record.h"
 
-#include "ansible/json.h"
+#include <set>
+
 #include "system/error.h"
 
 namespace ibkit {
 
-Json parse_records(const std::optional<std::string>& text, const std::string& path) {
-    if (!text) return Json::array();
+std::vector<Record> parse_records(const std::optional<std::string>& text, const std::string& path) {
+    if (!text) return {};
     const Json file = parse_json(*text, path);
-    if (!file.is_object() || file.value("version", Json()) != kRecordsVersion ||
-        !file.value("records", Json()).is_array()) {
+    if (!file.is_object() || file.value("version", Json()) != kRecordsVersion || !file.contains("records") ||
+        !file["records"].is_array()) {
         throw Error(path, " does not hold records of version ", kRecordsVersion,
                     ". Use the release that wrote it, or remove it.");
     }
-    return file["records"];
+    try {
+        return read_record_list(file["records"]);
+    } catch (const Error& error) {
+        throw Error(path, ": ", error.what(), " Remove the file first.");
+    }
 }
 
-std::string render_records(const Json& records) {
-    return to_text({{"version", kRecordsVersion}, {"records", records}}) + "\n";
+std::string render_records(const std::vector<Record>& records) {
+    return to_text({{"version", kRecordsVersion}, {"records", as_json(records)}}) + "\n";
 }
 
-Json merge_records(const Json& stored, const Json& added, std::string run) {
+std::vector<Record> merge_records(std::vector<Record> stored, std::vector<Record> added, std::string run) {
     const bool run_is_known = !run.empty();
     // Run names are times, so the greatest is the latest. A host that missed a run still holds an earlier one's
     // records.
-    for (const Json& record : added) {
-        if (!run_is_known && record.at("stage") == "check") run = std::max(run, record.at("run").get<std::string>());
+    for (const Record& record : added) {
+        if (!run_is_known && record.stage == "check") run = std::max(run, record.run);
     }
-    if (run.empty() && !stored.empty()) run = stored[0].at("run");
-    std::map<std::pair<std::string, std::string>, Json> latest;
-    for (const Json* records : {&stored, &added}) {
-        for (const Json& record : *records) {
-            const std::string own_run = record.at("run");
-            if (own_run != run && !own_run.empty() && !run.empty()) continue;
+    if (run.empty() && !stored.empty()) run = stored[0].run;
+    std::map<std::pair<std::string, std::string>, Record*> latest;
+    for (auto* records : {&stored, &added}) {
+        for (Record& record : *records) {
+            if (record.run != run && !record.run.empty() && !run.empty()) continue;
             // Stages that were run by themselves before any run left records without a name.
-            if (own_run.empty() && run_is_known && records == &stored) continue;
-            Json& kept = latest[{record.at("host"), record.at("stage")}] = record;
-            if (!run.empty()) kept["run"] = run;
+            if (record.run.empty() && run_is_known && records == &stored) continue;
+            if (!run.empty()) record.run = run;
+            latest[{record.host, record.stage}] = &record;
         }
     }
-    Json merged = Json::array();
-    for (auto& entry : latest) merged.push_back(std::move(entry.second));
+    std::vector<Record> merged;
+    merged.reserve(latest.size());
+    for (const auto& entry : latest) merged.push_back(std::move(*entry.second));
     return merged;
 }
 
-std::vector<Claims> claims_of(const Json& records) {
+std::vector<Claims> claims_of(const std::vector<Record>& records) {
     std::vector<Claims> claims;
-    for (const Json& record : records) {
-        if (record.at("stage") != "check") continue;
-        const Json data = record.value("data", Json::object());
-        claims.push_back({record.at("host"), data.value("addresses", Strings()), data.value("port_guids", Strings()),
-                          data.value("vf_guids", Strings())});
+    std::set<std::string> hosts;
+    for (const Record& record : records) {
+        if (record.stage != "check") continue;
+        hosts.insert(record.host);
+        claims.push_back({record.host, record.data.addresses, record.data.port_guids, record.data.vf_guids});
+    }
+    for (const Record& record : records) {
+        for (const Claims& outside : record.data.outside_claims) {
+            if (hosts.insert(outside.host).second) claims.push_back(outside);
+        }
     }
     return claims;
 }

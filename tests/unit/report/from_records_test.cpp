@@ -14,7 +14,7 @@ Json record(const char* run, const char* stage, const char* host, const char* st
 TEST(RunReport, NamesTheStageAtWhichEachHostStopped) {
     const Json records = Json::array({record("1", "check", "a"), record("1", "prepare", "a", "failed"),
                                       record("1", "reboot", "a", "blocked"), record("1", "check", "b")});
-    const Report report = build_report(records, {"a", "b", "c"}, {});
+    const Report report = build_report(read_record_list(records), {"a", "b", "c"}, {});
     EXPECT_EQ(report.verdict(), "fail");
     EXPECT_TRUE(mentions(report.findings.at(0).message, {"a failed in the stage prepare"}));
     EXPECT_TRUE(mentions(report.findings.at(1).message, {"b has no record of the stage prepare"}));
@@ -37,7 +37,8 @@ Strings checks_with(Json records, const Json& host_findings = Json::array(), con
     records.push_back(record("1", "verify", "a"));
     records.push_back(with_data(record("1", "host_checks", "a"), {{"findings", host_findings}}));
     Strings checks;
-    for (const auto& one : build_report(records, {"a"}, settings).findings) checks.push_back(one.check);
+    for (const auto& one : build_report(read_record_list(records), {"a"}, settings).findings)
+        checks.push_back(one.check);
     return checks;
 }
 
