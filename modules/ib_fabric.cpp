@@ -5,6 +5,7 @@
 #include "fabric/checks/health.h"
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/results.h"
+#include "fabric/device_names.h"
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
 #include "fabric/formats/topology_file.h"
@@ -62,9 +63,6 @@ std::vector<Acknowledgement> read_acknowledgements(const Options& options) {
             throw Error(item.place(), ".check is '", *known.check, "', but must be one of ", join(kCheckNames), ".");
         }
         all.push_back(known);
-    }
-    for (const auto& name : options.texts("maintenance")) {
-        if (!name.empty()) all.push_back({name, {}, {}, "in maintenance"});
     }
     return all;
 }
@@ -242,6 +240,7 @@ void run_module(Task& task) {
     const ScanSettings settings = read_scan_settings(options);
     const CounterLimits limits = read_limits(options);
     auto known = read_acknowledgements(options);
+    const Strings maintenance = read_device_names(options.raw("maintenance"), "maintenance");
     std::vector<Guid> managers;
     std::vector<std::vector<Guid>> manager_hosts;
     for (const Json& item : options.raw("managers")) {
@@ -262,6 +261,12 @@ void run_module(Task& task) {
                        : managers_only ? wait_for_master(settings, managers, patience)
                                        : scan(settings),
                        inputs.name_map);
+    KnownDevices devices;
+    devices.add(fabric.topology, fabric.names);
+    if (inputs.plan) devices.add(inputs.plan->topology, inputs.plan->names);
+    for (const auto& name : devices.resolve(maintenance)) known.push_back({name, {}, {}, "in maintenance"});
+    task.result["unmatched_maintenance"] = devices.unmatched(maintenance);
+
     Assessment assessment(fabric);
     check_completeness(assessment);
     check_managers(assessment, ports_in_use(manager_hosts, fabric.topology));

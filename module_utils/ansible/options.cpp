@@ -4,6 +4,7 @@
 
 #include "ansible/json.h"
 #include "system/error.h"
+#include "system/host_range.h"
 
 namespace ibkit {
 namespace {
@@ -47,7 +48,8 @@ Json coerce(const Json& option, const std::string& type, const Json& value, cons
     }
     if (type == "list") {
         Json given = as_list(value);
-        if (value.is_string()) given = trim(plain_text(value)).empty() ? Strings() : split(plain_text(value), ',');
+        if (value.is_string())
+            given = trim(plain_text(value)).empty() ? Strings() : split_outside_brackets(plain_text(value), ",");
         Json items = Json::array();
         for (const Json& item : given) {
             items.push_back(coerce(option, option.value("elements", "raw"), item, cat(place, "[", items.size(), "]")));

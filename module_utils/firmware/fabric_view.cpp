@@ -63,23 +63,15 @@ bool FabricView::is_excluded(const FabricPart& part) const {
     });
 }
 
-Strings FabricView::unmatched(Strings wanted, const Strings& others) const {
-    if (wanted.empty()) return wanted;
-    std::set<std::string> known;
-    for (uint32_t node = 0; node < topology.nodes.size(); ++node) {
-        for (const auto& key : names.keys(node)) known.insert(key);
-    }
-    for (const auto& name : others) {
-        for (const auto& key : fabric::Names::keys_of(name)) known.insert(key);
-    }
-    const auto is_known = [&](const std::string& key) { return known.contains(key); };
-    std::erase_if(wanted,
-                  [&](const auto& name) { return std::ranges::any_of(fabric::Names::keys_of(name), is_known); });
-    return wanted;
+fabric::KnownDevices FabricView::known_devices(const Strings& others) const {
+    fabric::KnownDevices known;
+    known.add(topology, names);
+    known.add(others);
+    return known;
 }
 
 void FabricView::require_excluded(const Strings& others) const {
-    const Strings unseen = unmatched(access.must_exist, others);
+    const Strings unseen = known_devices(others).unmatched(access.must_exist);
     if (unseen.empty()) return;
     // A host gets its link and its name from the stages before.
     throw MissingPrerequisite("exclude names ", some_of(unseen), ", but no device that can be seen goes by that. ",

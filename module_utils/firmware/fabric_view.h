@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "fabric/device_names.h"
 #include "fabric/mad/scanner.h"
 #include "fabric/names.h"
 #include "firmware/rollout_device.h"
@@ -48,8 +49,8 @@ class FabricView {
     std::vector<fabric::PortRef> linked_ports(const FabricPart& part) const;
     // A plug is excluded together with whatever its cable leads to.
     bool is_excluded(const FabricPart& part) const;
-    // Those of the user's names that mean neither a node nor one of `others`.
-    Strings unmatched(Strings wanted, const Strings& others) const;
+    // The nodes, and `others`.
+    fabric::KnownDevices known_devices(const Strings& others) const;
     // Throws, since a misspelt exclusion would leave its device open to a burn.
     void require_excluded(const Strings& others) const;
     // Whether a subnet manager has brought this host's port up.

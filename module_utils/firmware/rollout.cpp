@@ -4,7 +4,6 @@
 #include "fabric/formats/topology_file.h"
 #include "fabric/port_options.h"
 #include "firmware/rollout_run.h"
-#include "system/host_range.h"
 #include "system/progress.h"
 
 namespace ibkit::firmware {
@@ -16,15 +15,8 @@ RolloutSettings read_rollout_settings(const Options& options) {
             options.flag("canary"), percentage};
 }
 
-// Only a name with brackets is a range expression: others may have blanks, as "gpu-041 mlx5_2" has.
-Strings read_device_names(const Options& options, const char* option) {
-    Strings names;
-    for (const auto& typed : options.texts(option)) {
-        if (trim(typed).empty()) continue;
-        for (const auto& name : contains(typed, "[") ? expand_host_ranges(typed) : Strings{typed})
-            names.push_back(name);
-    }
-    return names;
+Strings names_in(const Options& options, const char* option) {
+    return options.has(option) ? fabric::read_device_names(options.raw(option), option) : Strings();
 }
 
 std::set<std::string> keys_of_all(const Strings& names) {
@@ -35,15 +27,20 @@ std::set<std::string> keys_of_all(const Strings& names) {
     return keys;
 }
 
+// What a name with blanks means depends on the devices, so this is done again once those are known.
+void read_named_devices(FabricAccess& access, const Options& options, const fabric::KnownDevices& known) {
+    access.must_exist = known.resolve(names_in(options, "exclude"));
+    access.in_maintenance = keys_of_all(known.resolve(names_in(options, "maintenance")));
+    access.excluded = access.in_maintenance;
+    access.excluded.merge(keys_of_all(access.must_exist));
+}
+
 FabricAccess read_fabric_access(const Task& task) {
     FabricAccess access{fabric::read_port_options(task.options), fabric::scan_for_managers};
     access.patience = std::chrono::seconds(task.options.number("settle_seconds", 1, 86'400).value_or(1));
     if (const auto path = task.options.optional_text("node_name_map"))
         access.name_map = fabric::parse_name_map(fabric::read_saved_text(task.host, "node_name_map", *path), *path);
-    access.must_exist = read_device_names(task.options, "exclude");
-    access.in_maintenance = keys_of_all(read_device_names(task.options, "maintenance"));
-    access.excluded = access.in_maintenance;
-    access.excluded.merge(keys_of_all(access.must_exist));
+    read_named_devices(access, task.options, {});
     return access;
 }
 
@@ -67,7 +64,7 @@ fabric::Topology scan_before_rollout(Task& task, FabricAccess& access, const Dev
 }
 
 void warn_of_absent_maintenance(Task& task, const FabricView& view) {
-    const Strings absent = view.unmatched(read_device_names(task.options, "maintenance"), {});
+    const Strings absent = view.known_devices({}).unmatched(names_in(task.options, "maintenance"));
     if (!absent.empty())
         task.warn(cat("Nothing on the fabric goes by these names, so they spare nothing: ", some_of(absent), "."));
 }
@@ -117,9 +114,10 @@ std::string module_of_kind(const std::string& kind) {
 }  // namespace
 
 Strings switches_not_excluded(const Task& task, Strings switches) {
-    const FabricAccess access = read_fabric_access(task);
+    FabricAccess access = read_fabric_access(task);
     if (access.excluded.empty()) return switches;
     const FabricView view = FabricView(access, {}).rescanned();
+    read_named_devices(access, task.options, view.known_devices(switches));
     view.require_excluded(switches);
     std::erase_if(switches, [&](const std::string& name) {
         const auto part = find_switch(view, name);
@@ -137,6 +135,7 @@ void run_rollout(Task& task, const std::string& kind, DeviceUpdater& updater) {
     // One lock for all kinds: each plans on a fabric of which no other takes parts away.
     task.take_turn("fabric-firmware");
     const FabricView view(access, scan_before_rollout(task, access, updater));
+    read_named_devices(access, task.options, view.known_devices({}));
     if (updater.works_in_band()) warn_of_absent_maintenance(task, view);
     Rollout rollout(task.host, kind, settings, updater, view);
     try {

@@ -97,4 +97,20 @@ class HostRangeReader {
 
 Strings expand_host_ranges(std::string_view expression) { return HostRangeReader(expression).read(); }
 
+Strings split_outside_brackets(std::string_view text, std::string_view separators) {
+    Strings parts;
+    size_t start = 0;
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '[') {
+            const size_t end = text.find_first_of("[]", at + 1);
+            if (end != std::string_view::npos && text[end] == ']') at = end;
+        } else if (separators.find(text[at]) != std::string_view::npos) {
+            parts.emplace_back(text.substr(start, at - start));
+            start = at + 1;
+        }
+    }
+    parts.emplace_back(text.substr(start));
+    return parts;
+}
+
 }  // namespace ibkit

@@ -85,7 +85,10 @@ DOCUMENTATION:
           description: Shown with the finding, such as a ticket's number.
           type: str
     maintenance:
-      description: Hosts or switches in maintenance. Findings about them and their cables are acknowledged.
+      description:
+        - Hosts, adapters or switches in maintenance, by name, GUID or a range such as C(node[04-05]). Findings about them
+          and their cables are acknowledged.
+        - Commas, semicolons and line ends part names. Blanks do if the whole means no node, but each word does.
       type: list
       elements: str
       default: []
@@ -253,6 +256,11 @@ RETURN:
     description: The number of all of those.
     returned: with verdict
     type: int
+  unmatched_maintenance:
+    description: The names in I(maintenance), with ranges expanded, that mean no node of the fabric or of I(expected).
+    returned: with verdict
+    type: list
+    elements: str
   not_checked:
     description: What could not be judged, and why, a sentence each. The verdict says nothing about these.
     returned: with verdict

@@ -352,6 +352,12 @@ def test_known_faults_and_hosts_in_maintenance_are_acknowledged(start_fabric, pl
     }
     assert result["warnings"] == ["acknowledged[1] covers no finding. Remove it if the fault is mended."]
 
+    for typed in ("node[07,98]; node99", ["node06 node07", "node[98-99]"]):
+        result = fabric.succeed("ib_fabric", expected=plan, acknowledged=known, maintenance=typed)
+        assert (result["verdict"], result["unmatched_maintenance"]) == ("pass", ["node98", "node99"])
+    result = fabric.succeed("ib_fabric", managers_only=True, maintenance="node[06-07],leaf01")
+    assert result["unmatched_maintenance"] == ["node07"]
+
 
 def test_a_scan_that_could_not_finish_is_never_a_pass_nor_a_plan(fabric, plan, tmp_path):
     fabric.drop(("leaf01", 1), 100)
