@@ -6,6 +6,7 @@ This is not Jinja because Ansible compiles each expression anew for each host, w
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
@@ -17,11 +18,13 @@ from .variables import read_variable
 Options = dict[str, Any]
 
 # Those that have a default. Any other counts as unset while it refers to something undefined, as `is defined` has it.
-NEVER_UNSET = """
-    configure_repos install_kernel_modules install_mlnx_ofed apt_pin_release ofed_package upgrade refresh_keys tools
-    kernel_headers_package dkms_postinst skip_driver_checks ipoib_enhanced ipoib_backend guid_prefix guid_scheme
-    allow_reboot allow_driver_reload allow_downgrade allow_disconnect allow_vf_loss allow_firmware_updater
-""".split()  # noqa: SIM905
+# Ansible may import this anew for each host and task, so the generated file is searched, not parsed.
+_DEFAULTS = Path(__file__).resolve().parents[2] / "roles" / "infiniband" / "defaults" / "main.yml"
+NEVER_UNSET = {
+    line.partition(":")[0].removeprefix("infiniband_")
+    for line in _DEFAULTS.read_text(encoding="utf-8").splitlines()
+    if line.startswith("infiniband_")
+}
 
 
 class RoleSettings:

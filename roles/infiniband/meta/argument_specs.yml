@@ -1,4 +1,5 @@
 ---
+# The one declaration of the role's variables. scripts/lint --fix writes defaults/main.yml from it.
 # Ansible evaluates an entry point's options before its first task. That would refuse a variable that refers to the
 # role's own facts, or that this host has no use for. So they are listed under an entry point of their own.
 argument_specs:
@@ -29,12 +30,15 @@ argument_specs:
       infiniband_refresh_keys:
         description: Downloads the keys again. By default, as C(infiniband_upgrade).
         type: bool
+        default: "{{ infiniband_upgrade }}"
       infiniband_apt_priority:
         description: The priority of the pin. Unset, there is no pin.
         type: int
       infiniband_apt_pin_release:
         description: What the pin applies to. By default, the stack's origin.
         type: str
+        default: >-
+          {{ 'release o=NVIDIA, l=DOCA' if infiniband_stack | default('') == 'doca' else 'release o=MLNX_OFED' }}
       infiniband_stack:
         description: By default, it follows from the package's name.
         type: str
@@ -52,6 +56,7 @@ argument_specs:
       infiniband_install_mlnx_ofed:
         description: Installs the stack's main package. By default, unless repository and kernel modules are both off.
         type: bool
+        default: "{{ infiniband_configure_repos | bool or infiniband_install_kernel_modules | bool }}"
       infiniband_mlnx_ofed_flavor:
         description: The end of the main package's name.
         type: str
@@ -59,6 +64,9 @@ argument_specs:
       infiniband_ofed_package:
         description: The main package, such as C(doca-ofed). By default, C(mlnx-ofed-) and the flavor.
         type: str
+        default: >-
+          {{ {'doca': 'doca-ofed', 'inbox': 'rdma-core'}.get(infiniband_stack | default(''),
+          'mlnx-ofed-' ~ infiniband_mlnx_ofed_flavor) }}
       infiniband_install_kernel_modules:
         description: Installs, builds and loads them.
         type: bool
@@ -78,9 +86,11 @@ argument_specs:
       infiniband_skip_driver_checks:
         description: C(cards) or C(secure_boot), to install a driver that may not work on the host.
         type: list
+        default: []
       infiniband_exclude_devices:
         description: Devices that are neither read nor measured.
         type: list
+        default: []
       infiniband_firmware_images:
         description: Adapter firmware, as C(images) of M(ibkit.infiniband.ib_hca_fw). Unset, nothing is burnt.
         type: raw
@@ -164,6 +174,7 @@ argument_specs:
       infiniband_allow_driver_reload:
         description: Loads a changed driver without a reboot. By default, as C(infiniband_allow_reboot).
         type: bool
+        default: "{{ infiniband_allow_reboot }}"
       infiniband_allow_downgrade:
         description: Burns firmware that is older than the device's.
         type: bool

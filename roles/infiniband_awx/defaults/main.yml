@@ -1,7 +1,7 @@
 ---
-# meta/argument_specs.yml describes these, and the variables that have no default.
-infiniband_awx_organization: Default
+# scripts/lint --fix writes this from meta/argument_specs.yml. Edit that file.
 infiniband_awx_project_branch: ""
+infiniband_awx_organization: Default
 infiniband_awx_inventory: IB Cluster Inventory
 infiniband_awx_hosts: ""
 infiniband_awx_host_manager: ""

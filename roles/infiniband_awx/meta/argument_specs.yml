@@ -1,4 +1,5 @@
 ---
+# The one declaration of the role's variables. scripts/lint --fix writes defaults/main.yml from it.
 argument_specs:
   main:
     short_description: Create the bring-up's project, inventory, job templates and workflow in AWX

@@ -1,6 +1,5 @@
 ---
-# docs/subnet-managers.md describes these, and the variables that are unset by default.
-
+# scripts/lint --fix writes this from meta/argument_specs.yml. Edit that file.
 infiniband_opensm_guid: []
 infiniband_opensm_options: {}
 infiniband_opensm_routing_engine: []

@@ -1,4 +1,5 @@
 ---
+# The one declaration of the role's variables. scripts/lint --fix writes defaults/main.yml from it.
 # Not under main: Ansible would then template them for every host, and before the role has read its facts.
 argument_specs:
   main:
@@ -12,12 +13,14 @@ argument_specs:
       infiniband_opensm_guid:
         description: A port's GUID or name, or a list for several fabrics. By default, the first InfiniBand port with a link.
         type: raw
+        default: []
       infiniband_opensm_priority:
         description: By default 15, 14 and so on, by the host's place in the group.
         type: int
       infiniband_opensm_options:
         description: Any option of the installed OpenSM.
         type: dict
+        default: {}
       infiniband_opensm_partitions:
         description: As C(partitions) of M(ibkit.infiniband.ib_opensm). Members may also be hosts and groups.
         type: list
@@ -27,9 +30,11 @@ argument_specs:
       infiniband_opensm_routing_engine:
         description: An engine or a list of them.
         type: raw
+        default: []
       infiniband_opensm_root_guids:
         description: The root switches, for the engines that need them.
         type: raw
+        default: []
       infiniband_opensm_allow_takeover:
         description: Takes the fabric from a master that is not in the group.
         type: bool
