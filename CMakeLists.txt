@@ -40,10 +40,19 @@ if(NOT IBKIT_ONE_OFF)
   set(warnings -Wall -Wextra -Wpedantic $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local> -Werror)
 endif()
 
+# The options' structs are written while configuring, so that clang-tidy and editors have them without a build.
+set(IBKIT_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has PyYAML")
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(GLOB module_sources CONFIGURE_DEPENDS modules/*.cpp)
+file(GLOB manuals CONFIGURE_DEPENDS plugins/modules/ib_*.yml plugins/doc_fragments/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manuals} cmake/option_table.py)
+execute_process(COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/option_table.py ${PROJECT_SOURCE_DIR} ${generated}
+                COMMAND_ERROR_IS_FATAL ANY)
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS module_utils/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(module_utils STATIC ${library_sources})
-target_include_directories(module_utils PUBLIC module_utils)
+target_include_directories(module_utils PUBLIC module_utils ${generated})
 target_compile_options(module_utils PRIVATE ${warnings})
 # Before glibc 2.34, a program can load a library that has threads only if it has linked them itself.
 target_link_libraries(module_utils PUBLIC ${CMAKE_DL_LIBS} pthread)
@@ -81,18 +90,9 @@ add_library(module_main OBJECT module_utils/ansible/main.cpp)
 target_compile_options(module_main PRIVATE ${warnings})
 target_link_libraries(module_main PUBLIC module_utils)
 
-set(IBKIT_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has PyYAML")
-file(GLOB fragments CONFIGURE_DEPENDS plugins/doc_fragments/*.py)
-file(GLOB module_sources CONFIGURE_DEPENDS modules/*.cpp)
 foreach(source ${module_sources})
   get_filename_component(name ${source} NAME_WE)
-  set(manual ${PROJECT_SOURCE_DIR}/plugins/modules/${name}.yml)
-  set(table ${PROJECT_BINARY_DIR}/${name}_options.cpp)
-  add_custom_command(
-    OUTPUT ${table}
-    COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/option_table.py ${manual} ${table}
-    DEPENDS ${manual} ${fragments} ${PROJECT_SOURCE_DIR}/cmake/option_table.py)
-  add_executable(${name} ${source} ${table})
+  add_executable(${name} ${source} ${generated}/${name}_table.cpp)
   target_compile_options(${name} PRIVATE ${warnings})
   target_link_libraries(${name} PRIVATE module_main module_utils)
 endforeach()

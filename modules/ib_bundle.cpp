@@ -28,10 +28,10 @@ void run_module(Task& task) {
     const packages::BundleRequest request = read_request(task.options);
     const Os os = read_supported_os(task.host.files);
     const auto manager = packages::open_package_manager(task.host, os, task.check_mode);
-    task.take_turn("packages");
+    task.lock("packages");
     if (request.product == Product::mft) {
         // The installer first removes the tools that a burn may be running.
-        for (const auto& card : rdma::read_cards(task.host.files)) task.take_turn(card.lock_name());
+        for (const auto& card : rdma::read_cards(task.host.files)) task.lock(card.lock_name());
     }
     packages::Bundle bundle(task.host, os, request, task.check_mode);
     bool installs = false;

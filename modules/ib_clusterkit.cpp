@@ -129,7 +129,7 @@ void run_module(Task& task) {
     task.result["command"] = argv;
     if (task.check_mode) return;
 
-    task.take_turn("clusterkit");
+    task.lock("clusterkit");
     files.remove(folder);  // an earlier run's results must not be taken for this one's
     files.replace(folder + "/hostfile", join(hosts, "\n") + "\n");
     const Output output = run_kit(task, argv, folder);
@@ -145,7 +145,7 @@ void run_module(Task& task) {
     const auto bandwidth = read("bandwidth.json");
     const auto latency = read("latency.json");
     const std::string failure =
-        cat("ClusterKit failed (", output.complaint(), "). All of its output is in ", folder, "/output.txt.");
+        cat("ClusterKit failed (", output.error_summary(), "). All of its output is in ", folder, "/output.txt.");
     performance::KitVerdict verdict;
     if (!bandwidth.figures.empty() || !latency.figures.empty()) {
         const performance::KitLimits limits{task.options.decimal("peer_percent"),

@@ -87,7 +87,7 @@ void run_module(Task& task) {
     const Strings psids = options.texts("psid");
     const Strings names = options.texts("devices");
     const auto cards = select_cards(rdma::read_cards(task.host.files), names);
-    for (const auto& card : cards) task.take_turn(card.lock_name());
+    for (const auto& card : cards) task.lock(card.lock_name());
     const auto images = firmware::select_images(firmware::prepare_images(task.host, requests), psids);
 
     // A real run has waited for its turn by now.

@@ -145,7 +145,7 @@ void run_module(Task& task) {
         for (const auto& address : of_one) task.result["addresses"].push_back(address.text());
     }
 
-    task.take_turn("network");
+    task.lock("network");
     const net::Managers managers(task.host);
     const auto targets = net::resolve_targets(task.host, *links, managers, settings, addresses);
     converge_or_roll_back(task, *links, managers, targets);

@@ -97,7 +97,7 @@ Strings secrets_in(const Access& access, const std::vector<OsImage>& hops, const
 }
 
 void configure(Task& task, const Access& access, const SwitchJobs& jobs, const CommandsBySwitch& commands) {
-    task.take_turn("mlnxos-configuration");
+    task.lock("mlnxos-configuration");
     Strings names;
     for (const auto& entry : commands) names.push_back(entry.first);
     const auto work = [&](const std::string& name, std::string& note) {

@@ -75,9 +75,9 @@ void run_module(Task& task) {
     const Os os = read_supported_os(task.host.files);
     const auto manager = packages::open_package_manager(task.host, os, task.check_mode);
     const auto links = net::kernel_links();
-    task.take_turn("packages");
+    task.lock("packages");
     // A reload must not pull the driver from under a burn.
-    for (const auto& card : rdma::read_cards(task.host.files)) task.take_turn(card.lock_name());
+    for (const auto& card : rdma::read_cards(task.host.files)) task.lock(card.lock_name());
     const auto bundle = settings.from_bundle ? std::make_unique<packages::Bundle>(
                                                    task.host, os, read_bundle(task.options, settings), task.check_mode)
                                              : nullptr;

@@ -24,7 +24,7 @@ void install(Task& task) {
     if (!host.tools.has("opensm") ||
         is_held(host.files)) {  // While it is held, an installation may have been cut short.
         manager = packages::open_package_manager(host, read_supported_os(host.files), task.check_mode);
-        task.take_turn("packages");
+        task.lock("packages");
     }
     task.converge([&] {
         Plan plan;
@@ -240,7 +240,7 @@ void run_module(Task& task) {
     task.options.number("timeout", 0, 3600);
     if (!systemd_is_running(task.host.files))
         throw Error("OpenSM is run by systemd, and this host has not booted with it.");
-    task.take_turn("opensm");
+    task.lock("opensm");
     const std::string state = task.options.text("state");
     if (state == "stopped") {
         task.converge([&] { return plan_no_managers(task.host); });

@@ -6,7 +6,7 @@ namespace ibkit {
 void run_module(Task& task) {
     const Files& files = task.host.files;
     const std::string path = cat(task.host.state_folder, "/records/", task.options.text("scope"), ".json");
-    task.take_turn("records");
+    task.lock("records");
     const auto old = files.read(path);
     auto records = merge_records(parse_records(old, path), read_record_list(task.options.raw("records")),
                                  task.options.text("run"));

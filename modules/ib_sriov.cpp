@@ -133,7 +133,7 @@ void run_module(Task& task) {
     await_devices(task, requests);
     const auto devices = rdma::read_devices(task.host.files);
     const auto cards = rdma::read_cards(task.host.files, devices);
-    for (const auto& card : cards) task.take_turn(card.lock_name());
+    for (const auto& card : cards) task.lock(card.lock_name());
     if (options.text("scope") == "boot") return restore_at_boot(task, requests, prefix);
 
     const auto ports = sriov::resolve_ports(requests, devices, prefix);

@@ -138,7 +138,7 @@ void run_module(Task& task) {
     task.options.number("arguments_version", 1, 1);
     const auto requests = read_protocols(task.options);
     const HostTuning host_tuning(task.options);
-    task.take_turn("tuning");
+    task.lock("tuning");
     task.result["reboot_required"] = false;
     task.result["reboot_reasons"] = Json::array();
 
@@ -147,7 +147,7 @@ void run_module(Task& task) {
         wishes = resolve_ports(task.host.files, requests);
         for (const auto& card : rdma::read_cards(task.host.files)) {
             const auto is_on_card = [&](const ProtocolWish& wish) { return card.has(wish.function); };
-            if (std::ranges::any_of(wishes, is_on_card)) task.take_turn(card.lock_name());
+            if (std::ranges::any_of(wishes, is_on_card)) task.lock(card.lock_name());
         }
         const auto links = net::kernel_links();
         ProtocolSwitcher switcher(task.host, *links,

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ansible/json.h"
+#include "ansible/option_group.h"
 #include "system/error.h"
 #include "system/host_range.h"
 
@@ -100,6 +101,28 @@ Json validate_map(const Json& table, const Json& given, const std::string& place
     return valid;
 }
 
+std::optional<std::string> checked_word(const std::string& place, std::optional<std::string> value,
+                                        std::string_view punctuation) {
+    if (value && !is_plain_word(*value, punctuation))
+        refuse(place, *value, cat("one word of letters, digits and ", punctuation));
+    return value;
+}
+
+double checked_decimal(const std::string& place, double value, double least, double most) {
+    if (value >= least && value <= most) return value;
+    refuse(place, compact_number(value),
+           cat("from ", to_text(compact_number(least)), " to ", to_text(compact_number(most))));
+}
+
+long checked_number(const std::string& place, long value, long least, long most) {
+    if (value < least || value > most) refuse(place, value, cat("from ", least, " to ", most));
+    return value;
+}
+
+ptrdiff_t offset_in(const void* group, const void* member) {
+    return static_cast<const char*>(member) - static_cast<const char*>(group);
+}
+
 }  // namespace
 
 Json validate_options(const Json& table, const Json& given) {
@@ -120,32 +143,65 @@ std::optional<std::string> Options::optional_text(const char* name) const {
 }
 
 std::optional<std::string> Options::word(const char* name, std::string_view punctuation) const {
-    auto value = optional_text(name);
-    if (value && !is_plain_word(*value, punctuation)) {
-        refuse(qualified(place_, name), *value, cat("one word of letters, digits and ", punctuation));
-    }
-    return value;
+    return checked_word(qualified(place_, name), optional_text(name), punctuation);
 }
 
 double Options::decimal(const char* name, double least, double most) const {
-    const double value = decimal(name);
-    if (value >= least && value <= most) return value;
-    refuse(qualified(place_, name), compact_number(value),
-           cat("from ", to_text(compact_number(least)), " to ", to_text(compact_number(most))));
+    return checked_decimal(qualified(place_, name), decimal(name), least, most);
 }
 
 std::optional<long> Options::number(const char* name, long least, long most) const {
     if (!has(name)) return std::nullopt;
-    const auto value = raw(name).get<long>();
-    if (value < least || value > most) refuse(qualified(place_, name), value, cat("from ", least, " to ", most));
-    return value;
+    return checked_number(qualified(place_, name), raw(name).get<long>(), least, most);
 }
+
+Options Options::group(const char* name) const { return Options(raw(name), qualified(place_, name)); }
 
 std::vector<Options> Options::items(const char* name) const {
     std::vector<Options> all;
     if (!has(name)) return all;
     for (const Json& item : raw(name)) all.emplace_back(item, cat(qualified(place_, name), "[", all.size(), "]"));
     return all;
+}
+
+void OptionGroup::remember(const Options& given, const char* name, void* member) {
+    members_.push_back({offset_in(this, member), name, given.has(name)});
+}
+
+const OptionGroup::Member& OptionGroup::member_at(const void* address) const {
+    for (const Member& member : members_) {
+        if (member.offset == offset_in(this, address)) return member;
+    }
+    throw std::logic_error("A check of options was given a value that is not their member.");
+}
+
+std::string OptionGroup::place_at(const void* address) const { return qualified(place_, member_at(address).name); }
+
+long OptionGroup::within(const long& member, long least, long most) const {
+    return checked_number(place_of(member), member, least, most);
+}
+
+std::optional<long> OptionGroup::within(const std::optional<long>& member, long least, long most) const {
+    const std::string where = place_of(member);
+    return member ? std::optional(checked_number(where, *member, least, most)) : std::nullopt;
+}
+
+double OptionGroup::within(const double& member, double least, double most) const {
+    return checked_decimal(place_of(member), member, least, most);
+}
+
+std::optional<double> OptionGroup::within(const std::optional<double>& member, double least, double most) const {
+    const std::string where = place_of(member);
+    return member ? std::optional(checked_decimal(where, *member, least, most)) : std::nullopt;
+}
+
+std::optional<std::string> OptionGroup::word(const std::string& member, std::string_view punctuation) const {
+    return checked_word(place_of(member), unless_empty(member), punctuation);
+}
+
+std::optional<std::string> OptionGroup::word(const std::optional<std::string>& member,
+                                             std::string_view punctuation) const {
+    return checked_word(place_of(member), member, punctuation);
 }
 
 }  // namespace ibkit

@@ -10,7 +10,8 @@ namespace ibkit {
 // documentation. Unset options are left out, and aliases are replaced by the option's name.
 nlohmann::json validate_options(const nlohmann::json& table, const nlohmann::json& given);
 
-// Typed access to validated options, or to one item of a list of them.
+// Access by name to validated options, or to one item of a list of them, for a table that is not a manual's. A module
+// makes its struct from this: see OptionGroup.
 class Options {
   public:
     explicit Options(const nlohmann::json& values, std::string place = "")
@@ -31,6 +32,7 @@ class Options {
     double decimal(const char* name, double least, double most) const;
     std::optional<long> number(const char* name, long least, long most) const;
     Strings texts(const char* name) const;
+    Options group(const char* name) const;
     std::vector<Options> items(const char* name) const;
 
   private:

@@ -26,8 +26,8 @@ void Task::warn(const std::string& message) {
     if (std::find(warnings.begin(), warnings.end(), Json(message)) == warnings.end()) warnings.push_back(message);
 }
 
-void Task::take_turn(std::string_view subject) {
-    if (!check_mode) locks_.push_back(ibkit::take_turn(host, subject));
+void Task::lock(std::string_view subject) {
+    if (!check_mode) locks_.push_back(ibkit::take_lock(host, subject));
 }
 
 void Task::report(const Step& step) {

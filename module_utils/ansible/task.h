@@ -21,7 +21,7 @@ class Task {
     void warn(const std::string& message);
 
     // Waits until no other run works on `subject`, and keeps it until the module ends. Check mode does not wait.
-    void take_turn(std::string_view subject);
+    void lock(std::string_view subject);
 
     // Plans, applies, and plans again until nothing is left, so that the last plan is the read-back: a step that comes
     // up again after it was applied fails the task. Check mode reports the first plan. Returns the last plan's needs.

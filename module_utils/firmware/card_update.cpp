@@ -18,7 +18,7 @@ Job burn_job(const Host& host, const rdma::Card& card) { return {host, cat("burn
 Output burn_and_note(const Host& host, const Command& command, const std::string& reason) {
     Output output = host.tools.run(command);
     if (output.ok() && contains(output.out, "Power cycle the device")) {
-        const Descriptor turn = take_turn(host, "firmware-notes");  // the cards burn side by side
+        const Descriptor lock = take_lock(host, "firmware-notes");  // the cards burn side by side
         RebootLedger(host, kFirmwareLedger).mark_futile(reason);
     }
     return output;

@@ -20,7 +20,7 @@ bool is_zip(const Host& host, const std::string& path) {
 std::string unpack(const Host& host, const Source& source, const std::string& archive) {
     const auto unzip = [&](const Strings& argv) {
         Output output = host.tools.run({argv});
-        if (!output.ok()) throw Error("unzip says '", Output{output.status, "", output.err}.complaint(), "'.");
+        if (!output.ok()) throw Error("unzip says '", Output{output.status, "", output.err}.error_summary(), "'.");
         return std::move(output.out);
     };
     Strings members;

@@ -133,7 +133,7 @@ void run_rollout(Task& task, const std::string& kind, DeviceUpdater& updater) {
     if (!task.check_mode) access.say = [&](const std::string& line) { progress.say(line); };
 
     // One lock for all kinds: each plans on a fabric of which no other takes parts away.
-    task.take_turn("fabric-firmware");
+    task.lock("fabric-firmware");
     const FabricView view(access, scan_before_rollout(task, access, updater));
     read_named_devices(access, task.options, view.known_devices({}));
     if (updater.works_in_band()) warn_of_absent_maintenance(task, view);

@@ -20,7 +20,7 @@ inline std::string complaint_of(const Output& output) {
         errors.push_back(trim(line.substr(line.find("-E-") + 3)));
         if (!errors.back().ends_with('.')) errors.back() += ".";
     }
-    return errors.empty() || output.timed_out ? output.complaint() : join(errors, " ");
+    return errors.empty() || output.timed_out ? output.error_summary() : join(errors, " ");
 }
 
 }  // namespace ibkit::firmware

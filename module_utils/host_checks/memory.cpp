@@ -90,7 +90,7 @@ void check_memory_lock(HostReport& report, const Host& host, const MemoryLockWis
         if (const auto limit = locked_memory_limit(session.out)) {
             judge(*limit, "A login of " + wish.user, "Raise memlock in /etc/security/limits.d, as ib_tuning does.");
         } else {
-            report.leave_out(kCheck, "No session of ", wish.user, " could be opened: ", session.complaint());
+            report.leave_out(kCheck, "No session of ", wish.user, " could be opened: ", session.error_summary());
         }
     } else {
         report.leave_out(kCheck, "The limit of logins is read with prlimit and runuser, which are not both installed.");

@@ -60,7 +60,7 @@ void check_path(HostReport& report, const Tools& tools, const net::Link& link, c
             "that no firewall drops pings.");
     } else {
         report.add("peer", Severity::warning, "ping could not try ", peer, " from ", link.name, ": ",
-                   small.complaint());
+                   small.error_summary());
     }
 }
 

@@ -223,7 +223,7 @@ class Netplan final : public Backend {
         const Output done = generate_below(root);
         files().remove(root);
         if (!done.ok()) {
-            throw Error("netplan does not accept the file for ", interface, " (", done.complaint(),
+            throw Error("netplan does not accept the file for ", interface, " (", done.error_summary(),
                         "). It takes netplan 0.104, or 0.105 with NetworkManager. Upgrade netplan, or set backend to ",
                         "networkd or networkmanager.");
         }
@@ -248,7 +248,7 @@ class Netplan final : public Backend {
             }
         }
         files().remove(root);  // it may hold others' passwords
-        if (!done.ok()) throw Error("netplan does not accept its files: ", done.complaint());
+        if (!done.ok()) throw Error("netplan does not accept its files: ", done.error_summary());
         for (const auto& [path, content] : output) {
             if (content) {
                 files().replace(path, cat(kManagedHeader, *content), path.ends_with(".nmconnection") ? 0600 : 0644);

@@ -171,7 +171,7 @@ void NetworkManager::load(const Strings& paths, const std::map<std::string, std:
         if (command.argv.size() == bare) continue;
         const Output output = host_.tools.run(command);
         if (!present) continue;
-        if (!output.ok()) throw Error("`", join(command.argv, " "), "` failed (", output.complaint(), ").");
+        if (!output.ok()) throw Error("`", join(command.argv, " "), "` failed (", output.error_summary(), ").");
         // nmcli names a file that the daemon did not take, but exits with 0.
         for (const auto& path : paths) {
             if (!is_ours(host_.files, path) || !contains(output.err, cat("'", host_.files.outside(path), "'")))

@@ -129,7 +129,7 @@ Build::Reading Build::try_out(const OptionValues& options) const {
     Reading reading{output.out, parse_options(files.read(understood).value_or(""))};
     files.remove(folder);
     if (!output.ok() || reading.values.empty())
-        throw Error("OpenSM does not list its options (", output.complaint(), ").");
+        throw Error("OpenSM does not list its options (", output.error_summary(), ").");
     return reading;
 }
 

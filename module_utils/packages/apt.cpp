@@ -97,7 +97,8 @@ class Apt final : public PackageManager {
             for (const auto& lacking :
                  contains(output.out, "--fix-broken") ? missing_dependencies(requests) : Strings())
                 add_once(arguments, lacking);
-            if (arguments.size() == known) throw Error("apt cannot install the packages (", output.complaint(), ").");
+            if (arguments.size() == known)
+                throw Error("apt cannot install the packages (", output.error_summary(), ").");
         }
     }
 
@@ -111,7 +112,7 @@ class Apt final : public PackageManager {
         }
         const Output output = once_unlocked([&] { return run_detached(host_, "packages", transaction.command); });
         if (!output.ok())
-            throw Error("apt failed to install the packages (", output.complaint(), ").", build_errors(output));
+            throw Error("apt failed to install the packages (", output.error_summary(), ").", build_errors(output));
     }
 
     void forget_installed() override { installed_.clear(); }
@@ -224,7 +225,7 @@ std::optional<std::string> index_fault(const Output& update) {
         const std::string cause = trim(progress[row]);
         if (progress[row - 1].starts_with("Err:") && !contains(join(faults), cause)) faults.push_back(cause);
     }
-    const std::string said = faults.empty() ? update.complaint() : join(faults, " | ");
+    const std::string said = faults.empty() ? update.error_summary() : join(faults, " | ");
     return cat("apt says '", said, "'. ", advice_on(said));
 }
 

@@ -112,7 +112,7 @@ class AptRepository final : public Repository {
                     {"-o", "Dir::Etc::SourceParts=" + files.outside(scratch + "/together"), "indextargets"});
         const Output output = host_.tools.run({read});
         if (output.ok()) return std::nullopt;
-        return cat("apt cannot read it together with this host's other sources (", output.complaint(),
+        return cat("apt cannot read it together with this host's other sources (", output.error_summary(),
                    "). Remove the other entry for this URL under /etc/apt.");
     }
 

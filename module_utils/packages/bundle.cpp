@@ -224,7 +224,7 @@ void Bundle::run_installer(const Strings& arguments) {
     });
     const Output output = job.collect();
     if (output.ok()) return;
-    throw Error("The installer of ", text(), " failed (", output.complaint(), "). ", installer_advice(output),
+    throw Error("The installer of ", text(), " failed (", output.error_summary(), "). ", installer_advice(output),
                 ", and run the task again: the install then starts over.");
 }
 

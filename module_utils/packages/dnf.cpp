@@ -33,14 +33,14 @@ class Dnf final : public PackageManager {
             arguments.push_back(request.name + (request.version ? "-" + *request.version : ""));
         const Output output = host_.tools.run({command(arguments), minutes(10)});
         if (!output.ok() && !contains(output.out, "Transaction Summary")) {
-            throw Error("dnf cannot install the packages (", output.complaint(),
+            throw Error("dnf cannot install the packages (", output.error_summary(),
                         "). Packages that need a newer kernel, ", "or that dnf.conf excludes, cannot be installed.");
         }
         arguments[answer] = "--assumeyes";
         Transaction transaction{parse_dnf_transaction(output.out),
                                 {command(arguments), minutes(120), "", {kNoFirmwareUpdate}}};
         if (!output.ok() && transaction.changes.empty()) {
-            throw Error("Cannot read the list of what dnf would install (", output.complaint(), ").");
+            throw Error("Cannot read the list of what dnf would install (", output.error_summary(), ").");
         }
         return transaction;
     }
@@ -49,7 +49,7 @@ class Dnf final : public PackageManager {
         refuse_read_only_system(host_.files);
         forget_installed();
         const Output output = run_detached(host_, "packages", transaction.command);
-        if (!output.ok()) throw Error("dnf failed to install the packages (", output.complaint(), ").");
+        if (!output.ok()) throw Error("dnf failed to install the packages (", output.error_summary(), ").");
     }
 
     void forget_installed() override { installed_.clear(); }
@@ -77,7 +77,7 @@ class Dnf final : public PackageManager {
         if (refreshed_) return;
         const Output output = host_.tools.run({command({"makecache", "--refresh", "--assumeyes"}), minutes(20)});
         if (!output.ok()) {
-            throw MissingPrerequisite("Cannot refresh the package index (", output.complaint(),
+            throw MissingPrerequisite("Cannot refresh the package index (", output.error_summary(),
                                       "). Correct or disable that repository.");
         }
         // With skip_if_unavailable, dnf goes on without a repository that it cannot read.

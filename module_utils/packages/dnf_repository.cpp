@@ -78,7 +78,7 @@ class DnfRepository final : public Repository {
         // Not quiet, which would hide the cause of a failure.
         const Output listing = query({"--queryformat", "%{downloadsize} %{name}-%{evr}.%{arch}\n"});
         if (!listing.ok())
-            return cat("dnf cannot read it (", listing.complaint(), "). Check the URL, or pin a version.");
+            return cat("dnf cannot read it (", listing.error_summary(), "). Check the URL, or pin a version.");
         const auto package = smallest_package(listing.out);
         const Strings location = package ? words(query({"--quiet", "--location", *package}).out) : Strings();
         if (location.empty()) return "it holds no package for this host. Check the URL.";
@@ -92,7 +92,7 @@ class DnfRepository final : public Repository {
         const Output check = host_.tools.run({{"rpmkeys", database, "--checksig", "--verbose", files.outside(path)}});
         sample.forget(host_);
         if (check.ok() && contains(lower(check.out), "signature")) return std::nullopt;
-        return cat("none of the keys verifies its package ", package.value_or(""), " (", check.complaint(),
+        return cat("none of the keys verifies its package ", package.value_or(""), " (", check.error_summary(),
                    "). Add the key with that ID to gpg_keys (infiniband_gpg_key in the role).");
     }
 

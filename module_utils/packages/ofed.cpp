@@ -200,7 +200,7 @@ bool OfedPlanner::plan_build(Plan& plan, const DriverFacts& driver) {
         const bool is_hidden = output.ok() && built && built->out_of_tree;
         throw Error("NVIDIA's driver ", package ? package->version + " " : "", "is installed, but the running kernel ",
                     os_.kernel, " has no build of its ", module,
-                    output.ok() ? "" : cat(" (dkms: ", output.complaint(), ")"),
+                    output.ok() ? "" : cat(" (dkms: ", output.error_summary(), ")"),
                     is_hidden ? cat(": ", built->file, " is ", *built, ". Remove the package that holds that file.")
                               : ". Pin a version that supports this kernel, or use stack inbox.");
     };
@@ -291,7 +291,7 @@ void OfedPlanner::plan_loading(Plan& plan, bool changed) const {
         plan.add({"load " + module, module, "not loaded\n", "loaded\n", [this, module] {
                       const Output output = host_.tools.run({{"modprobe", module}});
                       if (output.ok()) return;
-                      throw Error("Cannot load ", module, " into ", os_.kernel, " (", output.complaint(), "). ",
+                      throw Error("Cannot load ", module, " into ", os_.kernel, " (", output.error_summary(), "). ",
                                   os_.id == "ubuntu" && settings_.stack == Stack::inbox
                                       ? cat("Install linux-modules-extra-", os_.kernel, ".")
                                       : "The kernel's log (dmesg) tells why.");

@@ -96,12 +96,12 @@ Outcome judge(const End& end, const Output& output) {
     }
     if (output.timed_out) {
         return {{},
-                cat("ib_", end.test, " failed (", output.complaint(),
+                cat("ib_", end.test, " failed (", output.error_summary(),
                     "). Check that the other end was started with the same settings, and the link; or raise timeout"),
                 "timeout"};
     }
     // A run can print good rows and then fail.
-    if (!output.ok()) return {{}, cat("ib_", end.test, " failed (", output.complaint(), ")"), "error"};
+    if (!output.ok()) return {{}, cat("ib_", end.test, " failed (", output.error_summary(), ")"), "error"};
     const auto rows = parse_perftest_output(output.out);
     if (!rows.empty()) return {rows.back(), ""};
     // In a read test the server is only a target, and may print no row.

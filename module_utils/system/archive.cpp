@@ -30,7 +30,7 @@ const Library& archive_library() {
     return library;
 }
 
-std::string archive_complaint(archive* handle) {
+std::string archive_error_summary(archive* handle) {
     const char* text = IBKIT_ARCHIVE(archive_error_string)(handle);
     return text != nullptr ? text : "unknown error";
 }
@@ -96,7 +96,7 @@ void extract_members(const std::string& path, const MemberPath& folder) {
     constexpr int kOptions = ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_SECURE_NODOTDOT;
     IBKIT_ARCHIVE(archive_write_disk_set_options)(writer.get(), kOptions);
     if (IBKIT_ARCHIVE(archive_read_open_filename)(reader.get(), path.c_str(), size_t{1} << 16) != ARCHIVE_OK) {
-        throw BadArchive("it is neither a tarball nor an ISO image (", archive_complaint(reader.get()), ")");
+        throw BadArchive("it is neither a tarball nor an ISO image (", archive_error_summary(reader.get()), ")");
     }
 
     struct statvfs disk {};
@@ -121,7 +121,7 @@ void extract_members(const std::string& path, const MemberPath& folder) {
     }
     const int code = IBKIT_ARCHIVE(archive_errno)(reader.get());
     if (code == ENOSPC || code == EDQUOT) refuse_full_disk(folder);
-    throw BadArchive("it is cut short or damaged (", archive_complaint(reader.get()), ")");
+    throw BadArchive("it is cut short or damaged (", archive_error_summary(reader.get()), ")");
 }
 
 }  // namespace

@@ -82,10 +82,10 @@ std::string Source::fetch_anew(const Host& host) const {
     if (!output.ok() || !host.files.exists(part)) {
         host.files.remove(part);
         if (output.status == kCurlCannotWrite) {
-            throw Error("Cannot save ", location_, " in ", parent_of(target), " (", output.complaint(),
+            throw Error("Cannot save ", location_, " in ", parent_of(target), " (", output.error_summary(),
                         "). That disk is probably full: free some space there.");
         }
-        throw Error("Cannot download ", location_, " (", output.complaint(),
+        throw Error("Cannot download ", location_, " (", output.error_summary(),
                     "). Check the URL, and that this host can reach it.");
     }
     host.files.rename(part, target);

@@ -99,7 +99,7 @@ Output run_detached(const Host& host, std::string_view name, const Command& comm
 
 void check_detached(const Host& host, std::string_view name, const Command& command) {
     const Output output = run_detached(host, name, command);
-    if (!output.ok()) throw Error("`", join(command.argv, " "), "` failed (", output.complaint(), ").");
+    if (!output.ok()) throw Error("`", join(command.argv, " "), "` failed (", output.error_summary(), ").");
 }
 
 }  // namespace ibkit

@@ -16,17 +16,17 @@ Descriptor try_lock(const Files& files, const std::string& path) {
 }
 
 Descriptor await_lock(const Files& files, const std::string& path, std::string_view subject,
-                      std::chrono::seconds patience) {
+                      std::chrono::seconds timeout) {
     Descriptor lock;
-    if (!wait_until(patience, [&] { return static_cast<bool>(lock = try_lock(files, path)); })) {
-        throw Error("Another run has been working on ", subject, " for more than ", patience.count(), " s (it holds ",
+    if (!wait_until(timeout, [&] { return static_cast<bool>(lock = try_lock(files, path)); })) {
+        throw Error("Another run has been working on ", subject, " for more than ", timeout.count(), " s (it holds ",
                     path, "). Let it finish, then run the task again.");
     }
     return lock;
 }
 
-Descriptor take_turn(const Host& host, std::string_view subject, std::chrono::seconds patience) {
-    return await_lock(host.files, cat(host.run_folder, "/locks/", subject), subject, patience);
+Descriptor take_lock(const Host& host, std::string_view subject, std::chrono::seconds timeout) {
+    return await_lock(host.files, cat(host.run_folder, "/locks/", subject), subject, timeout);
 }
 
 }  // namespace ibkit

@@ -113,7 +113,7 @@ bool exchange(Descriptor& in, std::string_view& input, std::array<Descriptor, 2>
 
 }  // namespace
 
-std::string Output::complaint() const {
+std::string Output::error_summary() const {
     constexpr size_t kLines = 8;
     constexpr size_t kLineLength = 300;
     Strings said;
@@ -165,7 +165,7 @@ Output Tools::run(const Command& command) const {
 
 std::string Tools::check(const Command& command) const {
     Output output = run(command);
-    if (!output.ok()) throw Error("`", join(command.argv, " "), "` failed (", output.complaint(), ").");
+    if (!output.ok()) throw Error("`", join(command.argv, " "), "` failed (", output.error_summary(), ").");
     return std::move(output.out);
 }
 

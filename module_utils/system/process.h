@@ -24,7 +24,7 @@ struct Output {
 
     bool ok() const { return status == 0 && !timed_out; }
     // Why it failed, with the last lines that it printed.
-    std::string complaint() const;
+    std::string error_summary() const;
 };
 
 // The programs of a host.

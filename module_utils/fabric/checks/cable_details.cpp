@@ -35,7 +35,7 @@ std::string scientific(double number) {
 std::string complaint_of(const Output& output) {
     const std::string said = cat(output.out, "\n", output.err);
     const size_t last = said.rfind("-E- ");
-    if (last == std::string::npos || output.timed_out) return printable(output.complaint());
+    if (last == std::string::npos || output.timed_out) return printable(output.error_summary());
     return excerpt(trim(said.substr(last + 4, said.find_first_of("\n\x1b", last) - last - 4)));
 }
 

@@ -102,7 +102,7 @@ TEST(FirstRelease, Job) {
         stored_on_host({"/run/ibkit/jobs/burn/status", "/run/ibkit/jobs/burn/out", "/run/ibkit/jobs/burn/err"}));
     const Output output = Job(machine.host(), "burn").collect();
     EXPECT_EQ(output.status, 3);
-    EXPECT_EQ(output.complaint(), "stopped at its time limit: half done | no answer");
+    EXPECT_EQ(output.error_summary(), "stopped at its time limit: half done | no answer");
 }
 
 TEST(LaterRelease, ItsLedgerIsNotTakenForNone) {

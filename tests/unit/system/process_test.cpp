@@ -77,16 +77,16 @@ TEST(Job, HoldsTheStartersLocksUntilItIsCancelled) {
     const Job job(machine.host(), "a");
     const std::string pid_file = machine.files().outside("/pid");
     {
-        const Descriptor lock = take_turn(machine.host(), "card");
+        const Descriptor lock = take_lock(machine.host(), "card");
         job.start([&] { return real_tools.run({{"sh", "-c", "echo $$ >\"$0\"; exec sleep 100", pid_file}}); });
     }
     ASSERT_TRUE(wait_until(10s, [&] { return machine.files().read("/pid").value_or("").ends_with('\n'); }));
-    EXPECT_TRUE(mentions(refusal([&] { (void)take_turn(machine.host(), "card", 0s); }), {"Another run", "card"}));
+    EXPECT_TRUE(mentions(refusal([&] { (void)take_lock(machine.host(), "card", 0s); }), {"Another run", "card"}));
     EXPECT_TRUE(mentions(refusal([&] { job.start([] { return Output(); }); }), {"still running"}));
 
     job.cancel();
     EXPECT_TRUE(has_ended(machine.files().attribute("/pid").value()));
-    EXPECT_TRUE(take_turn(machine.host(), "card", 5s));
+    EXPECT_TRUE(take_lock(machine.host(), "card", 5s));
 }
 
 }  // namespace
