@@ -118,19 +118,25 @@ bool links_have_settled(const std::vector<rdma::Device>& devices) {
 }  // namespace
 
 void run_module(Task& task) {
+    const Strings exclude = task.options.texts("exclude");
     std::vector<rdma::Device> devices;
     wait_until(std::chrono::seconds(task.options.number("wait_for_links", 0, 3600).value_or(0)), [&] {
-        devices = rdma::read_devices(task.host.files, task.options.texts("exclude"));
+        devices = rdma::read_devices(task.host.files, exclude);
         return links_have_settled(devices);
     });
     const Os os = read_os(task.host.files);
     const auto cards = rdma::read_cards(task.host.files, devices);
-    Strings card_addresses;
-    for (const auto& card : cards) card_addresses.push_back(card.address().text());
+    Strings card_addresses, infiniband_cards;
+    for (const auto& card : cards) {
+        card_addresses.push_back(card.address().text());
+        if (rdma::may_have_infiniband(task.host.files, card, devices, exclude))
+            infiniband_cards.push_back(card.address().text());
+    }
     const Strings families{"Debian", "RedHat", "other"};
     Json& facts = task.result["ansible_facts"]["infiniband"];
     facts = {{"devices", describe(task, devices)},
              {"cards", card_addresses},
+             {"infiniband_cards", infiniband_cards},
              {"driver", describe(packages::read_driver_facts(task.host, os, cards))},
              {"os",
               {{"id", os.id.empty() ? Json() : Json(os.id)},

@@ -86,13 +86,19 @@ def _folder_of(function: Function) -> str:
     return f"devices/pci{bus}/{bus}:01.1/{function.address}"
 
 
+def _pci_class(function: Function) -> str:
+    if function.card.model.driver == "mlx4":
+        return "0x028000"  # A VPI card's, whatever its ports are set to.
+    return "0x020700" if function.is_infiniband(function.ports[0]) else "0x020000"
+
+
 def _pci_function(machine: "Machine", function: Function) -> Entries:
     card, folder = function.card, _folder_of(function)
     yield f"bus/pci/devices/{function.address}", Link(folder)
     yield f"{folder}/subsystem", Link("bus/pci")
     yield f"{folder}/vendor", "0x15b3"
     yield f"{folder}/device", f"{card.model.pci_device + bool(function.parent):#06x}"
-    yield f"{folder}/class", "0x020700" if function.is_infiniband(function.ports[0]) else "0x020000"
+    yield f"{folder}/class", _pci_class(function)
     yield f"{folder}/numa_node", str(card.spec.numa_node)
     yield f"{folder}/current_link_speed", "Unknown" if function.parent else f"{card.spec.pcie_speed_gts:.1f} GT/s PCIe"
     yield f"{folder}/current_link_width", "0" if function.parent else str(card.spec.pcie_width)

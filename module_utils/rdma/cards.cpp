@@ -23,6 +23,11 @@ bool is_adapter(const Files& files, const PciAddress& address) {
     return !kind || *kind >> 16 == 0x02 || *kind >> 8 == 0x0c06;
 }
 
+// ConnectX-3's class 0x0280 says nothing of its ports.
+bool has_ethernet_class(const Files& files, const PciAddress& function) {
+    return read_id(files, function, "class").value_or(0) >> 8 == 0x0200;
+}
+
 // The system image GUID also joins a Socket Direct card's functions, which are on different buses. But some makers give
 // one to all cards of a host, and only the node GUIDs then tell them apart.
 bool is_one_card(const Device& a, const Device& b, bool in_one_slot) {
@@ -63,8 +68,25 @@ bool carries_other_interfaces(const Files& files, const std::string& interface) 
 }
 
 bool lacks_driver(const Files& files, const PciAddress& function) {
-    const bool is_ethernet = read_id(files, function, "class").value_or(0) >> 8 == 0x0200;
-    return !is_ethernet && !is_passed_through(files, function) && !files.exists(pci_folder(function) + "/infiniband");
+    return !has_ethernet_class(files, function) && !is_passed_through(files, function) &&
+           !files.exists(pci_folder(function) + "/infiniband");
+}
+
+bool may_have_infiniband(const Files& files, const Card& card, const std::vector<Device>& devices,
+                         const Strings& exclude) {
+    return std::ranges::any_of(card.functions, [&](const PciAddress& function) {
+        if (is_passed_through(files, function)) return false;
+        const bool by_class = !has_ethernet_class(files, function);
+        const auto device = std::ranges::find(devices, std::optional(function), &Device::pci_address);
+        if (device == devices.end()) {
+            Device driverless;
+            driverless.pci_address = function;
+            const bool has_excluded_device = !files.list(pci_folder(function) + "/infiniband").empty();
+            return by_class && !has_excluded_device && !is_excluded(driverless, exclude);
+        }
+        const auto may_be = [&](const Port& port) { return port.link_layer ? port.is_infiniband() : by_class; };
+        return device->ports.empty() ? by_class : std::ranges::any_of(device->ports, may_be);
+    });
 }
 
 bool Card::has(const PciAddress& function) const { return has_item(functions, function); }

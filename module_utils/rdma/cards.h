@@ -25,6 +25,11 @@ struct Card {
 std::vector<Card> read_cards(const Files& files, const std::vector<Device>& devices);
 inline std::vector<Card> read_cards(const Files& files) { return read_cards(files, read_devices(files)); }
 
+// By its ports' link layer, or without a driver by its PCI class. `devices` were read with the same `exclude`.
+// Functions that are excluded or passed through to a guest do not count.
+bool may_have_infiniband(const Files& files, const Card& card, const std::vector<Device>& devices,
+                         const Strings& exclude);
+
 bool is_passed_through(const Files& files, const PciAddress& function);
 // Whether VLANs, macvlans or the like sit on one of a card's interfaces.
 bool carries_other_interfaces(const Files& files, const std::string& interface);

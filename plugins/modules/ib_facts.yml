@@ -65,6 +65,14 @@ RETURN:
             description: The PCI addresses of NVIDIA's adapters, which are seen without a driver too.
             type: list
             elements: str
+          infiniband_cards:
+            description:
+              - Those of C(cards) that may have an InfiniBand port. The ports' link layer tells, or without a driver the PCI
+                class. A ConnectX-3 whose class allows both counts until its driver is loaded.
+              - Functions that are in I(exclude), or are passed through to a guest, do not count. Without a driver, only a
+                PCI address excludes one.
+            type: list
+            elements: str
           driver:
             description:
               - C(stack) is mlnx_ofed, doca or inbox, and C(release) is its version.

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import pytest
 from running import CHECKOUT, succeed
 
 from lab import CardSpec
+from lab.spec import CONNECTX3
 
 
 def facts_of_tree(tree, **options):
@@ -107,6 +109,33 @@ def test_reads_a_host_with_an_infiniband_and_an_ethernet_port(start_host):
     assert [interface["name"] for interface in facts["interfaces"]] == ["ib0"]
     assert facts["default_ipv4"] == {"address": "192.168.121.2", "interface": "eth0"}
     assert (facts["os"]["family"], facts["kernel"], facts["driver"]["stack"]) == ("Debian", "6.1.0-18-amd64", "inbox")
+
+
+@pytest.mark.parametrize("driver_loaded", [True, False])
+def test_infiniband_cards_are_told_from_ethernet_ones(start_host, driver_loaded):
+    ethernet, mixed, either = "0000:21:00.0", "0000:41:00.0", "0000:61:00.0"
+    cards = [
+        CardSpec(pci_address=ethernet, ethernet_ports=[1]),
+        CardSpec(pci_address=mixed, ports=2, ethernet_ports=[1]),
+        dataclasses.replace(CONNECTX3, pci_address=either, ethernet_ports=[1]),
+    ]
+    host = start_host(cards=cards, driver_loaded=driver_loaded)
+
+    def read(**options):
+        return succeed(host, "ib_facts", **options)["ansible_facts"]["infiniband"]
+
+    facts = read()
+    assert facts["cards"] == [ethernet, mixed, either]
+    assert facts["infiniband_cards"] == ([mixed] if driver_loaded else [mixed, either])
+    assert read(exclude=["41:00.0", either])["infiniband_cards"] == [mixed]
+    assert read(exclude=["0000:41:00.?", either])["infiniband_cards"] == []
+    if driver_loaded:
+        assert read(exclude=["mlx?_*"])["infiniband_cards"] == []
+
+
+def test_a_host_without_a_card_has_no_infiniband_cards(start_host):
+    facts = succeed(start_host(cards=[]), "ib_facts")["ansible_facts"]["infiniband"]
+    assert (facts["devices"], facts["cards"], facts["infiniband_cards"]) == ([], [], [])
 
 
 def test_starts_without_libmnl_and_says_what_is_unknown(start_host):

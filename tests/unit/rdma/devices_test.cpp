@@ -84,6 +84,15 @@ TEST(Cards, AreSeenWithoutADriver) {
     EXPECT_TRUE(cards[0].needs_mlx4());
 }
 
+TEST(Cards, OneThatIsPassedThroughHasNoInfinibandForThisHost) {
+    const TestHost machine({{"/sys/bus/pci/devices/0000:03:00.0/vendor", "0x15b3"},
+                            {"/sys/bus/pci/devices/0000:03:00.0/class", "0x020700"}});
+    const Card card = read_cards(machine.files()).at(0);
+    EXPECT_TRUE(may_have_infiniband(machine.files(), card, {}, {}));
+    machine.add({{"/sys/bus/pci/devices/0000:03:00.0/driver", "->/sys/bus/pci/drivers/vfio-pci"}});
+    EXPECT_FALSE(may_have_infiniband(machine.files(), card, {}, {}));
+}
+
 TEST(Identifiers, ReadTheSpellingsInUse) {
     EXPECT_EQ(Guid::parse("0x0C42A10300A1B2C4"), Guid::parse("0c:42:a1:03:00:a1:b2:c4"));
     EXPECT_EQ(Guid::parse("0c42a103"), std::nullopt);
