@@ -14,6 +14,11 @@ bool FabricAccess::may_be_off(const Strings& keys) const {
     return std::ranges::any_of(keys, [&](const std::string& key) { return in_maintenance.contains(key); });
 }
 
+bool FabricAccess::may_lose_link(const Strings& keys) const {
+    if (!may_cut_off || may_be_off(keys)) return true;
+    return std::ranges::any_of(keys, [&](const std::string& key) { return may_cut_off->contains(key); });
+}
+
 fabric::Topology FabricAccess::scan_whole(std::chrono::sys_seconds calm_by) const {
     for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
         const bool is_last = std::chrono::system_clock::now() >= calm_by;

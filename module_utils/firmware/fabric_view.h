@@ -21,9 +21,11 @@ struct FabricAccess {
     Strings must_exist = {};                    // those of the excluded names that may not be absent
     std::chrono::seconds patience{600};         // with a device that restarts
     std::function<void(const std::string&)> say = [](const std::string&) {};
+    std::optional<std::set<std::string>> may_cut_off = {};  // keys of adapters; unset means all
 
     bool excludes(const Strings& keys) const;
     bool may_be_off(const Strings& keys) const;
+    bool may_lose_link(const Strings& keys) const;
     // Throws if a part is not known or the own link is down. Until `calm_by`, it scans again instead.
     fabric::Topology scan_whole(std::chrono::sys_seconds calm_by) const;
 };

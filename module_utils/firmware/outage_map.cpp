@@ -30,9 +30,11 @@ OutageMap::OutageMap(const FabricView& fabric) : fabric_(fabric) {
             continue;
         }
         const std::string& host = fabric.names.host(index);
+        const bool may_lose_link = !fabric.access.may_cut_off || fabric.access.may_lose_link(fabric.names.keys(index));
         for (const fabric::Port& port : node.ports) {
             vertex_numbers_[{index, port.number}] = vertices_.size();
-            vertices_.push_back({index, false, host.empty() ? fabric.names.label(index) : fabric::printable(host)});
+            vertices_.push_back(
+                {index, false, host.empty() ? fabric.names.label(index) : fabric::printable(host), may_lose_link});
         }
     }
     for (const fabric::Cable& cable : topology.cables()) {
@@ -152,8 +154,18 @@ std::set<std::string> OutageMap::hosts_without_a_port(const Outage& outage) cons
     return hosts;
 }
 
+Strings OutageMap::barred_cuts(const Outage& outage) const {
+    std::set<std::string> hosts;
+    for (size_t vertex = 0; vertex < vertices_.size(); ++vertex) {
+        if (!vertices_[vertex].may_lose_link && outage.cut[vertex] && !whole_.cut[vertex])
+            hosts.insert(vertices_[vertex].host);
+    }
+    return {hosts.begin(), hosts.end()};
+}
+
 void OutageMap::place(RolloutDevice& device) const {
     device.cuts.clear();
+    device.barred_cuts.clear();
     device.turn = Turn::unplaced;
     if (!device.part) return;
     const auto ports = fabric_.linked_ports(*device.part);
@@ -168,6 +180,7 @@ void OutageMap::place(RolloutDevice& device) const {
         if (!vertices_[vertex].is_switch && is_cut(vertex)) hosts.insert(vertices_[vertex].host);
     }
     device.cuts.assign(hosts.begin(), hosts.end());
+    device.barred_cuts = barred_cuts(outage);
     device.hops = vertices_[vertex_of(ports.front())].hops;
     device.turn = is_cut(origin_) ? Turn::path_of_this_host : is_cut(master_) ? Turn::path_of_master : Turn::ordinary;
 }
@@ -182,7 +195,9 @@ bool OutageMap::Company::try_join(const FabricPart& part) {
 
     parts_.push_back(part);
     const Outage together = map_.without(parts_);
-    if (split_by_both(islands, together.islands) != islands || map_.up_down_routes(together) != routes ||
+    // Parts that each leave a host in the largest island may together leave it in a smaller one.
+    const bool is_barred = parts_.size() > 1 && !map_.barred_cuts(together).empty();
+    if (is_barred || split_by_both(islands, together.islands) != islands || map_.up_down_routes(together) != routes ||
         map_.hosts_without_a_port(together) != lost_hosts) {
         parts_.pop_back();
         return false;

@@ -11,10 +11,11 @@ class OutageMap {
   public:
     explicit OutageMap(const FabricView& fabric);
 
-    // Fills in the device's cuts, turn and hops.
+    // Fills in the device's cuts, barred_cuts, turn and hops.
     void place(RolloutDevice& device) const;
 
-    // Parts that may be away at the same time: together they separate nothing that none of them separates alone.
+    // Parts that may be away at the same time: together they separate nothing that none of them separates alone,
+    // and cut off no port that may_cut_off does not allow.
     class Company {
       public:
         explicit Company(const OutageMap& map) : map_(map) {}
@@ -36,6 +37,7 @@ class OutageMap {
         uint32_t node = 0;
         bool is_switch = false;
         std::string host = {};
+        bool may_lose_link = true;
         int hops = -1;  // from this host
         int tier = -1;  // of a switch: 0 if it has hosts, else the distance to one that has
     };
@@ -54,6 +56,7 @@ class OutageMap {
     Outage without(const std::vector<FabricPart>& parts) const;
     std::vector<boost::dynamic_bitset<>> up_down_routes(const Outage& outage) const;
     std::set<std::string> hosts_without_a_port(const Outage& outage) const;
+    Strings barred_cuts(const Outage& outage) const;
 
     const FabricView& fabric_;
     std::vector<Vertex> vertices_;

@@ -31,6 +31,7 @@ std::set<std::string> keys_of_all(const Strings& names) {
 void read_named_devices(FabricAccess& access, const Options& options, const fabric::KnownDevices& known) {
     access.must_exist = known.resolve(names_in(options, "exclude"));
     access.in_maintenance = keys_of_all(known.resolve(names_in(options, "maintenance")));
+    if (options.has("may_cut_off")) access.may_cut_off = keys_of_all(known.resolve(names_in(options, "may_cut_off")));
     access.excluded = access.in_maintenance;
     access.excluded.merge(keys_of_all(access.must_exist));
 }
@@ -87,7 +88,7 @@ void describe_rollout(Task& task, const std::string& kind, const Rollout& rollou
                                       {"needs", device.needs},
                                       {"cuts", device.cuts},
                                       {"message", device.message}});
-        if (device.message.empty() || device.status == UpdateStatus::waiting) continue;
+        if (device.message.empty() || (device.status == UpdateStatus::waiting && !device.barred)) continue;
         if (++remarks <= kMostWarnings) task.warn(device.message);
         // The report makes its own findings of the other states.
         if (device.status == UpdateStatus::unknown || device.status == UpdateStatus::updated) {

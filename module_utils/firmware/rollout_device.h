@@ -12,7 +12,7 @@ enum class UpdateStatus : uint8_t {
     pending,    // its image is written, but not yet active
     uncovered,  // no image is for it
     failed,
-    waiting,  // the rollout stopped before it
+    waiting,  // the rollout stopped before it, or may_cut_off bars it
     unknown,  // could not be read, and was not asked for by name
 };
 
@@ -41,7 +41,9 @@ struct RolloutDevice {
     size_t count = 1;         // how many devices this one stands for in the result
 
     // The rollout fills these in.
-    Strings cuts = {};  // the hosts that lose a link meanwhile
+    Strings cuts = {};         // the hosts that lose a link meanwhile
+    Strings barred_cuts = {};  // those of them that may_cut_off does not allow
+    bool barred = false;       // waits because of those, or since they cannot be known
     Turn turn = Turn::ordinary;
     int hops = 0;  // from this host
 

@@ -12,12 +12,13 @@ std::string with_name(const RolloutDevice& device, const std::string& name) {
 RolloutDevice as_one(const std::vector<RolloutDevice>& group) {
     RolloutDevice one = group.front();
     one.count = 0;
-    std::set<std::string> cuts;
+    std::set<std::string> cuts, barred_cuts;
     std::set<int> ports;
     bool share_a_holder = !one.holder.empty();
     for (const RolloutDevice& device : group) {
         one.count += device.count;
         cuts.insert(device.cuts.begin(), device.cuts.end());
+        barred_cuts.insert(device.barred_cuts.begin(), device.barred_cuts.end());
         share_a_holder &= device.holder == one.holder && device.count == 1;
         if (device.part) ports.insert(device.part->ports.begin(), device.part->ports.end());
     }
@@ -27,7 +28,24 @@ RolloutDevice as_one(const std::vector<RolloutDevice>& group) {
                               : cat(one.name, " and ", one.count - group.front().count, " more");
     one.message = with_name(group.front(), one.name);
     one.cuts.assign(cuts.begin(), cuts.end());
+    one.barred_cuts.assign(barred_cuts.begin(), barred_cuts.end());
     return one;
+}
+
+std::string barred_message(const RolloutDevice& device) {
+    const std::string start = cat(device.name, " waits for ", device.target.value_or("its image"), ": its ",
+                                  device.needs.empty() ? "restart" : device.needs);
+    if (device.barred_cuts.empty()) {
+        return cat(
+            start, " might cut off hosts outside this run (in a bring-up: outside --limit or infiniband_hosts), ",
+            "since its place on the fabric is unknown. Work from a host that can scan its fabric, and give it ",
+            "the same name there, or in node_name_map. Or run without may_cut_off (in a bring-up: on all hosts).");
+    }
+    const bool is_one = device.barred_cuts.size() == 1;
+    const char* them = is_one ? "that host" : "those hosts";
+    return cat(start, " would cut off ", some_of(device.barred_cuts), is_one ? ", which is" : ", which are",
+               " outside this run (in a bring-up: outside --limit or infiniband_hosts). Add ", them,
+               " to may_cut_off (in a bring-up: to the run), or to maintenance (infiniband_maintenance).");
 }
 
 }  // namespace
@@ -40,8 +58,8 @@ void Rollout::fold_alike_devices() {
     std::vector<std::vector<RolloutDevice>> groups;
     for (RolloutDevice& device : devices_) {
         const Work& work = work_[device.id];
-        const bool is_idle =
-            !has_work_left(device) && !work.written && !work.restarted && device.status != UpdateStatus::failed;
+        const bool is_idle = !has_work_left(device) && !device.barred && !work.written && !work.restarted &&
+                             device.status != UpdateStatus::failed;
         const Strings likeness{
             is_idle                 ? ""
             : device.holder.empty() ? device.id
@@ -63,6 +81,7 @@ void Rollout::fold_alike_devices() {
 void Rollout::explain_the_rest(bool stopped) {
     fold_alike_devices();
     for (RolloutDevice& device : devices_) {
+        if (device.barred) device.message = barred_message(device);
         if (!has_work_left(device)) continue;
         const std::string target = device.target.value_or("its image");
         const bool is_planned = device.status == UpdateStatus::planned;

@@ -19,6 +19,17 @@ std::string not_back_message(const std::string& name, const Strings& missing) {
                "(in a bring-up: infiniband_maintenance) for one run.");
 }
 
+// Also a device whose work takes no restart: its next one would start what was written.
+void bar_if_due(RolloutDevice& device, const OutageMap& map) {
+    RolloutDevice placed = device;
+    if (device.needs.empty()) map.place(placed);
+    if (placed.barred_cuts.empty() && placed.turn != Turn::unplaced) return;
+    device.barred_cuts = std::move(placed.barred_cuts);
+    device.barred = true;
+    device.status = UpdateStatus::waiting;
+    device.message.clear();
+}
+
 }  // namespace
 
 Rollout::Rollout(const Host& host, std::string kind, RolloutSettings settings, DeviceUpdater& updater,
@@ -100,6 +111,7 @@ void Rollout::survey() {
     for (RolloutDevice& device : devices_) {
         if (!has_work_left(device)) device.needs.clear();
         if (!device.needs.empty() && updater_.can_restart()) map.place(device);
+        if (view().access.may_cut_off && has_work_left(device) && updater_.can_restart()) bar_if_due(device, map);
     }
     std::ranges::stable_sort(devices_, {},
                              [](const RolloutDevice& device) { return std::pair(device.turn, -device.hops); });
@@ -210,6 +222,7 @@ RolloutBatch Rollout::release_for_restart(const RolloutBatch& batch) {
         map.place(now);
         Strings more;
         std::ranges::set_difference(now.cuts, device->cuts, std::back_inserter(more));
+        if (more.empty()) more = now.barred_cuts;  // two hosts may go by one name
         if (now.turn == Turn::unplaced && device->turn != Turn::unplaced) {
             hold(*device, "it cannot be seen on the fabric any more");
         } else if (!more.empty()) {
@@ -228,7 +241,8 @@ Strings Rollout::partners_of(const FabricPart& part) const {
     OutageMap::Company alone(map);
     alone.try_join(part);
     for (const RolloutDevice& other : devices_) {
-        if (has_work_left(other) && (!other.part || !OutageMap::Company(alone).try_join(*other.part)))
+        const bool may_restart = has_work_left(other) || other.barred;  // in a later run
+        if (may_restart && (!other.part || !OutageMap::Company(alone).try_join(*other.part)))
             partners.push_back(other.id);
     }
     return partners;
@@ -297,7 +311,7 @@ void Rollout::stop_if_due(const RolloutDevice* canary) const {
     size_t concerned = 0;
     for (const RolloutDevice& device : devices_) {
         if (device.status == UpdateStatus::failed) failures.push_back(device.message);
-        if (device.status == UpdateStatus::failed || device.target) ++concerned;
+        if (device.status == UpdateStatus::failed || (device.target && !device.barred)) ++concerned;
     }
     if (100 * static_cast<double>(failures.size()) <= settings_.max_fail_percentage * static_cast<double>(concerned))
         return;

@@ -38,6 +38,15 @@ options:
     type: list
     elements: str
     default: []
+  may_cut_off:
+    description:
+      - The hosts that may lose a link, by name, range expression or port GUID. Unset, all may. If empty, none may.
+      - A switch or cable whose restart would cut off a port that is neither here nor in I(maintenance) is neither
+        written nor restarted, whatever I(allow_link_loss) is. Its status is C(waiting), which is no failure. The same
+        goes for a managed switch that is not found on the fabric.
+      - It has no effect on adapters, which a rollout never restarts.
+    type: list
+    elements: str
   settle_seconds:
     description:
       - How long to wait for a restarted device, and then for its links to be as they were, in state and

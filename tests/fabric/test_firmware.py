@@ -145,6 +145,27 @@ def test_switches_are_predicted_written_reset_in_order_and_then_left_alone(lab, 
     assert assert_the_real_tools_take(lab.host.calls("mstflint"), tmp_path) >= {"query", "burn", "swreset"}
 
 
+def test_what_would_cut_off_a_host_outside_the_run_waits(lab):
+    ports = succeed(lab.cluster.hosts["node02"], "ib_facts")["ansible_facts"]["infiniband"]["devices"]
+    guids = [device["ports"][0]["guid"] for device in ports]
+    options = {"allow_link_loss": True, "exclude": "spine01 spine02"}
+
+    nobody = lab.switches(may_cut_off=[], check=True)
+    assert ended_well(nobody) == dict(leaf01="waiting", leaf02="waiting", spine01="planned", spine02="planned")
+    lab.fabric.change_plug(("leaf02", 1), part_number="MFS1S00-H010E", running=OLD_CABLE)
+    cables = lab.cables(may_cut_off="node[01,03]", check=True)
+    assert {(each["status"], "node02" in each["cuts"]) for each in cables["versions"] if each["needs"]} == {
+        ("waiting", True),
+        ("planned", False),
+    }
+
+    result = lab.switches(may_cut_off=guids, **options)
+
+    assert ended_well(result) == {"leaf01": "waiting", "leaf02": "updated"}
+    assert "would cut off node01, which is outside this run" in item(result, "leaf01")["message"]
+    assert lab.touched("switches") == {"leaf02": (1, 1)}
+
+
 @pytest.mark.parametrize(
     ("fault", "words"),
     [

@@ -78,6 +78,17 @@ def test_check_mode_predicts_the_upgrade_and_a_second_run_sends_nothing(host, sw
     assert each(switches, "commands") == sent and each(switches, "logins") == [0] * 3
 
 
+def test_with_may_cut_off_a_switch_that_is_not_found_on_the_fabric_gets_no_command(host, switches):
+    succeed(host, "ib_mlnxos", **{**ONE, "allow_link_loss": False})
+    sent = each(switches, "commands")
+
+    result = succeed(host, "ib_mlnxos", may_cut_off=["node01"], remove_old_images=True, **UPGRADE)
+
+    assert not result["changed"] and statuses(result) == dict.fromkeys(NAMES, "waiting")
+    assert "its place on the fabric is unknown" in result["versions"][0]["message"]
+    assert each(switches, "commands") == sent and each(switches, "reloads") == [0, 0, 0]
+
+
 def test_without_allow_link_loss_the_image_is_installed_once_and_stays_pending(host, switches):
     careful = {**ONE, "allow_link_loss": False}
     [row] = succeed(host, "ib_mlnxos", **careful)["versions"]

@@ -432,6 +432,71 @@ TEST(Rollout, LeavesOutARestartThatWouldCutOffMoreThanWasPlanned) {
     EXPECT_TRUE(mentions(yard.devices["s1"].message, {"would also cut off h2, h3"}));
 }
 
+TEST(Rollout, LeavesAloneWhatWouldCutOffAHostOutsideTheRunAndPredictsThat) {
+    for (const bool allow_link_loss : {false, true}) {
+        SwitchYard yard(two_tiers(4, 2));
+        yard.settings.allow_link_loss = allow_link_loss;
+        yard.access.may_cut_off = NameSet{"HOST h1", "HOST h3"};
+        yard.access.in_maintenance = {"HOST h4"};
+        EXPECT_EQ(yard.run(true), "");
+        EXPECT_EQ(yard.those(UpdateStatus::waiting), "l2");
+        const NameSet predicted(yard.changes.begin(), yard.changes.end());
+
+        EXPECT_EQ(yard.run(), "");
+        EXPECT_EQ(NameSet(yard.changes.begin(), yard.changes.end()), predicted);
+        EXPECT_EQ(yard.writes.at(0), Strings{"l3"});
+        EXPECT_EQ(yard.those(allow_link_loss ? UpdateStatus::updated : UpdateStatus::pending), "l1 l3 l4 s1 s2");
+        EXPECT_TRUE(
+            mentions(yard.devices["l2"].message, {"l2 waits for 2", "cut off h2, which is outside", "--limit"}));
+    }
+}
+
+TEST(Rollout, AnEmptyMayCutOffHoldsBackPendingSwitchesButNoRedundantSpine) {
+    SwitchYard yard(two_tiers(2, 2));
+    yard.settings.allow_link_loss = false;
+    yard.run();
+    yard.settings.allow_link_loss = true;
+    yard.access.may_cut_off.emplace();
+    EXPECT_EQ(yard.run(), "");
+    EXPECT_EQ(in_turns(yard.restarts), "s1 | s2");
+    EXPECT_EQ(yard.those(UpdateStatus::waiting), "l1 l2");
+}
+
+TEST(Rollout, MayCutOffTakesGuidsAndIgnoresAggregationNodes) {
+    SwitchYard yard("h1-l1, h2-l2, h3 a-l3, h3 b-l3, h Mellanox Technologies Aggregation Node-l2, l1-l2, l1-l3");
+    yard.access.may_cut_off = NameSet{cat("GUID ", rdma::Guid{3}), "h3 a"};
+    EXPECT_EQ(yard.run(), "");
+    EXPECT_EQ(in_turns(yard.restarts), "l2");
+}
+
+TEST(Rollout, NoBatchCutsOffAHostOutsideTheRun) {
+    // Without l2 and l3, the three hosts of l1 are fewer than the four behind l2.
+    SwitchYard yard("h1-l1, h2-l1, h3-l1, h4-l3, h5-l3, h6-l4, h7-l4, h8-l4, h9-l4, l1-l2, l2-l4, l1-l3");
+    yard.settings.canary = false;
+    yard.access.excluded = {"l1", "l4"};
+    yard.access.may_cut_off = NameSet{"h4", "h5", "h6", "h7", "h8", "h9"};
+    EXPECT_EQ(yard.run(), "");
+    EXPECT_EQ(in_turns(yard.restarts), "l3 | l2");
+}
+
+TEST(Rollout, WaitingDevicesDoNotDiluteTheShareOfFailures) {
+    SwitchYard yard(two_tiers(6, 2));
+    yard.settings.canary = false;
+    yard.settings.max_fail_percentage = 25;
+    yard.access.may_cut_off.emplace();
+    yard.faults["s1"] = "burn_fails";
+    EXPECT_TRUE(mentions(yard.run(), {"1 of 2 devices failed"}));
+    EXPECT_TRUE(mentions(yard.devices["l2"].message, {"outside this run"}));
+}
+
+TEST(Rollout, WaitingEndsOfOneSwitchShareARowThatNamesAllTheirHosts) {
+    SwitchYard yard("h1-l1, h2-l1, h3-l1, h4-l1, h5-l2, l1-l2, l2-l3");
+    yard.plugs = 200;
+    yard.access.may_cut_off = NameSet{"h1"};
+    EXPECT_EQ(yard.run(true), "");
+    EXPECT_TRUE(mentions(yard.devices.at("l1 ports 2,3").message, {"l1 ports 2,3 waits", "h2, h3, which are"}));
+}
+
 TEST(Rollout, FailsIfNothingCanBeReadButNotIfSomethingCan) {
     SwitchYard yard(two_tiers(1, 1));
     yard.faults = {{"l1", "unreadable"}, {"s1", "unreadable"}};
