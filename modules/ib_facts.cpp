@@ -115,6 +115,17 @@ bool links_have_settled(const std::vector<rdma::Device>& devices) {
                              !ports.contains(rdma::PortState::armed));
 }
 
+// It takes no subnet manager. A port that has become an Ethernet port is not waited for.
+bool has_link(const std::vector<rdma::Device>& devices, const std::string& pci_address, long number) {
+    return std::ranges::any_of(devices, [&](const rdma::Device& device) {
+        return or_null(device.pci_address) == pci_address &&
+               std::ranges::any_of(device.ports, [&](const rdma::Port& port) {
+                   return port.number == number &&
+                          (!port.is_infiniband() || (port.state && port.state != rdma::PortState::down));
+               });
+    });
+}
+
 }  // namespace
 
 void run_module(Task& task) {
@@ -122,7 +133,10 @@ void run_module(Task& task) {
     std::vector<rdma::Device> devices;
     wait_until(std::chrono::seconds(task.options.number("wait_for_links", 0, 3600).value_or(0)), [&] {
         devices = rdma::read_devices(task.host.files, exclude);
-        return links_have_settled(devices);
+        if (!task.options.has("awaited_ports")) return links_have_settled(devices);
+        return std::ranges::all_of(task.options.items("awaited_ports"), [&](const Options& port) {
+            return has_link(devices, port.text("pci_address"), port.number("port", 1, 255).value_or(1));
+        });
     });
     const Os os = read_os(task.host.files);
     const auto cards = rdma::read_cards(task.host.files, devices);

@@ -19,6 +19,19 @@ DOCUMENTATION:
       description: Whether to read the ports' counters. Those of virtual functions are never read.
       type: bool
       default: true
+    awaited_ports:
+      description: With I(wait_for_links), wait instead until each of these has a link, which takes no subnet manager.
+      type: list
+      elements: dict
+      suboptions:
+        pci_address:
+          description: Of the port's device.
+          type: str
+          required: true
+        port:
+          description: The port's number.
+          type: int
+          required: true
     wait_for_links:
       description:
         - Seconds to wait, at most, until an InfiniBand port is active and none is still on its way there.
