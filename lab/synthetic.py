@@ -66,6 +66,10 @@ def _ports_in(snapshot: Path) -> list[Json]:
     ]
 
 
+def _endpoint(port: Json) -> Json:
+    return {key: port[key] for key in ("host", "device", "port")}
+
+
 def _performance(ports: list[Json], slow: list[Json], narrow: set[str], noise: random.Random) -> Json:
     results = []
     for port in ports:
@@ -77,8 +81,8 @@ def _performance(ports: list[Json], slow: list[Json], narrow: set[str], noise: r
         results.append({**port, "gbps": gbps, "latency_us": latency, "status": "slow" if is_slow else "good"})
     pairs = [
         {
-            "server": server,
-            "client": client,
+            "server": _endpoint(server),
+            "client": _endpoint(client),
             "gbps": min(server["gbps"], client["gbps"]),
             "floor_gbps": FLOOR_GBPS,
             "latency_us": max(server["latency_us"], client["latency_us"]),
@@ -89,7 +93,7 @@ def _performance(ports: list[Json], slow: list[Json], narrow: set[str], noise: r
     ]
     text = "{host} {device}: {gbps} Gb/s with two good partners, below the floor of 170.0. Replace its cable."
     findings = [
-        {**port, "check": "slow_port", "severity": "error", "message": text.format_map(port)}
+        {**_endpoint(port), "check": "slow_port", "severity": "error", "message": text.format_map(port)}
         for port in results
         if port["status"] == "slow" and "{host} {device}".format_map(port) not in narrow
     ]

@@ -59,8 +59,9 @@ std::vector<Acknowledgement> read_acknowledgements(const Options& options) {
         const Acknowledgement known{item.optional_text("node"), item.number("port", 1, 254),
                                     item.optional_text("check"), item.optional_text("reason").value_or("known fault")};
         if (!known.node && (known.port || !known.check)) throw Error(item.place(), " needs a node, or only a check.");
-        if (known.check && !has_item(kCheckNames, *known.check)) {
-            throw Error(item.place(), ".check is '", *known.check, "', but must be one of ", join(kCheckNames), ".");
+        if (known.check && !has_item(names_of_checks(Check::of_scan), *known.check)) {
+            throw Error(item.place(), ".check is '", *known.check, "', but must be one of ",
+                        join(names_of_checks(Check::of_scan)), ".");
         }
         all.push_back(known);
     }
@@ -161,7 +162,7 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLim
     if (inputs.plan) {
         compare_cabling(assessment, *inputs.plan);
     } else {
-        assessment.not_checked.emplace_back("The cabling: no plan is given as expected.");
+        assessment.leave_out("The cabling: no plan is given as expected.", SkipCause::no_cabling_plan);
     }
     check_health(assessment);
     check_counters(assessment, limits, inputs.since ? &*inputs.since : nullptr);

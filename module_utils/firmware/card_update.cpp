@@ -98,6 +98,8 @@ Plan CardUpdater::plan(const std::vector<CardState>& states) {
     }
     if (!outdated.empty()) {
         plan.add({"burn " + join(names), "flash", burning.before, burning.after, [this, outdated] { burn(outdated); }});
+        step_kinds_.push_back(ChangeKind::burn);
+        for (const auto& state : outdated) actions_[state.card.address()].insert(ChangeKind::burn);
     }
     for (const auto& state : states) {
         if (!state.image || state.status() == CardStatus::up_to_date) continue;
@@ -106,6 +108,12 @@ Plan CardUpdater::plan(const std::vector<CardState>& states) {
         plan_activation(plan, state, state.image->firmware.version, outdated.empty());
     }
     return plan;
+}
+
+std::vector<ChangeKind> CardUpdater::actions_on(const rdma::Card& card) const {
+    const auto found = actions_.find(card.address());
+    return found == actions_.end() ? std::vector<ChangeKind>()
+                                   : std::vector(found->second.begin(), found->second.end());
 }
 
 std::string CardUpdater::obstacle_to_reset(const rdma::Card& card) const {
@@ -131,6 +139,8 @@ void CardUpdater::plan_activation(Plan& plan, const CardState& state, const Vers
                       touched_.insert(address);
                       failed_resets_[address] = reset_card(host_, address).value_or("the old firmware still runs");
                   }});
+        step_kinds_.push_back(ChangeKind::reset);
+        actions_[card.address()].insert(ChangeKind::reset);
     }
 }
 

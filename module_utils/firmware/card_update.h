@@ -43,6 +43,10 @@ class CardUpdater {
         : host_(host), settings_(settings), users_(std::move(users)) {}
 
     Plan plan(const std::vector<CardState>& states);
+    // What the plans so far do to this card.
+    std::vector<ChangeKind> actions_on(const rdma::Card& card) const;
+    // Of each step of those plans.
+    const std::vector<ChangeKind>& step_kinds() const { return step_kinds_; }
 
   private:
     void burn(const std::vector<CardState>& states);
@@ -54,6 +58,8 @@ class CardUpdater {
     CardUsers users_;
     std::map<rdma::PciAddress, std::string> failed_resets_;
     std::set<rdma::PciAddress> touched_;  // burnt or reset in this run
+    std::map<rdma::PciAddress, std::set<ChangeKind>> actions_;
+    std::vector<ChangeKind> step_kinds_;
 };
 
 inline constexpr std::string_view kFirmwareLedger = "ib_hca_fw";

@@ -97,11 +97,11 @@ void check_card_link(HostReport& report, const rdma::Device& device, const rdma:
         const rdma::PcieLink slot = bridges.empty() ? rdma::PcieLink() : bridges[0].link;
         if (width >= std::min(best_width, slot.max_width.value_or(best_width)) &&
             speed >= std::min(best_speed, slot.max_speed_gts.value_or(best_speed))) {
-            report.add("pcie", Severity::warning, fact,
-                       ". Its slot offers no more. If that limits the ports, move the card to a better slot.");
+            report.add_at({.device = device.name}, "pcie", Severity::warning, fact,
+                          ". Its slot offers no more. If that limits the ports, move the card to a better slot.");
         } else {
-            report.add("pcie", Severity::error, fact,
-                       ". Reseat the card and its riser, and check the slot's settings in the BIOS.");
+            report.add_at({.device = device.name}, "pcie", Severity::error, fact,
+                          ". Reseat the card and its riser, and check the slot's settings in the BIOS.");
         }
     }
     // Behind a PCIe switch, which some cards have on board, the card's own link looks well whatever the slot does.
@@ -109,9 +109,9 @@ void check_card_link(HostReport& report, const rdma::Device& device, const rdma:
         const double upper_speed = bridges[index].link.speed_gts.value_or(speed);
         const int upper_width = bridges[index].link.width.value_or(width);
         if (upper_speed * upper_width >= speed * width) continue;
-        report.add("pcie", Severity::warning, device, " has a PCIe link of ", pcie_text(speed, width),
-                   ", but the bridge ", bridges[index].address, " above it runs ", pcie_text(upper_speed, upper_width),
-                   ". Check the riser or PCIe switch there, and its slot.");
+        report.add_at({.device = device.name}, "pcie", Severity::warning, device, " has a PCIe link of ",
+                      pcie_text(speed, width), ", but the bridge ", bridges[index].address, " above it runs ",
+                      pcie_text(upper_speed, upper_width), ". Check the riser or PCIe switch there, and its slot.");
         return;
     }
 }
@@ -218,21 +218,24 @@ void check_port_states(HostReport& report, const std::vector<rdma::Device>& devi
         if (is_active(chosen)) continue;
         const bool may_be_spare = !choice.is_named && any_is_active && chosen.port->state == PortState::down &&
                                   !is_in_use(*chosen.port, read_links());
-        report.add("port_state", may_be_spare ? Severity::warning : Severity::error, chosen, " ",
-                   why_inactive(*chosen.port), may_be_spare ? " If it is a spare, name the others in ports." : "");
+        report.add_at(chosen.location(), "port_state", may_be_spare ? Severity::warning : Severity::error, chosen, " ",
+                      why_inactive(*chosen.port), may_be_spare ? " If it is a spare, name the others in ports." : "");
     }
 }
 
 void check_port_rates(HostReport& report, const PortChoice& choice, std::optional<double> least_gbps) {
-    if (!least_gbps)
-        report.leave_out("port_rate", "No rate_gbps was given, so ports were only compared with each other.");
+    if (!least_gbps) {
+        report.not_checked.push_back({"port_rate",
+                                      "No rate_gbps was given, so ports were only compared with each other.",
+                                      SkipCause::no_expected_rate});
+    }
     for (const auto& chosen : choice.ports) {
         const auto& rate = chosen.port->rate;
         if (chosen.port->state == PortState::down) continue;
         if (!rate) {
-            report.add("port_rate", Severity::warning, chosen,
-                       " has a rate that cannot be read. Look for the driver's ",
-                       "errors in the kernel's log (dmesg).");
+            report.add_at(chosen.location(), "port_rate", Severity::warning, chosen,
+                          " has a rate that cannot be read. Look for the driver's ",
+                          "errors in the kernel's log (dmesg).");
             continue;
         }
         double wanted = least_gbps.value_or(rate->lanes == 1 ? rate->gbps * 4 : 0);
@@ -242,8 +245,8 @@ void check_port_rates(HostReport& report, const PortChoice& choice, std::optiona
                 wanted = std::max(wanted, other_rate->gbps);
         }
         if (rate->gbps >= wanted) continue;
-        report.add("port_rate", least_gbps ? Severity::error : Severity::warning, chosen, " runs at ", describe(*rate),
-                   " instead of ", number(wanted), " Gb/s. ", why_slow(*rate, wanted));
+        report.add_at(chosen.location(), "port_rate", least_gbps ? Severity::error : Severity::warning, chosen,
+                      " runs at ", describe(*rate), " instead of ", number(wanted), " Gb/s. ", why_slow(*rate, wanted));
     }
 }
 

@@ -5,15 +5,11 @@
 #include "net/links.h"
 #include "rdma/verbs.h"
 #include "results/finding.h"
+#include "results/not_checked.h"
 #include "system/host.h"
 
 // The checks of ib_host_check. They only read.
 namespace ibkit::host_checks {
-
-struct NotChecked {
-    std::string check;
-    std::string reason;
-};
 
 struct HostReport {
     Findings findings;
@@ -22,6 +18,10 @@ struct HostReport {
     template <typename... Parts>
     void add(const char* check, Severity severity, const Parts&... parts) {
         findings.push_back({check, severity, cat(parts...)});
+    }
+    template <typename... Parts>
+    void add_at(const HostPort& at, const char* check, Severity severity, const Parts&... parts) {
+        findings.push_back({check, severity, cat(parts...), {at}});
     }
     template <typename... Parts>
     void leave_out(const std::string& check, const Parts&... parts) {
@@ -34,6 +34,7 @@ struct ChosenPort {
     const rdma::Port* port;
 
     std::string text() const;  // mlx5_0 port 1 (ib0)
+    HostPort location() const { return {"", device->name, port->number}; }
 };
 
 struct PortChoice {
@@ -46,7 +47,7 @@ struct PortChoice {
 
 PortChoice choose_ports(const std::vector<rdma::Device>& devices, const Strings& names);
 
-// host_adapters.cpp
+// adapters.cpp
 using ReadLinks = std::function<std::vector<net::Link>()>;  // called only if they matter
 void check_modules(HostReport& report, const Files& files, const std::vector<rdma::Device>& devices,
                    const Strings& modules, const Strings& exclude);
@@ -56,7 +57,7 @@ void check_port_states(HostReport& report, const std::vector<rdma::Device>& devi
 void check_port_rates(HostReport& report, const PortChoice& choice, std::optional<double> least_gbps);
 void check_pcie(HostReport& report, const Files& files, const PortChoice& choice);
 
-// host_memory.cpp
+// memory.cpp
 constexpr uint64_t kUnlimited = UINT64_MAX;
 struct MemoryLockWish {
     std::optional<uint64_t> least_bytes;
@@ -68,7 +69,7 @@ void check_registration(HostReport& report, const PortChoice& choice,
                         const std::function<rdma::Registration(const std::string&)>& attempt);
 void check_memory_lock(HostReport& report, const Host& host, const MemoryLockWish& wish);
 
-// host_network.cpp
+// network.cpp
 struct ExpectedAddress {
     net::Ip ip;
     std::optional<int> prefix;

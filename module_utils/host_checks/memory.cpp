@@ -61,15 +61,17 @@ void check_registration(HostReport& report, const PortChoice& choice,
                               "libibverbs is not installed, so only the kernel can use RDMA. ",
                               "For MPI and other programs, install it with its providers.");
         }
+        const HostPort at{.device = device->name};
         if (outcome == Outcome::not_listed) {
-            report.add(kCheck, Severity::error, "libibverbs does not find ", *device, ". Load ib_uverbs, and install ",
-                       "the providers (ibverbs-providers on Debian and Ubuntu) of the same stack as libibverbs.");
+            report.add_at(at, kCheck, Severity::error, "libibverbs does not find ", *device,
+                          ". Load ib_uverbs, and install ",
+                          "the providers (ibverbs-providers on Debian and Ubuntu) of the same stack as libibverbs.");
         } else if (outcome == Outcome::cannot_open) {
-            report.add(kCheck, Severity::error, "libibverbs cannot open ", *device, ": ", std::strerror(error),
-                       ". Check the files in /dev/infiniband, and that the driver and libibverbs are of one stack.");
+            report.add_at(at, kCheck, Severity::error, "libibverbs cannot open ", *device, ": ", std::strerror(error),
+                          ". Check the files in /dev/infiniband, and that the driver and libibverbs are of one stack.");
         } else if (outcome == Outcome::refused) {
-            report.add(
-                kCheck, Severity::error, "Memory cannot be registered with ", *device, ": ", std::strerror(error),
+            report.add_at(
+                at, kCheck, Severity::error, "Memory cannot be registered with ", *device, ": ", std::strerror(error),
                 error == ENOMEM || error == EPERM ? ". Raise the memory lock limit (ulimit -l)."
                                                   : ". Look for the driver's errors in the kernel's log (dmesg).");
         }

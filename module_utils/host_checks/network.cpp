@@ -74,7 +74,10 @@ ExpectedAddress ExpectedAddress::from_option(std::string_view option, const std:
 
 void check_addresses(HostReport& report, const std::vector<net::Link>& links,
                      const std::vector<ExpectedAddress>& expected) {
-    if (expected.empty()) report.leave_out("address", "No addresses were given, so only those present were checked.");
+    if (expected.empty()) {
+        report.not_checked.push_back(
+            {"address", "No addresses were given, so only those present were checked.", SkipCause::not_asked_for});
+    }
     for (const auto& wanted : expected) {
         const auto holder = find_holder(links, wanted.ip);
         if (!holder) {
@@ -108,7 +111,8 @@ void check_peers(HostReport& report, const Tools& tools, const std::vector<net::
     for (const auto& peer : peers) {
         if (!find_holder(links, peer.ip) && !has_item(others, peer.ip)) others.push_back(peer.ip);
     }
-    if (others.empty()) return report.leave_out("peer", "No other host's address was given.");
+    if (others.empty())
+        return report.not_checked.push_back({"peer", "No other host's address was given.", SkipCause::not_asked_for});
     if (!tools.has("ping"))
         return report.add("peer", Severity::warning,
                           "No peer was tried, since ping is not installed. Install iputils' ping.");

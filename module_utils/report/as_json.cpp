@@ -4,6 +4,7 @@
 
 #include "ansible/results.h"
 #include "report/todo.h"
+#include "results/module_results.h"
 
 namespace ibkit::report {
 namespace {
@@ -27,23 +28,13 @@ void write_by_line(std::string& out, const Json& value, const std::string& inden
 
 }  // namespace
 
-Json as_json(const VersionRow& row) {
-    return {{"device", row.device()},
-            {"host", unless_empty(row.host)},
-            {"kind", row.kind},
-            {"name", row.name},
-            {"model", row.model},
-            {"current", or_null(row.current)},
-            {"target", or_null(row.target)},
-            {"status", row.status},
-            {"needs", row.needs},
-            {"cuts", row.cuts},
-            {"message", row.message},
-            {"count", row.count},
-            {"odd", row.odd}};
+Json as_json(const DeviceVersion& row) {
+    Json json = ibkit::as_json(static_cast<const VersionRow&>(row));
+    json.update({{"device", row.device()}, {"host", unless_empty(row.host)}, {"odd", row.odd}});
+    return json;
 }
 
-static Json as_json(const PairResult& pair) {
+static Json as_json(const MeasuredPair& pair) {
     return {{"server", pair.server.text()},           {"client", pair.client.text()},
             {"bandwidth_gbps", or_null(pair.gbps)},   {"floor_gbps", or_null(pair.floor_gbps)},
             {"latency_us", or_null(pair.latency_us)}, {"latency_p99_us", or_null(pair.latency_p99_us)},
@@ -52,12 +43,17 @@ static Json as_json(const PairResult& pair) {
 }
 
 static Json as_json(const Fault& fault) {
-    Json json = as_json(static_cast<const Finding&>(fault));
-    json.update({{"area", name_of(fault.area)},
-                 {"host", unless_empty(fault.at.host)},
-                 {"device", unless_empty(fault.at.device)},
-                 {"places", Json::array()}});
-    for (const Place& place : fault.places) {
+    const HostPort& at = fault.location;
+    Json json{{"check", fault.check},
+              {"severity", name_of(fault.severity)},
+              {"message", fault.message},
+              {"area", name_of(fault.area)},
+              {"host", unless_empty(at.host)},
+              {"device", unless_empty(at.device)},
+              {"port", at.port > 0 ? Json(at.port) : Json()},
+              {"subject", at.host.empty() ? unless_empty(fault.subject) : Json()},
+              {"places", Json::array()}};
+    for (const Place& place : fault.places()) {
         Json& ends = json["places"].emplace_back(Json::array());
         for (const auto& [node, port] : place)
             ends.push_back({{"node", node}, {"port", port > 0 ? Json(port) : Json()}});
@@ -79,7 +75,7 @@ static Json as_json(const PortResult& port) {
             {"bandwidth_gbps", or_null(port.gbps)},
             {"floor_gbps", or_null(port.floor_gbps)},
             {"latency_us", or_null(port.latency_us)},
-            {"status", port.status}};
+            {"status", name_of(port.status)}};
 }
 
 static Json as_json(const MapNode& node) { return Json::array({node.name, node.tier, node.pod}); }
@@ -88,7 +84,11 @@ static Json as_json(const MapLink& link) {
     return Json::array({link.node, link.port, link.peer, link.peer_port, link.rate});
 }
 
-static Json as_json(const Change& change) { return change.text(); }
+static Json as_json(const HostChange& change) { return cat(change.host, change.host.empty() ? "" : ": ", change.text); }
+
+static Json as_json(const Skipped& skipped) { return skipped.text; }
+
+static Json as_json(const AcknowledgedFinding& finding) { return cat(finding.message, " (", finding.reason, ")"); }
 
 template <typename Item>
 static Json list_of(const std::vector<Item>& items) {
@@ -104,15 +104,19 @@ Json as_json(const Report& report) {
               {"verdict", report.verdict()},
               {"hosts", report.hosts.size()},
               {"host_names", report.hosts},
-              {"acknowledged", report.acknowledged},
+              {"partial", report.partial},
+{"left_drained", report.left_drained},
+{"acknowledged", list_of(report.acknowledged)},
               {"limits", report.limits},
-              {"skipped", report.skipped},
+              {"skipped", list_of(report.skipped)},
               {"fabric", nullptr},
               {"previous", nullptr}};
     json["checked"] = Json::array();
     for (const Area area : report.checked) json["checked"].push_back(name_of(area));
     for (const Area area : kAreas) json["verdicts"][name_of(area)] = report.verdict_on(area);
     json["findings"] = list_of(report.findings);
+    json["titles"] = Json::object();
+    for (const Fault& fault : report.findings) json["titles"][fault.check] = check_named(fault.check).title;
     json["todo"] = list_of(todo_list(report));
     json["pairs"] = list_of(report.pairs);
     json["clusterkit_pairs"] = list_of(report.clusterkit_pairs);

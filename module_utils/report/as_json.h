@@ -10,7 +10,7 @@ namespace ibkit::report {
 inline constexpr int kReportVersion = 1;
 
 nlohmann::json as_json(const Report& report);
-nlohmann::json as_json(const VersionRow& row);
+nlohmann::json as_json(const DeviceVersion& row);
 
 std::string render_json(const nlohmann::json& report);
 

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "report/as_json.h"
-#include "report/record_fields.h"
 #include "report/wording.h"
 #include "system/error.h"
 
@@ -16,22 +15,53 @@ constexpr double kLatencyNoise = 0.2;
 
 using Keyed = std::map<std::string, const Json*>;
 
-// The same fault in two runs has the same key, though its figures differ.
-std::string key_of_finding(const Json& finding) {
-    const std::string check = text_at(finding, "check");
-    const std::string host = text_at(finding, "host");
-    const Json& places = part(finding, "places");
-    if (const auto device = known_text_at(finding, "device")) return cat(check, "\n", host, "\n", *device);
-    if (host.empty() && !places.empty()) return cat(check, "\n", to_text(places));
-    std::string message = text_at(finding, "message");
-    const size_t subject_end = std::min(message.find(": "), message.size());
-    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-    message.erase(std::remove_if(message.begin() + subject_end, message.end(), is_digit), message.end());
-    return cat(check, "\n", message);
+// Null if there is no such key. Looping over null does nothing.
+const Json& part(const Json& object, const char* key) {
+    static const Json nothing;
+    const auto found = object.find(key);
+    return found == object.end() ? nothing : *found;
+}
+
+std::string as_text(const Json& value) { return value.is_null() ? "" : plain_text(value); }
+
+std::string text_at(const Json& object, const char* key) { return as_text(part(object, key)); }
+
+// Its check and location. A report of release 0.1.0 has no `port` or `subject`, and a `device` for only some of the
+// hosts' checks, so with such a one the key is not `exact`.
+std::string key_of_finding(const Json& finding, bool exact) {
+    Json key{part(finding, "check"), part(finding, "host")};
+    // A host's cable comes from the snapshot, which one of the runs may have lacked.
+    if (part(finding, "host").is_null()) key.push_back(part(finding, "places"));
+    if (exact || part(finding, "area") != name_of(Area::hosts)) key.push_back(part(finding, "device"));
+    if (exact) key.insert(key.end(), {part(finding, "port"), part(finding, "subject")});
+    return to_text(key);
+}
+
+// Those of `own` that have no counterpart in `other`. If a place has more findings of one check than before, the
+// ones that read as before are taken for the old ones.
+std::vector<const Json*> without_counterpart(const Json& own, const Json& other, bool exact) {
+    std::map<std::string, std::multiset<std::string>> unmatched;
+    for (const Json& finding : other) unmatched[key_of_finding(finding, exact)].insert(text_at(finding, "message"));
+    std::vector<const Json*> reworded;
+    for (const Json& finding : own) {
+        if (!unmatched[key_of_finding(finding, exact)].extract(text_at(finding, "message")))
+            reworded.push_back(&finding);
+    }
+    std::vector<const Json*> alone;
+    for (const Json* finding : reworded) {
+        auto& candidates = unmatched[key_of_finding(*finding, exact)];
+        if (candidates.empty()) {
+            alone.push_back(finding);
+        } else {
+            candidates.erase(candidates.begin());
+        }
+    }
+    return alone;
 }
 
 std::string name_of_version(const Json& row) {
-    return cat(text_at(row, "device"), " (", kind_in_words(text_at(row, "kind")), ")");
+    const auto kind = from_name<VersionKind>(text_at(row, "kind"));
+    return cat(text_at(row, "device"), " (", kind ? kind_in_words(*kind) : text_at(row, "kind"), ")");
 }
 
 std::string name_of_port(const Json& port) { return text_at(port, "port"); }
@@ -57,11 +87,12 @@ Keyed links_by_ends(const Json& report) {
 
 class Comparison {
   public:
-    Comparison(const Json& earlier, const Json& now) : earlier_(earlier), now_(now) {}
+    Comparison(const Json& earlier, const Json& now) : earlier_(earlier), now_(now), hosts_(keyed(now, "host_names", as_text)) {}
 
     Json differences() {
         compare_findings();
-        compare_members("host", keyed(earlier_, "host_names", as_text), keyed(now_, "host_names", as_text));
+        if (part(earlier_, "partial") != true && part(now_, "partial") != true)
+            compare_members("host", keyed(earlier_, "host_names", as_text), hosts_);
         compare_links();
         compare_ports();
         compare_versions();
@@ -76,30 +107,25 @@ class Comparison {
     // Whether this run would have found it.
     bool looked_for(const Json& finding) const {
         const std::string host = text_at(finding, "host");
-        const std::string area = text_at(finding, "area");
-        return !lost_hosts_.contains(host) && (area.empty() || has_item(texts_at(now_, "checked"), area));
+        if (lost_hosts_.contains(host)) return false;
+        if (part(now_, "partial") == true && !host.empty() && !hosts_.contains(host)) return false;
+        const Json& checked = part(now_, "checked");
+        return std::find(checked.begin(), checked.end(), part(finding, "area")) != checked.end();
     }
 
     void compare_findings() {
-        const Keyed before = keyed(earlier_, "findings", key_of_finding);
-        const Keyed after = keyed(now_, "findings", key_of_finding);
-        // The first release's findings had no place, so only their text tells.
-        const Keyed before_by_text =
-            keyed(earlier_, "findings", [](const Json& one) { return text_at(one, "message"); });
-        const Keyed after_by_text = keyed(now_, "findings", [](const Json& one) { return text_at(one, "message"); });
-        for (const Json& finding : part(now_, "findings")) {
-            const std::string message = text_at(finding, "message");
-            if (!before.contains(key_of_finding(finding)) && !before_by_text.contains(message))
-                add("finding", "new", message);
-            if (has_item({"unreachable", "stage_failed", "stage_missing"}, text_at(finding, "check")) &&
-                !part(finding, "host").is_null())
-                lost_hosts_.insert(text_at(finding, "host"));
+        const Json& before = part(earlier_, "findings");
+        const Json& after = part(now_, "findings");
+        const bool exact = std::ranges::all_of(before, [](const Json& one) { return one.contains("subject"); });
+        for (const Json& finding : after) {
+            const std::string host = text_at(finding, "host");
+            if (!host.empty() && check_named(text_at(finding, "check")).is(Check::takes_host_out))
+                lost_hosts_.insert(host);
         }
-        for (const Json& finding : part(earlier_, "findings")) {
-            const std::string message = text_at(finding, "message");
-            if (after.contains(key_of_finding(finding)) || after_by_text.contains(message)) continue;
-            add("finding", looked_for(finding) ? "gone" : "unchecked", message);
-        }
+        for (const Json* finding : without_counterpart(after, before, exact))
+            add("finding", "new", text_at(*finding, "message"));
+        for (const Json* finding : without_counterpart(before, after, exact))
+            add("finding", looked_for(*finding) ? "gone" : "unchecked", text_at(*finding, "message"));
     }
 
     void compare_members(const char* kind, const Keyed& before, const Keyed& after) {
@@ -129,11 +155,12 @@ class Comparison {
             const auto old = before.find(name_of_port(port));
             if (old == before.end()) continue;
             const auto compare = [&](const char* kind, const char* key, double noise, int decimals, const char* unit) {
-                const auto from = number_at(*old->second, key);
-                const auto to = number_at(port, key);
-                if (!from || !to || std::abs(*to - *from) <= noise * *from) return;
+                if (!part(*old->second, key).is_number() || !part(port, key).is_number()) return;
+                const double from = part(*old->second, key);
+                const double to = part(port, key);
+                if (std::abs(to - from) <= noise * from) return;
                 add(kind, "changed",
-                    cat(old->first, ": from ", fixed(*from, decimals), " to ", fixed(*to, decimals), unit));
+                    cat(old->first, ": from ", fixed(from, decimals), " to ", fixed(to, decimals), unit));
             };
             compare("bandwidth", "bandwidth_gbps", kBandwidthNoise, 1, " Gb/s");
             compare("latency", "latency_us", kLatencyNoise, 2, " µs");
@@ -145,14 +172,16 @@ class Comparison {
         for (const Json& row : part(now_, "versions")) {
             const auto old = before.find(name_of_version(row));
             if (old == before.end()) continue;
-            const auto from = known_text_at(*old->second, "current");
-            const auto to = known_text_at(row, "current");
-            if (from && to && from != to) add("version", "changed", cat(old->first, ": from ", *from, " to ", *to));
+            const std::string from = text_at(*old->second, "current");
+            const std::string to = text_at(row, "current");
+            if (!from.empty() && !to.empty() && from != to)
+                add("version", "changed", cat(old->first, ": from ", from, " to ", to));
         }
     }
 
     const Json& earlier_;
     const Json& now_;
+    Keyed hosts_;
     std::set<std::string> lost_hosts_;
     Json found_ = Json::array();
 };

@@ -1,14 +1,13 @@
 #include "report/from_records.h"
 
+#include "report/drift.h"
+#include "report/not_checked.h"
 #include "report/pairs.h"
 #include "report/versions.h"
 #include "report/wording.h"
-#include "results/record.h"
 
 namespace ibkit::report {
 namespace {
-
-bool is_ok(const Json& record) { return part(record, "status") == "ok"; }
 
 Area area_of(const std::string& stage) {
     if (stage == "firmware") return Area::firmware;
@@ -16,58 +15,45 @@ Area area_of(const std::string& stage) {
     return stage == "performance" || stage == "verify" ? Area::performance : Area::hosts;
 }
 
-// The checks of an adapter start their message with "mlx5_0" or "mlx5_0 port 1".
-HostPort adapter_named_by(const std::string& host, const Finding& finding) {
-    const Strings start = words(finding.message);
-    if (start.size() < 3) return {host};
-    if (finding.check == "pcie") return {host, start[0]};
-    const auto port = start[1] == "port" ? parse_integer<int>(start[2]) : std::nullopt;
-    return finding.check.starts_with("port_") && port ? HostPort{host, start[0], *port} : HostPort{host};
-}
-
-std::optional<ScanSummary> summary_of(const Json& scan) {
-    const Json& size = part(scan, "summary");
-    const Json& master = part(scan, "master");
-    if (size.is_null()) return std::nullopt;
-    const auto count = [](const Json& object, const char* key) -> size_t { return whole_number_at(object, key); };
-    return ScanSummary{count(size, "switches"), count(size, "adapters"), count(size, "links"),
-                       count(scan, "finding_count"),
-                       master.is_null() ? (part(scan, "managers").is_null() ? "not known" : "")
-                                        : cat(text_at(master, "name"), " (", text_at(master, "guid"), ", priority ",
-                                              text_at(master, "priority"), ")")};
+std::optional<ScanSummary> summary_of(const RecordData& scan) {
+    if (!scan.size) return std::nullopt;
+    const auto& master = scan.master;
+    return ScanSummary{*scan.size, scan.finding_count,
+                       master ? cat(master->name, " (", master->guid, ", priority ", master->priority, ")")
+                              : (scan.managers_known ? "" : "not known")};
 }
 
 class RecordReader {
   public:
-    RecordReader(const Json& records, const Strings& hosts, const Settings& settings) : settings_(settings) {
+    RecordReader(const std::vector<Record>& records, const Strings& hosts, const Settings& settings)
+        : settings_(settings), duplicates_(find_duplicates(claims_of(records))) {
         for (const auto& host : hosts) hosts_[host];
-        for (const Json& record : records) {
-            const std::string host = text_at(record, "host");
-            (host.empty() ? fabric_ : hosts_[host])[text_at(record, "stage")] = &record;
-            report_.run = text_at(record, "run");
+        for (const Record& record : records) {
+            (record.host.empty() ? fabric_ : hosts_[record.host])[record.stage] = &record;
+            report_.run = record.run;
         }
-        duplicates_ = find_duplicates(claims_of(read_record_list(records)));
-        lacks_master_ = settings.fabric && fabric_.contains("master") && is_ok(*fabric_.at("master")) &&
-                        part(stage_data(fabric_, "master"), "master").is_null();
-        stopped_ = part(stage_data(fabric_, "firmware"), "stopped") == true && !is_ok(*fabric_.at("firmware"));
+        lacks_master_ = settings.fabric && fabric_.contains("master") && fabric_.at("master")->ok() &&
+                        !fabric_.at("master")->data.master;
+        stopped_ = data_of_stage(fabric_, "firmware").stopped && !fabric_.at("firmware")->ok();
     }
 
     Report read() {
         report_.flow = settings_.flow;
         for (const auto& entry : hosts_) report_.hosts.push_back(entry.first);
+        take_scope();
         if (fabric_.contains("input")) {
-            add(Area::hosts, "input_refused", Severity::error, text_at(*fabric_.at("input"), "message"));
-            skip("Every stage: the input was refused, and nothing was changed.");
+            add(Area::hosts, "input_refused", Severity::error, fabric_.at("input")->message);
+            skip({"Every stage (the input was refused, and nothing was changed)."});
             return std::move(report_);
         }
         for (const Finding& finding : duplicates_.findings) report_.findings.push_back({finding});
         const Strings stages = host_stages();
         for (const auto& [host, own] : hosts_) follow_host(host, own, stages);
 
-        if (settings_.check_mode && measures())
-            add(Area::performance, "not_measured", Severity::warning, "Check mode measures nothing.");
+        if (settings_.check_mode && measures() && !left_out("verify"))
+            skip({"Bandwidth and latency. Check mode measures nothing."});
         if (settings_.check_mode && !report_.changes.empty()) {
-            skip("The checks of the fabric and the hosts: the changes come first.");
+            skip({"The fabric and the hosts (the changes come first)."});
             take_fabric_stages();
         } else {
             take_scan();
@@ -75,6 +61,8 @@ class RecordReader {
             take_fabric_stages();
             take_measurements();
         }
+        if (settings_.check_mode && settings_.flow == Flow::bringup) take_drift();
+        take_coverage();
         report_.sort_findings();
         return std::move(report_);
     }
@@ -85,6 +73,10 @@ class RecordReader {
         return settings_.flow == Flow::bringup || has_item(settings_.required, stage);
     }
     bool measures() const { return runs("verify"); }
+    bool left_out(std::string_view stage) const { return has_item(report_.skipped_stages, stage); }
+    bool needs_record(const std::string& stage) const {
+        return !left_out(stage) && !(settings_.check_mode && stage == "verify");
+    }
 
     Strings host_stages() const {
         Strings stages;
@@ -99,22 +91,32 @@ class RecordReader {
     }
 
     // `rest` follows the host's name.
-    void add_for_host(const std::string& host, std::string check, Severity severity, const std::string& rest) {
-        // A module's message starts with the host's name, and ssh's holds its address.
-        const std::string pattern =
-            check == "unreachable" ? rest.substr(0, rest.find(':')) + "." : replaced(rest, host + ": ", "");
-        report_.findings.push_back({{std::move(check), severity, host + rest}, Area::hosts, {host}, {}, pattern, host});
+    Fault& add_for_host(const std::string& host, std::string check, Severity severity, const std::string& rest) {
+        return report_.findings.emplace_back(
+            Fault{{std::move(check), severity, host + rest, {{host}}}, Area::hosts, rest, host});
     }
 
-    void skip(const std::string& text) {
-        if (skipped_.insert(text).second) report_.skipped.push_back(text);
+    void skip(Skipped skipped) {
+        if (skipped_.insert(skipped.text).second) report_.skipped.push_back(std::move(skipped));
     }
 
-    void take_findings(const std::string& host, const std::string& stage, const Json& data) {
-        for (const Json& finding : part(data, "findings")) {
-            Fault fault = fault_in(finding, area_of(stage));
+    void take_scope() {
+        const RecordData& scope = data_of_stage(fabric_, "scope");
+        report_.partial = scope.partial;
+        report_.left_drained = scope.left_drained;
+        report_.skipped_stages = scope.skipped_stages;
+        // The summary has one line for them all.
+        for (const auto& stage : scope.skipped_stages) skip({left_out_by_tags({stage}), false});
+    }
+
+    void take_findings(const Record& record) {
+        const std::string& host = record.host;
+        for (const Finding& finding : record.data.findings) {
+            Fault fault{finding, check_named(finding.check).area.value_or(area_of(record.stage))};
+            // The scan's findings are later replaced by the snapshot's, so no other stage may add to that area.
+            if (fault.area == Area::fabric || record.stage == "scope") fault.area = area_of(record.stage);
             if (!host.empty()) {
-                if (fault.at.host.empty()) fault.at = adapter_named_by(host, fault);
+                if (fault.location.host.empty()) fault.location.host = host;
                 fault.pattern = ": " + fault.message;
                 fault.subject = host;
                 fault.message = cat(host, ": ", fault.message);
@@ -123,41 +125,47 @@ class RecordReader {
         }
     }
 
-    void take_work(const std::string& host, const Json& data) {
-        for (const auto& change : texts_at(data, "changes")) report_.changes.push_back({host, change});
-        for (const auto& text : texts_at(data, "skipped")) skip(text);
+    void take_work(const Record& record) {
+        for (const Change& change : record.data.changes) report_.changes.push_back({change, record.host});
+        for (const auto& text : record.data.skipped) skip({text});
     }
 
-    void take_unfinished_work(const std::string& host, const Json& data) {
-        for (const auto& reason : texts_at(data, "reboot_reasons"))
-            add_for_host(host, "reboot_pending", Severity::warning, cat(" needs a reboot: ", reason, "."));
+    void take_unfinished_work(const Record& record) {
+        for (const auto& reason : record.data.reboot_reasons) {
+            Strings& known = report_.reboot_reasons[record.host];
+            if (has_item(known, reason)) continue;
+            known.push_back(reason);
+            add_for_host(record.host, "reboot_pending", Severity::warning, cat(" needs a reboot: ", reason, "."));
+        }
     }
 
-    void take_failure(const std::string& host, const Json& record) {
-        const bool lost = part(record, "status") == "unreachable";
-        add_for_host(host, lost ? "unreachable" : "stage_failed", Severity::error,
-                     cat(lost ? " was unreachable" : " failed", " in the stage ", text_at(record, "stage"), ": ",
-                         text_at(record, "message")));
+    void take_failure(const Record& record) {
+        const bool lost = record.status == RecordStatus::unreachable;
+        const std::string what = cat(lost ? " was unreachable" : " failed", " in the stage ", record.stage);
+        Fault& fault = add_for_host(record.host, lost ? "unreachable" : "stage_failed", Severity::error,
+                                    cat(what, ": ", record.message));
+        // A module's message starts with the host's name, and ssh's holds its address.
+        fault.pattern = lost ? what + "." : cat(what, ": ", replaced(record.message, record.host + ": ", ""));
     }
 
     // A host is followed to the first stage that it did not get through. Later records are of an earlier attempt.
     void follow_host(const std::string& host, const Stages& own, const Strings& stages) {
         Stages reached;
-        const auto passes = [&](const std::string& stage, const Json& record) {
-            const Json& data = part(record, "data");
-            reached[stage] = &record;
-            take_work(host, data);
-            take_unfinished_work(host, data);
-            if (stage != "host_checks") take_findings(host, stage, data);
-            if (!is_ok(record) && !duplicates_.faults.contains(host)) take_failure(host, record);
-            return is_ok(record);
+        const auto passes = [&](const Record& record) {
+            reached[record.stage] = &record;
+            take_work(record);
+            take_unfinished_work(record);
+            if (record.stage != "host_checks") take_findings(record);
+            if (!record.ok() && !duplicates_.faults.contains(host)) take_failure(record);
+            return record.ok();
         };
         bool finished = std::ranges::all_of(stages, [&](const std::string& stage) {
-            if (own.contains(stage)) return passes(stage, *own.at(stage));
+            if (own.contains(stage)) return passes(*own.at(stage));
+            if (!needs_record(stage)) return true;
             // A host that is lost takes with it the records that were not yet collected.
             for (const auto& later : stages) {
-                if (own.contains(later) && part(*own.at(later), "status") == "unreachable")
-                    return passes(later, *own.at(later));
+                if (own.contains(later) && own.at(later)->status == RecordStatus::unreachable)
+                    return passes(*own.at(later));
             }
             add_for_host(
                 host, "stage_missing", Severity::error,
@@ -166,50 +174,48 @@ class RecordReader {
         });
         for (const auto& [stage, record] : own) {
             if (finished && !reached.contains(stage) && !halted() && settings_.flow == Flow::bringup)
-                finished = passes(stage, *record);
+                finished = passes(*record);
         }
         add_host_versions(report_, host, reached);
-        if (reached.contains("host_checks") && is_ok(*reached.at("host_checks")))
-            checked_[host] = reached.at("host_checks");
+        if (reached.contains("host_checks") && reached.at("host_checks")->ok())
+            checked_.push_back(reached.at("host_checks"));
         if (finished) finished_.insert(host);
     }
 
     void take_host_checks() {
-        if (lacks_master_) skip("Cabling, the hosts' checks and the measurements: there is no subnet manager.");
-        if (stopped_) skip("The hosts' checks and the measurements: the stage firmware stopped the run.");
-        if (!runs("host_checks")) skip("The hosts' checks: infiniband_health_check_hosts is off.");
-        for (const auto& [host, record] : checked_) {
+        if (lacks_master_) skip({"Cabling, the hosts, bandwidth and latency (there is no subnet manager)."});
+        if (stopped_) skip({"The hosts, bandwidth and latency (the stage firmware stopped the run)."});
+        if (!runs("host_checks")) skip({"The hosts (`infiniband_health_check_hosts` is false)."});
+        for (const Record* record : checked_) {
             report_.checked.insert(Area::hosts);
-            report_.checked_hosts.insert(host);
-            const Json& data = part(*record, "data");
-            take_findings(host, "host_checks", data);
-            for (const Json& one : part(data, "not_checked"))
-                skip(cat("Host check ", text_at(one, "check"), ": ", text_at(one, "reason")));
+            report_.checked_hosts.insert(record->host);
+            take_findings(*record);
+            for (const NotChecked& item : record->data.not_checked) skip(in_users_words(item));
         }
     }
 
     // The last scan has all that the earlier ones found and that still holds.
     void take_scan() {
-        if (!settings_.fabric) return skip("Cabling, switches and error counters: infiniband_scan_fabric is off.");
-        const std::string stage = lacks_master_                             ? "master"
-                                  : stopped_ && !fabric_.contains("health") ? "discover"
-                                                                            : "health";
-        if (!fabric_.contains(stage)) return add_missing(Area::fabric, stage);
-        if (!is_ok(*fabric_.at(stage))) {
-            return add(Area::fabric, "fabric_not_scanned", Severity::error,
-                       "The fabric was not scanned: " + text_at(*fabric_.at(stage), "message"));
+        if (!settings_.fabric)
+            return skip({"Cabling, switches and error counters (`infiniband_scan_fabric` is false)."});
+        const bool ends_early = (stopped_ || left_out("health")) && !fabric_.contains("health");
+        const std::string stage = lacks_master_ ? "master" : ends_early ? "discover" : "health";
+        if (!fabric_.contains(stage)) {
+            if (!left_out("health") && !left_out(stage)) add_missing(Area::fabric, stage);
+            return;
         }
-        const Json& data = stage_data(fabric_, stage);
-        const Json& findings = part(data, "findings");
-        for (const Json& finding : findings) report_.findings.push_back(fault_in(finding, Area::fabric));
-        if (const size_t all = whole_number_at(data, "finding_count"); all > findings.size()) {
+        const Record& scan = *fabric_.at(stage);
+        if (!scan.ok())
+            return add(Area::fabric, "fabric_not_scanned", Severity::error, "The fabric was not scanned: " + scan.message);
+        const RecordData& data = scan.data;
+        for (const Finding& finding : data.findings) report_.findings.push_back({finding, Area::fabric});
+        if (data.finding_count > data.findings.size()) {
             add(Area::fabric, "more_findings", Severity::warning,
-                cat("The fabric has ", all - findings.size(), " more findings: see fabric.json."));
+                cat("The fabric has ", data.finding_count - data.findings.size(), " more findings: see fabric.json."));
         }
-        for (const Json& one : part(data, "acknowledged")) report_.acknowledged.push_back(acknowledgement_in(one));
-        for (const auto& text : texts_at(data, "not_checked")) skip(text);
-        for (const Json& plug : part(data, "cables"))
-            report_.plugs[end_in(plug)] = {text_at(plug, "part_number"), text_at(plug, "serial_number")};
+        report_.acknowledged = data.acknowledged;
+        for (const NotChecked& item : data.not_checked) skip(in_users_words(item));
+        for (const PlugLabel& plug : data.cables) report_.plugs[plug.end] = plug;
         report_.scan = summary_of(data);
         if (report_.scan) report_.checked.insert(Area::fabric);
     }
@@ -222,22 +228,22 @@ class RecordReader {
 
     void take_fabric_stages() {
         for (const auto& [stage, record] : fabric_) {
-            if (has_item({"master", "discover", "health"}, stage)) continue;
-            const Json& data = part(*record, "data");
-            if (!is_ok(*record)) {
+            if (is_scan(*record)) continue;
+            if (!record->ok()) {
                 add(area_of(stage), "stage_failed", Severity::error,
-                    cat("The stage ", stage, " failed: ", text_at(*record, "message")));
+                    cat("The stage ", stage, " failed: ", record->message));
             }
-            take_work("", data);
-            take_findings("", stage, data);
-            add_fabric_versions(report_, data);
+            take_work(*record);
+            take_findings(*record);
+            add_fabric_versions(report_, record->data);
         }
         for (const auto& stage : settings_.required) {
-            if (fabric_.contains(stage) || has_item({"host_checks", "verify"}, stage) || stopped_) continue;
+            if (fabric_.contains(stage) || has_item({"host_checks", "verify"}, stage) || stopped_ || left_out(stage))
+                continue;
             if (lacks_master_) {
-                skip(cat("The stage ", stage, ": there is no subnet manager yet."));
+                skip({cat("The stage ", stage, " (there is no subnet manager yet).")});
             } else if (settings_.check_mode) {
-                skip(cat("The stage ", stage, ": check mode could not tell what it would do."));
+                skip({cat("The stage ", stage, " (check mode could not tell what it would do).")});
             } else {
                 add_missing(area_of(stage), stage);
             }
@@ -245,39 +251,61 @@ class RecordReader {
     }
 
     void take_measurements() {
-        report_.clusterkit_pairs = pairs_in(stage_data(fabric_, "clusterkit"));
+        report_.clusterkit_pairs = data_of_stage(fabric_, "clusterkit").pairs;
         if (halted()) return;
         if (fabric_.contains("performance")) {
             take_judged_pairs(report_, *fabric_.at("performance"));
             name_hosts_left_out();
             return keep_failed_verdict();
         }
-        if (!measures()) return skip("Bandwidth and latency: they make load, and infiniband_health_measure is off.");
-        if (!settings_.check_mode) add_lack_of_measurements(report_);
+        if (!measures()) return skip({"Bandwidth and latency (`infiniband_health_measure` is false).", false});
+        if (needs_record("verify")) add_lack_of_measurements(report_);
     }
 
     // The stage verify with --limit replaces the fabric's record, while the other hosts keep their own.
     void name_hosts_left_out() {
         if (report_.ports.empty()) return;
         std::set<std::string> covered;
-        for (const Json& port : part(stage_data(fabric_, "performance"), "ports"))
-            covered.insert(text_at(port, "host"));
+        for (const PortResult& port : report_.ports) covered.insert(port.port.host);
         for (const Fault& fault : report_.findings) {
-            if (fault.severity == Severity::error) covered.insert(fault.at.host);
+            if (fault.severity == Severity::error) covered.insert(fault.location.host);
         }
         for (const auto& host : finished_) {
             if (covered.contains(host)) continue;
-            add_for_host(host, "not_measured", Severity::error,
-                         " was left out of the last measurements. Run the stage verify on all hosts.");
-            report_.findings.back().area = Area::performance;
+            Fault& fault = add_for_host(host, "not_measured", Severity::error,
+                                        " was left out of the last measurements. Run the stage verify on all hosts.");
+            fault.area = Area::performance;
         }
     }
 
     // That record leaves out the faults that other stages had named, and they may have run again since.
     void keep_failed_verdict() {
-        if (part(stage_data(fabric_, "performance"), "verdict") != "fail" || report_.verdict() == "fail") return;
+        if (fabric_.at("performance")->data.verdict != VerdictKind::fail || report_.count(Severity::error) > 0) return;
         add(Area::performance, "not_measured", Severity::error,
             "The last measurements failed, for a fault that no stage names any more. Run the stage verify again.");
+    }
+
+    void take_drift() {
+        if (const auto drift = find_drift(report_)) return report_.findings.push_back(*drift);
+        const bool firmware_is_told = fabric_.contains("firmware")
+                                          ? fabric_.at("firmware")->ok()
+                                          : !has_item(settings_.required, "firmware") || left_out("firmware");
+        report_.nothing_would_change = finished_.size() == hosts_.size() && firmware_is_told && !halted();
+    }
+
+    void take_coverage() {
+        if (!report_.pairs.empty()) report_.checked.insert(Area::performance);
+        if (!report_.clusterkit_pairs.empty()) report_.checked.insert(Area::clusterkit);
+        if (std::ranges::any_of(report_.versions, [](const VersionRow& row) { return row.target.has_value(); }))
+            report_.checked.insert(Area::firmware);
+        if (!report_.checked.empty() || !report_.findings.empty() || report_.nothing_would_change) return;
+        if (report_.skipped_stages.empty()) {
+            add(Area::hosts, "nothing_checked", Severity::error,
+                "Nothing was checked. Turn on the scan of the fabric, or the hosts' checks.");
+        } else {
+            add(Area::hosts, "nothing_checked", Severity::warning,
+                "Nothing was checked, since tags left out the stages that check. Run the playbook health.");
+        }
     }
 
     const Settings& settings_;
@@ -288,7 +316,7 @@ class RecordReader {
     bool stopped_ = false;  // by the stage firmware
 
     Report report_;
-    std::map<std::string, const Json*> checked_;
+    std::vector<const Record*> checked_;
     std::set<std::string> finished_;
     std::set<std::string> skipped_;
 };
@@ -296,16 +324,8 @@ class RecordReader {
 }  // namespace
 
 Report build_report(const std::vector<Record>& records, const Strings& hosts, const Settings& settings) {
-    Report report = RecordReader(ibkit::as_json(records), hosts, settings).read();
+    Report report = RecordReader(records, hosts, settings).read();
     mark_odd_versions(report.versions);
-    if (!report.pairs.empty()) report.checked.insert(Area::performance);
-    if (!report.clusterkit_pairs.empty()) report.checked.insert(Area::clusterkit);
-    if (std::ranges::any_of(report.versions, [](const VersionRow& row) { return row.target.has_value(); }))
-        report.checked.insert(Area::firmware);
-    if (report.checked.empty() && report.findings.empty()) {
-        report.findings.push_back({{"nothing_checked", Severity::error,
-                                    "Nothing was checked. Turn on the scan of the fabric, or the hosts' checks."}});
-    }
     return report;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "report/report.h"
-#include "results/record.h"
 
 namespace ibkit::report {
 

@@ -2,9 +2,9 @@
 
 #include "fabric/checks/assessment.h"
 #include "fabric/formats/snapshot.h"
-#include "report/record_fields.h"
 #include "report/tiers.h"
 #include "report/versions.h"
+#include "results/module_results.h"
 #include "system/error.h"
 
 namespace ibkit::report {
@@ -12,7 +12,7 @@ namespace {
 
 struct SnapshotFindings {
     std::vector<Fault> open;
-    Strings acknowledged;
+    std::vector<AcknowledgedFinding> acknowledged;
 };
 
 // Keeps no JSON, which for a large fabric would be hundreds of megabytes.
@@ -24,9 +24,9 @@ SnapshotFindings findings_in_snapshot(std::string_view text) {
         if (depth > 0 && !in_findings) return false;
         if (depth != 2 || event != Json::parse_event_t::object_end) return true;
         if (parsed.contains("reason")) {
-            found.acknowledged.push_back(acknowledgement_in(parsed));
+            found.acknowledged.push_back({read_finding(parsed), plain_text(parsed["reason"])});
         } else {
-            found.open.push_back(fault_in(parsed, Area::fabric));
+            found.open.push_back({read_finding(parsed), Area::fabric});
         }
         return false;
     };
@@ -90,8 +90,8 @@ class HostCables {
 void place_host_ports(Report& report, const fabric::NamedFabric& fabric) {
     const HostCables cables(fabric);
     for (Fault& fault : report.findings) {
-        if (fault.check == "slow_slot" || fault.places.size() > 1) continue;
-        if (Place cable = cables.cable_of(fault.at); !cable.empty()) fault.places = {std::move(cable)};
+        if (!check_named(fault.check).is(Check::inside_host) && fault.places().size() <= 1)
+            fault.own_cable = cables.cable_of(fault.location);
     }
     for (PortResult& port : report.ports) {
         if (!port.leaf.empty()) continue;
@@ -101,17 +101,11 @@ void place_host_ports(Report& report, const fabric::NamedFabric& fabric) {
 
 void add_switch_versions(Report& report, const fabric::NamedFabric& fabric) {
     // The stage firmware knows them better.
-    if (std::ranges::count(report.versions, "switch", &VersionRow::kind) > 0) return;
+    if (std::ranges::count(report.versions, VersionKind::unmanaged_switch, &DeviceVersion::kind) > 0) return;
     for (uint32_t index = 0; index < fabric.topology.nodes.size(); ++index) {
         const fabric::Node& node = fabric.topology.nodes[index];
         if (!node.is_switch() || !node.firmware) continue;
-        report.versions.push_back({"",
-                                   "switch",
-                                   fabric.names.label(index),
-                                   node.device_id ? cat("MT", *node.device_id) : "",
-                                   node.firmware,
-                                   {},
-                                   "current"});
+        report.versions.push_back({{VersionKind::unmanaged_switch, fabric.names.label(index), node.device_id ? cat("MT", *node.device_id) : "", node.firmware}});
     }
     mark_odd_versions(report.versions);
 }

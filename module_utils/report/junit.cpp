@@ -16,8 +16,9 @@ using Suite = std::map<std::string, TestCase>;
 
 // It stays the same from run to run, so that CI can follow a case.
 std::string case_name(const Fault& fault) {
-    if (!fault.at.host.empty()) return fault.area == Area::hosts ? fault.at.host : cat(fault.check, " ", fault.at);
-    if (!fault.places.empty()) return cat(fault.check, " ", fault.places[0][0]);
+    const HostPort& at = fault.location;
+    if (!at.host.empty()) return fault.area == Area::hosts ? at.host : cat(fault.check, " ", at);
+    if (!fault.location.ends.empty()) return cat(fault.check, " ", fault.location.ends[0]);
     return cat(fault.check, fault.subject.empty() ? "" : " ", fault.subject);
 }
 
@@ -78,7 +79,7 @@ std::string render_junit(const Report& report) {
     };
     for (const Area area : kAreas) add_suite(name_of(area), suite_of(report, area));
     Suite skipped;
-    for (const auto& text : report.skipped) skipped[text].ran = false;
+    for (const Skipped& one : report.skipped) skipped[one.text].ran = false;
     if (!skipped.empty()) add_suite("skipped", skipped);
     return cat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ibkit.infiniband.", name_of(report.flow),
                "\" ", all, ">\n", suites, "</testsuites>\n");

@@ -1,85 +1,44 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <set>
 #include <tuple>
 
-#include "results/finding.h"
+#include "report/fault.h"
+#include "results/record.h"
 
 // What a report says, whatever the format that it is then written in.
 namespace ibkit::report {
 
 enum class Flow { bringup, health };
-// In the order of equally severe findings: causes before their effects.
-enum class Area { fabric, hosts, performance, clusterkit, firmware };
-inline constexpr std::array kAreas{Area::fabric, Area::hosts, Area::performance, Area::clusterkit, Area::firmware};
+constexpr auto names_of(Flow /*type*/) { return std::array{"bringup", "health"}; }
 
-inline std::string name_of(Area area) {
-    return std::array{"fabric", "hosts", "performance", "clusterkit", "firmware"}.at(static_cast<size_t>(area));
-}
-inline std::string name_of(Flow flow) { return flow == Flow::health ? "health" : "bringup"; }
-using ibkit::name_of;
+// The records of one host, or of the fabric, by stage.
+using Stages = std::map<std::string, const Record*>;
 
-using Place = std::vector<FabricEnd>;  // the two ends of a cable, or one port or node
-
-// A finding, and where it is.
-struct Fault : Finding {
-    Area area = Area::hosts;
-    HostPort at = {};
-    std::vector<Place> places = {};
-    std::string pattern = {};  // what it has in common with the same fault elsewhere, if one action mends them all
-    std::string subject = {};  // what sets it apart from those
-
-    // Then later stages did not see the host.
-    bool took_a_host_out() const {
-        return area == Area::hosts &&
-               (check == "unreachable" || check.starts_with("stage_") || check.starts_with("duplicate_"));
-    }
-};
-
-struct PairResult {
-    HostPort server, client;
-    std::optional<double> gbps, floor_gbps, latency_us, latency_p99_us;
-    bool ok = true;
-    std::string error = {};
-    std::optional<double> round = {};
-};
-
-struct PortResult {
-    HostPort port;
-    std::string leaf;
-    std::optional<double> gbps, latency_us;
-    std::string status;  // good, slow, untested or unknown
+struct PortResult : MeasuredPort {
     std::optional<double> floor_gbps = {};
 };
 
-// One piece of software or firmware. docs/report.md describes the fields.
-struct VersionRow {
-    std::string host, kind, name, model;
-    std::optional<std::string> current, target;
-    std::string status;
-    std::string needs = {};
-    Strings cuts = {};
-    std::string message = {};
-    size_t count = 1;  // of devices: on a large fabric, alike ones share a row
-    bool odd = false;  // most of its kind and model run another version
+struct DeviceVersion : VersionRow {
+    std::string host = {};  // empty for a device of the fabric
+    bool odd = false;       // most of its kind and model run another version
 
     std::string device() const { return cat(host, host.empty() || name.empty() ? "" : " ", name); }
+    bool is_settled() const { return status == VersionStatus::current || status == VersionStatus::updated; }
 };
 
-struct Change {
-    std::string host, what;
-
-    std::string text() const { return cat(host, host.empty() ? "" : ": ", what); }
+struct HostChange : Change {
+    std::string host;  // empty for the fabric
 };
 
-struct Plug {
-    std::string part_number, serial_number;
+struct Skipped {
+    std::string text;
+    bool in_summary = true;  // not so what nobody asked for
 };
 
-struct ScanSummary {
-    size_t switches = 0, adapters = 0, links = 0, findings = 0;
+struct ScanSummary : FabricSize {
+    size_t findings = 0;
     std::string master;  // empty if there is none
 };
 
@@ -101,20 +60,25 @@ struct Report {
     Flow flow = Flow::bringup;
     std::string run;
     Strings hosts;
+    bool partial = false;
     std::set<std::string> checked_hosts;
     std::set<Area> checked;
     std::vector<Fault> findings;  // the worst first
-    Strings acknowledged;
+    std::vector<AcknowledgedFinding> acknowledged;
     std::optional<ScanSummary> scan;
     std::vector<MapNode> nodes;
     std::vector<MapLink> links;
-    std::map<FabricEnd, Plug> plugs;  // those that the scan read
-    std::vector<PairResult> pairs, clusterkit_pairs;
+    std::map<FabricEnd, PlugLabel> plugs;  // those that the scan read
+    std::vector<MeasuredPair> pairs, clusterkit_pairs;
     std::vector<PortResult> ports;
     std::map<std::string, double> limits;
-    std::vector<VersionRow> versions;
-    std::vector<Change> changes;
-    Strings skipped;
+    std::vector<DeviceVersion> versions;
+    std::vector<HostChange> changes;
+    std::map<std::string, Strings> reboot_reasons;  // by host
+    std::vector<Skipped> skipped;
+    Strings skipped_stages;
+    Strings left_drained;
+    bool nothing_would_change = false;  // only check mode can tell
 
     size_t count(Severity severity) const { return std::ranges::count(findings, severity, &Fault::severity); }
     std::string verdict() const { return count(Severity::error) > 0 ? "fail" : findings.empty() ? "pass" : "warn"; }
@@ -124,17 +88,18 @@ struct Report {
         const auto worst = std::ranges::find(findings, area, &Fault::area);
         const bool found = worst != findings.end();
         // A card whose burn failed is on record as its host's failure.
-        const auto any_is = [&](const char* status) {
-            return area == Area::firmware && std::ranges::count(versions, status, &VersionRow::status) > 0;
+        const auto any_is = [&](VersionStatus status) {
+            return area == Area::firmware && std::ranges::count(versions, status, &DeviceVersion::status) > 0;
         };
-        if ((found && worst->severity == Severity::error) || any_is("failed")) return "fail";
-        if (found || any_is("waiting") || any_is("pending")) return "warn";
+        if ((found && worst->severity == Severity::error) || any_is(VersionStatus::failed)) return "fail";
+        if (found || any_is(VersionStatus::waiting) || any_is(VersionStatus::pending)) return "warn";
         return checked.contains(area) ? "pass" : "skipped";
     }
 
     void sort_findings() {
-        std::ranges::stable_sort(
-            findings, {}, [](const Fault& one) { return std::tuple(one.severity, !one.took_a_host_out(), one.area); });
+        std::ranges::stable_sort(findings, {}, [](const Fault& one) {
+            return std::tuple(one.severity, !one.took_a_host_out(), one.area);
+        });
     }
 };
 

@@ -1,5 +1,6 @@
 #include "report/summary.h"
 
+#include "report/not_checked.h"
 #include "report/todo.h"
 #include "report/wording.h"
 
@@ -7,52 +8,64 @@ namespace ibkit::report {
 namespace {
 constexpr size_t kMostSummaryRows = 10;
 
-std::string figure(std::optional<double> value, int decimals) { return value ? fixed(*value, decimals) : "-"; }
+// "The hosts" gives "the hosts", but "PCIe" and "ClusterKit" stay.
+std::string within_a_sentence(const std::string& text) {
+    const std::string first_word = text.substr(0, text.find(' '));
+    const bool is_a_name = first_word.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", 1) != std::string::npos;
+    return is_a_name ? text : lower(first_word) + text.substr(first_word.size());
+}
 
-Strings slowest_pairs(const std::vector<PairResult>& pairs) {
-    constexpr size_t kMostPairs = 5;
-    if (pairs.empty()) return {};
-    std::vector<const PairResult*> sorted;
-    sorted.reserve(pairs.size());
-    for (const PairResult& pair : pairs) sorted.push_back(&pair);
-    std::ranges::stable_sort(sorted, {}, &PairResult::gbps);
-    // A pair that was measured again shows its worst result.
-    std::set<std::pair<HostPort, HostPort>> seen;
-    std::erase_if(sorted, [&](const PairResult* pair) { return !seen.emplace(pair->server, pair->client).second; });
-    sorted.resize(std::min(kMostPairs, sorted.size()));
-    Table table{{"Server", "Client", "Gb/s", "Floor", "Latency, µs"}};
-    for (const PairResult* pair : sorted) {
-        table.push_back({pair->server.text(), pair->client.text(), figure(pair->gbps, 1), figure(pair->floor_gbps, 1),
-                         figure(pair->latency_us, 2)});
+void add_verdict_lines(Strings& summary, const Report& report) {
+    summary.push_back(cat("Verdict: ", report.verdict(), " (hosts: ", report.hosts.size(),
+                          ", pairs: ", report.pairs.size(), ", findings: ", report.findings.size(), ")"));
+    if (const auto& scan = report.scan) {
+        summary.push_back(cat("Fabric: switches: ", scan->switches, ", adapters: ", scan->adapters, ", links: ",
+                              scan->links, ", master subnet manager: ", scan->master.empty() ? "none" : scan->master));
     }
-    Strings text = align_columns(table);
-    if (seen.size() > kMostPairs) text.push_back(cat("... and ", seen.size() - kMostPairs, " more, none slower"));
-    return text;
+    if (report.partial) {
+        summary.push_back(cat("Partial run: the verdict is not on the whole cluster. Its hosts: ",
+                              report.hosts.empty() ? "none" : fold_names(report.hosts), "."));
+    }
+    if (report.nothing_would_change) summary.emplace_back("Nothing would change.");
+}
+
+void add_todo_lines(Strings& summary, const Report& report) {
+    const std::vector<Todo> todo = todo_list(report);
+    size_t left = report.findings.size();
+    for (size_t index = 0; index < todo.size(); ++index) {
+        // In check mode this is the answer, however many findings come before it.
+        if (index >= kMostSummaryRows && todo[index].check != "would_change") continue;
+        for (const auto& line : todo[index].lines) summary.push_back(cat(name_of(todo[index].severity), ": ", line));
+        left -= todo[index].findings.size();
+    }
+    if (left > 0) summary.push_back(cat("... and ", counted(left, "more finding")));
+    if (!report.acknowledged.empty()) summary.push_back(cat("Acknowledged findings: ", report.acknowledged.size()));
+}
+
+void add_not_checked_lines(Strings& summary, const Report& report) {
+    Strings lines;
+    if (!report.skipped_stages.empty()) lines.push_back(left_out_by_tags(report.skipped_stages));
+    for (const Skipped& skipped : report.skipped) {
+        if (skipped.in_summary) lines.push_back(skipped.text);
+    }
+    for (size_t index = 0; index < std::min(kMostSummaryRows, lines.size()); ++index)
+        summary.push_back("Not checked: " + within_a_sentence(lines[index]));
+    if (lines.size() > kMostSummaryRows)
+        summary.push_back(cat("... and ", lines.size() - kMostSummaryRows, " more that were not checked"));
 }
 
 }  // namespace
 
 Strings render_summary(const Report& report) {
-    Strings summary = slowest_pairs(report.pairs);
-    const std::vector<Todo> todo = todo_list(report);
-    size_t left = report.findings.size();
-    for (size_t index = 0; index < std::min(kMostSummaryRows, todo.size()); ++index) {
-        for (const auto& line : todo[index].lines) summary.push_back(cat(name_of(todo[index].severity), ": ", line));
-        left -= todo[index].findings.size();
+    constexpr size_t kMostDrainedRanges = 100;
+    Strings summary;
+    add_verdict_lines(summary, report);
+    add_todo_lines(summary, report);
+    if (!report.left_drained.empty()) {
+        summary.push_back(cat("Left drained by the bring-up: ", fold_names(report.left_drained, kMostDrainedRanges),
+                              ". Mend what failed and run the bring-up again, or resume them by hand."));
     }
-    if (left > 0) summary.push_back(cat("... and ", left, " more findings"));
-    if (!report.acknowledged.empty()) summary.push_back(cat("Acknowledged findings: ", report.acknowledged.size()));
-    for (size_t index = 0; index < std::min(kMostSummaryRows, report.skipped.size()); ++index) {
-        summary.push_back("Skipped: " + report.skipped[index]);
-    }
-    if (report.skipped.size() > kMostSummaryRows)
-        summary.push_back(cat("... and ", report.skipped.size() - kMostSummaryRows, " more that were skipped"));
-    if (const auto& scan = report.scan) {
-        summary.push_back(cat("Fabric: switches: ", scan->switches, ", adapters: ", scan->adapters, ", links: ",
-                              scan->links, ", master subnet manager: ", scan->master.empty() ? "none" : scan->master));
-    }
-    summary.push_back(cat("Verdict: ", report.verdict(), " (hosts: ", report.hosts.size(),
-                          ", pairs: ", report.pairs.size(), ", findings: ", report.findings.size(), ")"));
+    add_not_checked_lines(summary, report);
     for (auto& line : summary) line = one_safe_line(line);
     return summary;
 }

@@ -4,7 +4,7 @@
 
 namespace ibkit::report {
 
-// The slowest pairs, the worst findings and the verdict, short enough to end a playbook's output.
+// The verdict, the to-do list and what was not checked, short enough to end a playbook's output.
 Strings render_summary(const Report& report);
 
 }  // namespace ibkit::report

@@ -10,9 +10,10 @@ Strings likeness_of(const Fault& fault) { return {"alike", name_of(fault.severit
 
 // Empty for a finding that has no one place.
 Strings site_of(const Fault& fault) {
-    if (fault.places.size() == 1 && fault.places[0].size() == 2)
-        return {"cable", std::ranges::min(fault.places[0]).text()};
-    return fault.at.device.empty() ? Strings() : Strings{"adapter", fault.at.host, fault.at.device};
+    const auto places = fault.places();
+    if (places.size() == 1 && places[0].size() == 2) return {"cable", std::ranges::min(places[0]).text()};
+    const HostPort& at = fault.location;
+    return at.device.empty() ? Strings() : Strings{"adapter", at.host, at.device};
 }
 
 std::string line_for_all(const Report& report, const Todo& job) {

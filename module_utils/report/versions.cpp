@@ -7,40 +7,28 @@
 namespace ibkit::report {
 namespace {
 
-VersionRow version_in(const std::string& host, const Json& row) {
-    return {host,
-            text_at(row, "kind"),
-            text_at(row, "name"),
-            text_at(row, "model"),
-            known_text_at(row, "current"),
-            known_text_at(row, "target"),
-            text_at(row, "status"),
-            text_at(row, "needs"),
-            texts_at(row, "cuts"),
-            text_at(row, "message"),
-            static_cast<size_t>(std::max(1, whole_number_at(row, "count")))};
-}
-
 std::string state_of(const VersionRow& row) {
-    if (row.status == "uncovered") return "is covered by no image.";
-    if (row.status == "pending") return cat("has ", row.target.value_or("a new version"), " written, but not active.");
-    return cat(row.status == "waiting" ? "still waits for " : "could not be brought to ",
+    if (row.status == VersionStatus::uncovered) return "is covered by no image.";
+    if (row.status == VersionStatus::pending)
+        return cat("has ", row.target.value_or("a new version"), " written, but not active.");
+    return cat(row.status == VersionStatus::waiting ? "still waits for " : "could not be brought to ",
                row.target.value_or("its target"), ".");
 }
 
-void add_version(Report& report, VersionRow row) {
-    if (has_item({"failed", "pending", "waiting", "uncovered"}, row.status)) {
+void add_version(Report& report, DeviceVersion row) {
+    using enum VersionStatus;
+    if (has_item(std::vector{failed, pending, waiting, uncovered}, row.status)) {
         const std::string own = row.message.empty()               ? cat(row.name, " ", state_of(row))
                                 : contains(row.message, row.name) ? row.message
                                                                   : cat(row.name, ": ", row.message);
-        Fault fault{{"firmware_" + row.status, row.status == "failed" ? Severity::error : Severity::warning,
-                     cat(row.host, row.host.empty() ? "" : ": ", own)},
-                    Area::firmware,
-                    {row.host}};
-        if (row.status != "failed") {
+        Fault fault{{"firmware_" + name_of(row.status),
+                     row.status == failed ? Severity::error : Severity::warning,
+                     cat(row.host, row.host.empty() ? "" : ": ", own),
+                     {{row.host}}},
+                    Area::firmware};
+        fault.subject = row.host.empty() ? row.name : row.host;
+        if (row.status != failed)
             fault.pattern = cat(": ", replaced(own, row.name, cat("this ", lower(kind_in_words(row.kind)))));
-            fault.subject = row.host.empty() ? row.name : row.host;
-        }
         report.findings.push_back(std::move(fault));
     }
     report.versions.push_back(std::move(row));
@@ -49,58 +37,57 @@ void add_version(Report& report, VersionRow row) {
 // "0000:41:00.1" is a function of the card "0000:41:00.0".
 std::string card_of(const std::string& address) { return address.substr(0, address.rfind('.')); }
 
-const Json& installed_on(const Stages& stages) { return part(stage_data(stages, "host_checks"), "installed"); }
-
-// The first function of each card, as the latest stage saw it.
-std::map<std::string, const Json*> adapters_seen(const Stages& stages) {
-    std::map<std::string, const Json*> cards;
-    for (const Json* data : {&installed_on(stages), &stage_data(stages, "verify")}) {
-        for (const Json& device : part(*data, "devices")) {
-            if (part(device, "virtual_function") == true || part(device, "firmware_version").is_null()) continue;
-            cards.emplace(card_of(known_text_at(device, "pci_address").value_or(text_at(device, "name"))), &device);
-        }
+// The first function of each card.
+std::map<std::string, const InstalledVersions::Adapter*> adapters_seen(const InstalledVersions& installed) {
+    std::map<std::string, const InstalledVersions::Adapter*> cards;
+    for (const auto& device : installed.devices) {
+        if (device.firmware_version) cards.emplace(card_of(device.pci_address.value_or(device.name)), &device);
     }
     return cards;
 }
 
-void add_card_finding(Report& report, const std::string& host, const Json& card) {
-    const auto error = known_text_at(card, "error");
-    const bool uncovered = part(card, "status") == "uncovered";
-    if (!uncovered && !error) return;
+void add_card_finding(Report& report, const std::string& host, const CardRow& card) {
+    const bool uncovered = card.status == CardStatus::uncovered;
+    if (!uncovered && !card.error) return;
     const std::string rest =
-        cat(" card ", text_at(card, "pci_address"), " (PSID ", known_text_at(card, "psid").value_or("unknown"), ")",
-            uncovered ? " is covered by no firmware image." : " cannot be read: " + error.value_or(""));
+        cat(" card ", card.pci_address, " (PSID ", card.psid.value_or("unknown"), ")",
+            uncovered ? " is covered by no firmware image." : " cannot be read: " + card.error.value_or(""));
     report.findings.push_back(
-        {{uncovered ? "firmware_uncovered" : "firmware_unreadable", Severity::warning, host + rest},
+        {{uncovered ? "firmware_uncovered" : "firmware_unreadable", Severity::warning, host + rest, {{host}}},
          Area::firmware,
-         {host},
-         {},
          rest,
          host});
 }
 
-VersionRow card_row(const std::string& host, const Json& card, const Strings& changes) {
-    const std::string address = text_at(card, "pci_address");
-    const Strings devices = texts_at(card, "devices");
-    VersionRow row{host,
-                   "adapter",
-                   devices.empty() ? address : devices[0],
-                   text_at(card, "psid"),
-                   known_text_at(card, "running_version"),
-                   known_text_at(card, "image_version"),
-                   text_at(card, "status")};
-    const auto was = [&](const char* done) {
-        return std::ranges::any_of(changes,
-                                   [&](const auto& one) { return one.starts_with(done) && contains(one, address); });
-    };
-    if (row.status == "up_to_date") {
-        row.status = was("burn") || was("reset") ? "updated" : "current";
-    } else if (row.status == "unreadable") {
-        row.status = "unknown";
-        row.message = text_at(card, "error");
-    } else if (row.status != "uncovered") {
-        if (row.status == "outdated") row.status = "planned";
-        row.needs = was("reset") ? "reset" : "reboot";
+VersionStatus status_of(const CardRow& card) {
+    switch (card.status) {
+        case CardStatus::up_to_date:
+            return card.actions.empty() ? VersionStatus::current : VersionStatus::updated;
+        case CardStatus::outdated:
+            return VersionStatus::planned;
+        case CardStatus::pending:
+            return VersionStatus::pending;
+        case CardStatus::uncovered:
+            return VersionStatus::uncovered;
+        case CardStatus::failed:
+            return VersionStatus::failed;
+        case CardStatus::waiting:
+            return VersionStatus::waiting;
+        case CardStatus::unreadable:
+        case CardStatus::unknown:
+            break;
+    }
+    return VersionStatus::unknown;
+}
+
+DeviceVersion card_row(const std::string& host, const CardRow& card) {
+    DeviceVersion row{{VersionKind::adapter, card.devices.empty() ? card.pci_address : card.devices[0],
+                       card.psid.value_or(""), card.running_version, card.image_version, status_of(card)},
+                      host};
+    if (card.status == CardStatus::unreadable) {
+        row.message = card.error.value_or("");
+    } else if (card.status != CardStatus::up_to_date && card.status != CardStatus::uncovered) {
+        row.needs = has_item(card.actions, ChangeKind::reset) ? Needs::reset : Needs::reboot;
         row.cuts = {host};
     }
     return row;
@@ -108,67 +95,61 @@ VersionRow card_row(const std::string& host, const Json& card, const Strings& ch
 
 }  // namespace
 
+const RecordData& data_of_stage(const Stages& stages, const std::string& stage) {
+    static const RecordData nothing;
+    const auto found = stages.find(stage);
+    return found == stages.end() ? nothing : found->second->data;
+}
+
 void add_host_versions(Report& report, const std::string& host, const Stages& stages) {
     // The stage prepare makes its record before the reboot that activates what it wrote.
-    const Json& reboot = stage_data(stages, "reboot");
-    const bool rebooted = has_item(texts_at(reboot, "changes"), "reboot") && part(reboot, "reboot_reasons").empty();
+    const RecordData& reboot = data_of_stage(stages, "reboot");
+    const bool rebooted = has_change(reboot.changes, ChangeKind::reboot) && reboot.reboot_reasons.empty();
     const auto settle = [&](VersionRow& row) {
-        if (!rebooted || row.status != "pending") return;
-        row.status = "updated";
+        if (!rebooted || row.status != VersionStatus::pending) return;
+        row.status = VersionStatus::updated;
         row.current = row.target;
         row.message.clear();
     };
 
     const size_t first_own = report.versions.size();
     for (const auto& [stage, record] : stages) {
-        for (const Json& one : part(part(*record, "data"), "versions")) {
-            VersionRow row = version_in(host, one);
+        for (VersionRow row : record->data.versions) {
             if (stage == "prepare") settle(row);
-            add_version(report, std::move(row));
+            add_version(report, {std::move(row), host});
         }
     }
 
     const auto own = std::span(report.versions).subspan(first_own);
-    const Json& installed = installed_on(stages);
-    if (std::ranges::count(own, "driver", &VersionRow::kind) == 0 && !part(installed, "driver").is_null()) {
-        report.versions.push_back(
-            {host, "driver", "", text_at(installed, "module"), text_at(installed, "driver"), {}, "current"});
-    }
-    if (const auto kernel = known_text_at(installed, "kernel"))
-        report.versions.push_back({host, "kernel", "", "", kernel, {}, "current"});
+    const auto installed = data_of_stage(stages, "host_checks").installed.value_or(InstalledVersions());
+    if (std::ranges::count(own, VersionKind::driver, &DeviceVersion::kind) == 0 && installed.driver)
+        report.versions.push_back({{VersionKind::driver, "", installed.module.value_or(""), installed.driver}, host});
+    if (installed.kernel) report.versions.push_back({{VersionKind::kernel, "", "", installed.kernel}, host});
 
-    auto seen = adapters_seen(stages);
-    const Json& prepared = stage_data(stages, "prepare");
-    for (const Json& card : part(prepared, "cards")) {
+    auto seen = adapters_seen(installed);
+    for (const CardRow& card : data_of_stage(stages, "prepare").cards) {
         add_card_finding(report, host, card);
-        VersionRow row = card_row(host, card, texts_at(prepared, "changes"));
+        DeviceVersion row = card_row(host, card);
         settle(row);
-        if (const auto device = seen.extract(card_of(text_at(card, "pci_address")))) {
-            row.current = known_text_at(*device.mapped(), "firmware_version");
-        }
+        if (const auto device = seen.extract(card_of(card.pci_address))) row.current = device.mapped()->firmware_version;
         report.versions.push_back(std::move(row));
     }
     for (const auto& [card, device] : seen) {
-        report.versions.push_back({host,
-                                   "adapter",
-                                   text_at(*device, "name"),
-                                   text_at(*device, "psid"),
-                                   known_text_at(*device, "firmware_version"),
-                                   {},
-                                   "current"});
+        report.versions.push_back(
+            {{VersionKind::adapter, device->name, device->psid.value_or(""), device->firmware_version}, host});
     }
 }
 
-void add_fabric_versions(Report& report, const Json& data) {
-    for (const Json& row : part(data, "versions")) add_version(report, version_in("", row));
+void add_fabric_versions(Report& report, const RecordData& data) {
+    for (const VersionRow& row : data.versions) add_version(report, {row});
 }
 
-void mark_odd_versions(std::vector<VersionRow>& versions) {
-    std::map<std::pair<std::string, std::string>, std::map<std::string, size_t>> counts;
-    for (const VersionRow& row : versions) {
+void mark_odd_versions(std::vector<DeviceVersion>& versions) {
+    std::map<std::pair<VersionKind, std::string>, std::map<std::string, size_t>> counts;
+    for (const DeviceVersion& row : versions) {
         if (row.current) counts[{row.kind, row.model}][*row.current] += row.count;
     }
-    for (VersionRow& row : versions) {
+    for (DeviceVersion& row : versions) {
         if (!row.current) continue;
         const auto& alike = counts.at({row.kind, row.model});
         // Of two equally common versions neither is the rule, so both are marked.

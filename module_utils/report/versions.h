@@ -1,14 +1,17 @@
 #pragma once
 
-#include "report/record_fields.h"
+#include "report/report.h"
 
 // The versions in a run's records, and the findings about those that are not at their target.
 namespace ibkit::report {
 
+// Empty if that stage has no record.
+const RecordData& data_of_stage(const Stages& stages, const std::string& stage);
+
 // From the host's `versions`, its `cards`, and the adapters that it was last seen with.
 void add_host_versions(Report& report, const std::string& host, const Stages& stages);
-void add_fabric_versions(Report& report, const Json& data);
+void add_fabric_versions(Report& report, const RecordData& data);
 
-void mark_odd_versions(std::vector<VersionRow>& versions);
+void mark_odd_versions(std::vector<DeviceVersion>& versions);
 
 }  // namespace ibkit::report

@@ -1,7 +1,6 @@
 #include "report/wording.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "fabric/untrusted_text.h"
@@ -78,17 +77,10 @@ std::string fold_names(const Strings& names, size_t most) {
     return cat(join(folded), left > 0 ? cat(" and ", left, " more") : "");
 }
 
-std::string kind_in_words(const std::string& kind) {
-    static const std::map<std::string, std::string> known{{"kernel", "Kernel"},
-                                                          {"driver", "Driver"},
-                                                          {"mft", "MFT"},
-                                                          {"hpcx", "HPC-X"},
-                                                          {"ufm_telemetry", "UFM Telemetry"},
-                                                          {"adapter", "Adapter"},
-                                                          {"switch", "Switch"},
-                                                          {"cable", "Cable"},
-                                                          {"managed_switch", "Managed switch"}};
-    return known.contains(kind) ? known.at(kind) : kind;
+std::string kind_in_words(VersionKind kind) {
+    constexpr std::array kWords{"Kernel", "Driver", "MFT", "HPC-X", "UFM Telemetry", "Adapter", "Switch", "Cable", "Managed switch"};
+    static_assert(kWords.size() == names_of(VersionKind{}).size());
+    return kWords.at(static_cast<size_t>(kind));
 }
 
 std::string one_safe_line(std::string_view text) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system/text.h"
+#include "results/version_row.h"
 
 // Text for people: names in short, columns, and the cells of a spreadsheet.
 namespace ibkit::report {
@@ -9,8 +9,7 @@ using Table = std::vector<Strings>;  // the first row holds the headings
 
 // "node[01-03,07], switch-a and 12 more", in at most `most` runs of names.
 std::string fold_names(const Strings& names, size_t most = 6);
-// "managed_switch" gives "Managed switch".
-std::string kind_in_words(const std::string& kind);
+std::string kind_in_words(VersionKind kind);
 // Valid UTF-8 on one line, without control characters. Other bytes are written as \xNN.
 std::string one_safe_line(std::string_view text);
 // That line, as the text of an element or attribute in HTML or XML.

@@ -7,7 +7,7 @@ namespace ibkit::report {
 namespace {
 
 // Either end's plug tells which cable it is.
-Plug plug_at(const Report& report, const Place& place) {
+PlugLabel plug_at(const Report& report, const Place& place) {
     for (const FabricEnd& end : place) {
         if (const auto found = report.plugs.find(end); found != report.plugs.end()) return found->second;
     }
@@ -26,12 +26,14 @@ std::string render_work_sheet(const Report& report) {
         ++number;
         for (const size_t index : job.findings) {
             const Fault& fault = report.findings[index];
-            for (Place place : fault.places.empty() ? std::vector<Place>(1) : fault.places) {
-                const Plug plug = plug_at(report, place);
+            auto places = fault.places();
+if (places.empty()) places.emplace_back();
+for (Place& place : places) {
+                const PlugLabel plug = plug_at(report, place);
                 place.resize(2);
                 table.push_back({cat(number), name_of(fault.severity), name_of(fault.area), fault.check, place[0].node,
                                  port_cell(place[0].port), place[1].node, port_cell(place[1].port), plug.part_number,
-                                 plug.serial_number, fault.at.host, fault.at.device, fault.message});
+                                 plug.serial_number, fault.location.host, fault.location.device, fault.message});
             }
         }
     }

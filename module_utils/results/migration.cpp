@@ -13,16 +13,29 @@ ChangeKind kind_of_old_change(const std::string& text) {
 void locate_old_host_finding(Finding& finding) {
     const Strings start = words(finding.message);
     if (finding.location != Location() || start.size() < 3) return;
-    if (finding.check == "pcie") finding.location.device = start[0];
+    if (finding.check == "pcie" && start[1] == "has") finding.location.device = start[0];
     const auto port = start[1] == "port" ? parse_integer<int>(start[2]) : std::nullopt;
     if (finding.check.starts_with("port_") && port) finding.location = {{"", start[0], *port}};
+}
+
+SkipCause cause_of_old_reason(const std::string& reason) {
+    if (reason == "It is in skip_checks.") return SkipCause::skip_checks;
+    if (reason == "The cabling: no plan is given as expected.") return SkipCause::no_cabling_plan;
+    if (reason.starts_with("No rate_gbps was given")) return SkipCause::no_expected_rate;
+    const bool unasked = reason.starts_with("No addresses were given") || reason.ends_with("set cable_details to all.") ||
+                         reason == "No other host's address was given.";
+    return unasked ? SkipCause::not_asked_for : SkipCause::other;
 }
 
 }  // namespace
 
 void recover_from_old_sentences(Record& record, const Json& stored) {
-    if (record.host.empty() || stored.contains("change_kinds")) return;
+    if (stored.contains("change_kinds")) return;
     RecordData& data = record.data;
+    std::erase_if(data.skipped, [](const std::string& line) { return line.ends_with(": no image is named."); });
+    for (NotChecked& item : data.not_checked) {
+        if (item.cause == SkipCause::other) item.cause = cause_of_old_reason(item.reason);
+    }
     for (Change& change : data.changes) {
         if (record.stage == "prepare" || record.stage == "reboot") change.kind = kind_of_old_change(change.text);
         if (change.kind != ChangeKind::burn && change.kind != ChangeKind::reset) continue;
@@ -33,9 +46,6 @@ void recover_from_old_sentences(Record& record, const Json& stored) {
     }
     if (record.stage != "host_checks") return;
     for (Finding& finding : data.findings) locate_old_host_finding(finding);
-    for (NotChecked& item : data.not_checked) {
-        if (item.reason == "It is in skip_checks.") item.cause = SkipCause::skip_checks;
-    }
 }
 
 }  // namespace ibkit

@@ -9,6 +9,7 @@ namespace ibkit {
 // Each is of the kind `other`, unless the result has `change_kinds`.
 Changes read_changes(const Json& result);
 Findings read_findings(const Json& result);
+Finding read_finding(const Json& item);  // one of those
 std::vector<VersionRow> read_versions(const Json& result);
 std::vector<CardRow> read_card_rows(const Json& result);
 std::vector<InterfaceRow> read_interface_rows(const Json& result);

@@ -6,9 +6,10 @@
 namespace ibkit {
 namespace {
 
-// What ib_fabric, ib_perf_plan and ib_clusterkit return beside the typed parts. The last is the stage firmware's too.
-constexpr std::array kDetails{"acknowledged_count", "cleared_ports", "counts", "folder",   "managers", "pair_count",
-                              "partitions",         "rounds",        "route",  "schedule", "settings", "summary"};
+// What ib_fabric, ib_perf_plan and ib_clusterkit return beside the typed parts. The stage firmware has a summary too.
+constexpr std::array kDetails{"acknowledged_count",   "cleared_ports", "counts", "folder",   "managers", "pair_count",
+                              "partitions",           "rounds",        "route",  "schedule", "settings", "summary",
+                              "unmatched_maintenance"};
 
 HostPort host_port_in(Fields& item) { return {item.text("host"), item.text("device"), item.whole_number("port")}; }
 
@@ -71,6 +72,8 @@ std::vector<NotChecked> not_checked_in(Fields& data) {
     std::vector<NotChecked> items;
     for (const Json& item : data.list("not_checked"))
         items.push_back(item.is_string() ? NotChecked{"", item} : data.read_object("not_checked", item, read));
+    const auto causes = data.choices<SkipCause>("not_checked_causes");
+    for (size_t index = 0; index < std::min(items.size(), causes.size()); ++index) items[index].cause = causes[index];
     return items;
 }
 
@@ -231,8 +234,7 @@ Record read_record(const Json& record) {
         if (is_bare_canary_note(read, data)) {
             read_canaries(from, data, read.data);
         } else {
-            const bool is_scan = has_item({"master", "discover", "health"}, read.stage);
-            read.data = from.read_object("data", data, is_scan ? registered_scan_in : data_in);
+            read.data = from.read_object("data", data, is_scan(read) ? registered_scan_in : data_in);
             recover_from_old_sentences(read, data);
         }
         return read;
@@ -251,6 +253,8 @@ std::vector<Record> read_record_list(const Json& records) {
 }
 
 Changes read_changes(const Json& result) { return part_of_result(result, changes_in); }
+
+Finding read_finding(const Json& item) { return part_of_result(item, finding_in); }
 
 Findings read_findings(const Json& result) {
     return part_of_result(result, [](Fields& from) { return from.objects("findings", finding_in); });

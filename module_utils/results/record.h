@@ -2,6 +2,7 @@
 
 #include "ansible/json.h"
 #include "results/duplicates.h"
+#include "results/not_checked.h"
 #include "results/version_row.h"
 
 // A record is what one stage of a bring-up has to say of one host, or of the fabric. docs/bringup.md describes them.
@@ -18,16 +19,6 @@ struct InterfaceRow {
     int mtu = 0;
     bool waiting = false;
     Strings members = {};  // of a bond
-};
-
-// Why a check did not run.
-enum class SkipCause : uint8_t { other, skip_checks, not_asked_for };
-constexpr auto names_of(SkipCause /*type*/) { return std::array{"other", "skip_checks", "not_asked_for"}; }
-
-// An item of ib_host_check's or ib_fabric's `not_checked`. A scan's items are whole sentences, without a `check`.
-struct NotChecked {
-    std::string check, reason;
-    SkipCause cause = SkipCause::other;
 };
 
 // ib_host_check's `installed`.
@@ -83,7 +74,7 @@ struct RecordData {
     std::vector<VersionRow> versions = {};
     std::vector<CardRow> cards = {};
     Findings findings = {};
-    Strings skipped = {};  // lines for people, each "What: why."
+    Strings skipped = {};  // lines that follow "Not checked:", each "What (why)."
     Strings reboot_reasons = {};
     Strings addresses = {}, port_guids = {}, vf_guids = {};
     std::vector<InterfaceRow> interfaces = {};
@@ -144,6 +135,8 @@ struct Record {
 
     bool ok() const { return status == RecordStatus::ok; }
 };
+
+inline bool is_scan(const Record& record) { return has_item({"master", "discover", "health"}, record.stage); }
 
 // These throw on a key or a name that is not known, at any depth: a misspelt `findings` must not read as a pass.
 Record read_record(const Json& record);

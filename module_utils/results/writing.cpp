@@ -105,7 +105,7 @@ Json data_json(const RecordData& data) {
     Json json(data.details);
     put(json, "changes", json_list(data.changes, [](const Change& change) { return change.text; }));
     // Its presence also tells the reader that no fact hides in a sentence.
-    if (!data.changes.empty() || !data.findings.empty() || !data.not_checked.empty())
+    if (!data.changes.empty() || !data.findings.empty() || !data.not_checked.empty() || !data.skipped.empty())
         json["change_kinds"] = json_list(data.changes, [](const Change& change) { return name_of(change.kind); });
     put(json, "versions", json_list(data.versions));
     put(json, "cards", json_list(data.cards));
@@ -117,6 +117,8 @@ Json data_json(const RecordData& data) {
     put(json, "vf_guids", data.vf_guids);
     put(json, "interfaces", json_list(data.interfaces, interface_json));
     put(json, "not_checked", json_list(data.not_checked));
+    if (!data.not_checked.empty() && data.not_checked[0].check.empty())
+        json["not_checked_causes"] = json_list(data.not_checked, [](const NotChecked& item) { return name_of(item.cause); });
     if (data.installed) json["installed"] = as_json(*data.installed);
     put(json, "stopped", data.stopped);
     put(json, "disturbed", data.disturbed);

@@ -5,34 +5,12 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   records:
-    description: Records of a bring-up. Each says how one stage went on one host.
+    description:
+      - Records of a bring-up. Each says how one C(stage) went on one C(host), which is empty for the fabric as a whole.
+      - C(run) is the time at which the run started, C(message) what went wrong, and C(data) the results.
+      - C(status) is C(ok), C(failed), C(unreachable), or C(blocked) if an earlier stage had failed.
+      - A record with a key that is not known is refused, at any depth, so that a misspelt finding cannot pass.
     type: list
     elements: dict
     default: []
-    suboptions:
-      run:
-        description: The time at which the run started, which is its name.
-        type: str
-        required: true
-      stage:
-        description: The stage that this record is of.
-        type: str
-        required: true
-      host:
-        description: The host that this record is of. It is empty for the fabric as a whole.
-        type: str
-        required: true
-      status:
-        description: C(blocked) means that an earlier stage had failed.
-        type: str
-        choices: [ok, failed, unreachable, blocked]
-        required: true
-      message:
-        description: What went wrong.
-        type: str
-        default: ""
-      data:
-        description: What the stage found and did.
-        type: dict
-        default: {}
 """

@@ -266,6 +266,11 @@ RETURN:
     returned: with verdict
     type: list
     elements: str
+  not_checked_causes:
+    description: For programs, the cause of each of C(not_checked), as C(no_cabling_plan), C(not_asked_for) or C(other).
+    returned: with verdict
+    type: list
+    elements: str
   managers:
     description:
       - The subnet managers, the master first, each with C(guid), C(priority), C(state) and C(name). Null if the source does

@@ -71,6 +71,7 @@ RETURN:
     description:
       - Each card's C(pci_address), C(devices), C(psid), C(flash_version), C(running_version), C(image_version) and C(error).
       - Its C(status) is up_to_date, outdated, pending, uncovered or unreadable.
+      - Its C(actions) has C(burn) and C(reset) if this run did that to the card or tried to, or would in check mode.
     returned: once the images have been read
     type: list
     elements: dict
@@ -97,6 +98,11 @@ RETURN:
   changes:
     description: What was done, or would be done in check mode.
     returned: success
+    type: list
+    elements: str
+  change_kinds:
+    description: For each of C(changes), C(burn) or C(reset).
+    returned: with cards
     type: list
     elements: str
   reboot_required:

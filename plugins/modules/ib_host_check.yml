@@ -106,7 +106,9 @@ RETURN:
     returned: unless an option is wrong
     type: str
   findings:
-    description: At most 200, the worst first, each with C(check), C(severity) (error or warning) and C(message).
+    description:
+      - At most 200, the worst first, each with C(check), C(severity) (error or warning) and C(message).
+      - One about an adapter also has its C(device), and one about a port its C(device) and C(port).
     returned: unless an option is wrong
     type: list
     elements: dict
@@ -115,7 +117,9 @@ RETURN:
     returned: unless an option is wrong
     type: int
   not_checked:
-    description: What was skipped or could not be told, each with C(check) and C(reason). It does not change the verdict.
+    description:
+      - What was skipped or could not be told, each with C(check) and C(reason). It does not change the verdict.
+      - For programs, C(cause) is C(skip_checks), C(no_expected_rate), C(not_asked_for) or C(other).
     returned: unless an option is wrong
     type: list
     elements: dict

@@ -6,6 +6,7 @@ DOCUMENTATION:
     - Runs on the controller. Judges a run's records, and writes C(report.html), C(report.json), C(report.xml) (JUnit)
       and C(report.csv). The manual's page on the report describes them.
     - In check mode it leaves C(dest) alone, and its C(summary) starts with a table of the versions that a real run would change.
+      If anything would change, the verdict is at least C(warn).
     - The task does not fail on a bad verdict, and never reports a change.
   author: The ibkit maintainers
   extends_documentation_fragment:
@@ -70,7 +71,7 @@ RETURN:
     returned: success
     type: int
   summary:
-    description: A few lines to print.
+    description: A few lines to print, with the verdict, the to-do list, what was not checked, and the report's path.
     returned: success
     type: list
     elements: str
@@ -80,11 +81,13 @@ RETURN:
     type: list
     elements: str
   plan:
-    description: At most 200 of the devices that are not at their target, with the keys of C(versions) in C(report.json).
+    description:
+      - At most 200 of the devices that are not at their target, with the keys of C(versions) in C(report.json).
+      - C(takes) is the table's column of that name.
     returned: in check mode
     type: list
     elements: dict
   plan_file:
-    description: A CSV file in the controller's cache, with all of those devices.
+    description: A CSV file in the controller's cache, with all of those devices, and the hosts that would reboot for another reason.
     returned: in check mode, if there are any
     type: str

@@ -146,6 +146,8 @@ def test_check_mode_predicts_the_run_and_writes_only_the_cache(start, activate, 
         assert predicted[key] == done[key], key
     assert OLD in done["diff"][0]["before"] and NEW in done["diff"][0]["after"]
     assert done["reboot_required"] == (card(host)[1] == OLD)
+    actions = ["burn"] if done["reboot_required"] else ["burn", "reset"]
+    assert all(one["cards"][0]["actions"] == one["change_kinds"] == actions for one in (predicted, done))
     assert not burn(host, f"{IMAGE}.zip", activate=activate)["changed"]
     assert host.reboots == 0
 

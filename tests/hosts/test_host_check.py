@@ -57,7 +57,9 @@ def test_a_fault_is_one_finding_with_its_cause(host, fault, cure, finding, cause
         host.change_card(CARD, **cure)
 
     assert (result["verdict"], found(result)) == ("fail", [(finding, "error")])
-    assert cause in result["findings"][0]["message"]
+    [only] = result["findings"]
+    assert cause in only["message"]
+    assert (only["device"], only.get("port")) == ("mlx5_0", None if finding == "pcie" else 1)
 
 
 def test_the_task_fails_only_as_asked_and_keeps_its_findings(host):

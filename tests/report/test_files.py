@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ import pytest
 
 from lab import synthetic
 from lab.fabric import fat_tree
+from lab.paths import CHECKOUT
 from lab.synthetic import call, record
 
 STAGES = ("check", "prepare", "reboot", "subnet_managers", "configure", "host_checks", "verify")
@@ -45,10 +47,9 @@ def test_a_sound_cluster_passes_in_every_format(tmp_path):
     result, report = write(**bring_up(tmp_path, faults=False))
 
     assert (result["verdict"], report["version"], report["findings"], report["todo"]) == ("pass", 1, [], [])
-    assert result["summary"][-2:] == [
-        "Verdict: pass (hosts: 16, pairs: 8, findings: 0)",
-        f"Report: {tmp_path}/report.html",
-    ]
+    verdict, fabric, *not_checked, path = result["summary"]
+    assert (verdict, path) == ("Verdict: pass (hosts: 16, pairs: 8, findings: 0)", f"Report: {tmp_path}/report.html")
+    assert fabric.startswith("Fabric: ") and all(line.startswith("Not checked: ") for line in not_checked)
     assert sorted(Path(path).suffix for path in result["written"]) == [".csv", ".html", ".json", ".xml"]
     suites = ElementTree.parse(tmp_path / "report.xml").getroot()
     assert suites.get("failures") == "0" and len(suites.find("testsuite[@name='hosts']")) == 16
@@ -78,16 +79,15 @@ def test_every_format_has_the_same_faults(tmp_path):
     assert (slow["node"], int(slow["port"])) == fat_tree(16, 8).peer((slow["host"], 1))
 
 
-def test_the_closing_lines_show_a_retested_pair_once(tmp_path):
+def test_a_retested_pair_is_listed_again(tmp_path):
     options = bring_up(tmp_path)
     pairs = data_of(options, "performance")["pairs"]
     pairs.append({**pairs[0], "gbps": 10, "round": 2})
     pairs.append({**pairs[0], "gbps": 11, "round": 3})
 
-    result, report = write(**options)
+    _, report = write(**options)
 
-    [line] = [line for line in result["summary"] if line.startswith("node01 mlx5_0  node02")]
-    assert " 10.0 " in line and [pair["round"] for pair in report["pairs"][-2:]] == [2, 3]
+    assert [(pair["round"], pair["bandwidth_gbps"]) for pair in report["pairs"][-2:]] == [(2, 10), (3, 11)]
 
 
 def test_one_job_covers_a_cable_or_the_same_trouble_on_many_hosts(tmp_path):
@@ -202,16 +202,45 @@ def test_a_previous_report_that_cannot_be_read_is_warned_of_and_replaced(tmp_pat
     assert "not compared" in result["warnings"][0] and report["previous"] is None
 
 
-def test_a_report_of_the_first_release_is_compared_with(tmp_path):
-    options = bring_up(tmp_path)
-    known = [
-        {key: one[key] for key in ("check", "severity", "message")} for one in data_of(options, "health")["findings"]
-    ]
-    (tmp_path / "report.json").write_text(
-        json.dumps({"version": 1, "run": "old", "verdict": "fail", "findings": known, "hosts": 16})
-    )
-    [(kind, change, text)] = differences(write(**options)[1])
-    assert (kind, change) == ("finding", "new") and "two good partners" in text
+def only_keys_of(old, new):
+    """`new`, without the keys that later releases have added."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: only_keys_of(old[key], new[key]) for key in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [only_keys_of(*pair) for pair in zip(old, new, strict=True)]
+    return new
+
+
+@pytest.mark.parametrize("run", ["sound", "faults", "failures"])
+def test_the_first_releases_records_give_the_report_that_it_made_of_them(tmp_path, run):
+    stored = CHECKOUT / "tests" / "formats" / "1" / "runs" / run
+    records = json.loads((stored / "records.json").read_text())["records"]
+    old = json.loads(Path(shutil.copy(stored / "report.json", tmp_path)).read_text())
+
+    _, report = write(records=records, snapshot=stored / "fabric.json", dest=tmp_path, run="later")
+
+    assert report["previous"] == {"run": old.pop("run"), "verdict": old["verdict"], "differences": []}
+    # These lines are worded anew, and no longer tell of images that nobody named.
+    assert len(report["skipped"]) == len([line for line in old.pop("skipped") if "no image is named" not in line])
+    del old["previous"]
+    assert only_keys_of(old, report) == old
+
+
+def test_an_error_under_a_misspelt_key_is_refused_rather_than_passed(tmp_path):
+    options = bring_up(tmp_path, faults=False)
+    data_of(options, "host_checks", "node03")["findngs"] = [{"check": "pcie", "severity": "error", "message": "x8"}]
+
+    result = call("ib_report", **options)
+
+    assert result["failed"] and "verdict" not in result
+    assert all(part in result["msg"] for part in ("node03", "host_checks", "data.findngs is not a known key"))
+
+
+def test_a_scan_without_a_plan_names_the_variable_that_gives_one(tmp_path):
+    scanned = scan(tmp_path, fat_tree(16, 8))
+    scanned["not_checked"] = [f"Reworded {number}." for number, _ in enumerate(scanned["not_checked"])]
+    result, _ = write(**synthetic.bring_up(tmp_path, scanned, faults=False))
+    assert "Not checked: the cabling against a plan (`infiniband_expected_topology` is not set)." in result["summary"]
 
 
 def test_a_lost_host_fails_its_case_and_a_run_without_measurements_never_passes(tmp_path):
@@ -279,14 +308,17 @@ def test_check_mode_prints_the_plan_and_leaves_the_folder_alone(tmp_path):
 
     result = call("ib_report", records=records, hosts=hosts, dest=tmp_path / "report", _ansible_check_mode=True)
 
-    assert [" ".join(line.split()) for line in result["summary"][:6]] == [
+    assert [" ".join(line.split()) for line in result["summary"][:7]] == [
         "Device Kind Now Target Takes Hosts that lose their link",
-        "99 x: node[002-100] Adapter MT_228 20.28 20.31 reboot node[002-100]",
-        "leaf01 Switch MT_63 27.1 27.2 reset node[001-020]",
-        "spine01 Switch MT_63 27.1 27.2 reset -",
+        "99 x: node[002-100] Adapter MT_228 20.28 20.31 drain, burn, reboot node[002-100]",
+        "leaf01 Switch MT_63 27.1 27.2 drain, link loss (reset) node[001-020]",
+        "spine01 Switch MT_63 27.1 27.2 link loss (reset) -",
         "node001 mlx5_0 Adapter DEL10 20.28 no image - -",
         "At their target already: 40",
+        "Verdict: warn (hosts: 100, pairs: 0, findings: 2)",
     ]
+    assert result["summary"][-1] == f"Plan: {result['plan_file']}"
+    assert rows_of(result["plan_file"])[0]["takes"] == result["plan"][0]["takes"] == "drain, burn, reboot"
     assert len(rows_of(result["plan_file"])) == len(result["plan"]) == 102
     assert list(tmp_path.iterdir()) == []
     Path(result["plan_file"]).unlink()

@@ -64,6 +64,18 @@ def test_a_small_cluster_shows_each_fault_in_the_list_on_the_map_and_in_the_heat
     assert all(re.fullmatch(r"[✓!✕\u2013]\w.+", text) for text in browser.texts(".badge"))
 
 
+def test_the_top_says_which_hosts_stay_drained_and_that_a_run_was_partial(browser, show, tmp_path):
+    options = run_on(tmp_path, 8, radix=8)
+    options["records"].append(synthetic.record("scope", left_drained=["node2", "node5"], partial=True))
+
+    report = show(options)
+
+    assert (report["left_drained"], report["partial"]) == (["node2", "node5"], True)
+    assert browser.texts("#left-drained") == ["Left drained by the bring-up: node2, node5"]
+    assert "not on the whole cluster" in browser.texts("#partial")[0]
+    assert browser.texts(".todo h3")[:2] == ["Missing cable", "Degraded link"]
+
+
 def test_tables_sort_search_and_follow_the_map(browser, show, tmp_path):
     report = show(run_on(tmp_path, 48, radix=16))
     figures = sorted(port["bandwidth_gbps"] for port in report["ports"])

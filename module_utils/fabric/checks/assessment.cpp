@@ -39,13 +39,10 @@ std::optional<std::string> reason_for(const Fault& fault, const Acknowledgements
 
 }  // namespace
 
-// In the order in which findings of one severity are shown: causes that affect much come first.
-const Strings kCheckNames = words(
-    "scan_unfinished source_incomplete no_master master_unexpected masters_several duplicate_guid duplicate_lid "
-    "node_silent node_missing node_replaced link_swapped link_miswired link_missing route_broken link_not_active "
-    "link_degraded counter_growth cable_errors manager_missing manager_unexpected counters_unread uplinks_uneven "
-    "cable_hot node_extra "
-    "link_extra counter_saturated firmware_mixed nodes_unnamed duplicate_description counter_total");
+void Assessment::leave_out(std::string line, SkipCause cause) {
+    skip_causes[line] = cause;
+    not_checked.push_back(std::move(line));
+}
 
 void Assessment::add(std::string check, Severity severity, std::string message, std::vector<Place> places) {
     faults.push_back({{std::move(check), severity, std::move(message)}, std::move(places)});
@@ -89,7 +86,7 @@ void Assessment::conclude(std::vector<Acknowledgement>& known) {
     }
     // By message last, so that the order does not depend on which answer of the fabric came first.
     std::ranges::sort(faults, {}, [](const Fault& fault) {
-        return std::tuple(fault.finding.severity, std::ranges::find(kCheckNames, fault.finding.check),
+        return std::tuple(fault.finding.severity, rank_of_check(fault.finding.check),
                           std::string_view(fault.finding.message));
     });
 }

@@ -4,7 +4,9 @@
 
 #include "fabric/names.h"
 #include "fabric/vocabulary.h"
+#include "results/checks.h"
 #include "results/finding.h"
+#include "results/not_checked.h"
 
 // What the checks of a fabric work on, and what they add to.
 namespace ibkit::fabric {
@@ -39,8 +41,6 @@ struct Acknowledgement {
     bool used = false;
 };
 
-extern const Strings kCheckNames;
-
 class Assessment {
   public:
     explicit Assessment(const NamedFabric& checked)
@@ -51,6 +51,7 @@ class Assessment {
     const Names& names;
     std::vector<Fault> faults;
     Strings not_checked;
+    std::map<std::string, SkipCause> skip_causes;  // of those lines that the report words for itself, or leaves out
 
     // What the comparison with the plan leaves for the later checks.
     bool has_plan = false;
@@ -59,6 +60,7 @@ class Assessment {
     std::map<PortRef, Rate> planned_rates;  // by Cable::one: of the links that fall short of them
 
     void add(std::string check, Severity severity, std::string message, std::vector<Place> places = {});
+    void leave_out(std::string line, SkipCause cause);
     // Adds a finding whose message starts with the cable at `port`.
     void add_at(PortRef port, std::string check, Severity severity, std::string_view what);
 

@@ -82,8 +82,8 @@ class CableCheck {
   private:
     void note_gaps(size_t unasked) {
         if (unasked != 0) {
-            out_.not_checked.push_back(
-                cat("Bit error rates on ", counted(unasked, "link"), ": set cable_details to all."));
+            out_.leave_out(cat("Bit error rates on ", counted(unasked, "link"), ": set cable_details to all."),
+                           SkipCause::not_asked_for);
         }
         for (const auto& [why, ends] : gaps_) {
             out_.not_checked.push_back(cat("Bit error rates at ", some_of(ends, 2), ": ", why));

@@ -85,6 +85,11 @@ void describe_verdict(Json& result, const Assessment& assessment) {
         if (list.size() < kMostReturnedItems) list.push_back(as_json(fault, kMostEnds));
     }
     result["not_checked"] = assessment.not_checked;
+    Json& causes = result["not_checked_causes"] = Json::array();
+    for (const auto& line : assessment.not_checked) {
+        const auto cause = assessment.skip_causes.find(line);
+        causes.push_back(name_of(cause == assessment.skip_causes.end() ? SkipCause::other : cause->second));
+    }
 
     result["managers"] = assessment.topology.managers ? Json::array() : Json();
     for (const Manager& manager : ranked_managers(assessment.topology)) {

@@ -197,7 +197,7 @@ class FabricDrawing {
 function fabricSection(report) {
   if (report.nodes.length === 0) return [note(report.fabric ? "There is no snapshot to draw a map from." : "The fabric was not scanned.")];
   const fabric = readFabric(report);
-  const stateOf = (link) => (link.mark ? [link.mark.state, titleOfCheck(link.mark.finding.check)] : ["pass", "No finding"]);
+  const stateOf = (link) => (link.mark ? [link.mark.state, report.titles[link.mark.finding.check]] : ["pass", "No finding"]);
   const worstFirst = [...fabric.links].sort((a, b) => (a.mark?.item ?? 1e9) - (b.mark?.item ?? 1e9) ||
     (a.node === b.node ? a.port - b.port : naturally(a.node.name, b.node.name)));
   const table = new DataTable("links", [

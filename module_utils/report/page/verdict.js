@@ -8,21 +8,6 @@ const AREAS = {
   clusterkit: "ClusterKit",
   firmware: "Updates",
 };
-// For the checks whose names do not read well.
-const CHECK_TITLES = {
-  counter_growth: "Errors on a link",
-  link_degraded: "Degraded link",
-  link_missing: "Missing cable",
-  link_miswired: "Miswired cables",
-  link_swapped: "Swapped cables",
-  no_master: "No subnet manager",
-  node_missing: "Missing node",
-  pcie: "PCIe link",
-  peer: "Ping over IPoIB",
-  slow_slot: "Slow PCIe slot",
-  slow_unexplained: "Slow, cause unknown",
-};
-const titleOfCheck = (check) => CHECK_TITLES[check] ?? inWords(check).replace(/\b(guid|lid|vf)(?=s?\b)/g, (word) => word.toUpperCase());
 const titleOfReport = (report) => `InfiniBand ${report.flow === "health" ? "health check" : "bring-up"}`;
 
 function verdictInWords(report) {
@@ -55,18 +40,22 @@ function verdictHeader(report) {
     html("p", { class: "title" }, html("b", {}, titleOfReport(report)), timeOfRun(report.run)),
     html("div", { id: "verdict", class: report.verdict },
       sign(report.verdict), html("div", {}, html("h1", {}, word), html("p", {}, verdictInWords(report)))),
+    report.partial && html("p", { id: "partial", class: "notice skipped" },
+      html("b", {}, "Partial run. "), `The verdict is on ${counted(report.hosts, "host")}, not on the whole cluster.`),
+    report.left_drained.length > 0 && html("p", { id: "left-drained", class: "notice warn" },
+      html("b", {}, "Left drained by the bring-up: "), report.left_drained.join(", ")),
     html("div", { class: "tiles" }, areas.map((area) =>
       html("div", {}, html("h3", {}, AREAS[area]), badge(report.verdicts[area]), note(scopeOf(report, area))))));
 }
 
-function todoItem(job, index) {
+function todoItem(report, job, index) {
   const state = STATE_OF_SEVERITY[job.severity];
   const alike = job.findings.length > job.lines.length;
   return html("li", { id: `item-${index + 1}` },
     html("input", { type: "checkbox", "aria-label": `Item ${index + 1} is done` }),
     html("span", { class: "number" }, index + 1),
     html("div", {},
-      html("h3", {}, titleOfCheck(job.check), alike && ` (${wholeNumber(job.findings.length)} times)`),
+      html("h3", {}, report.titles[job.check], alike && ` (${wholeNumber(job.findings.length)} times)`),
       job.lines.map((line) => html("p", {}, line))),
     badge(state, job.severity === "error" ? "Fault" : "Warning"));
 }
@@ -80,11 +69,11 @@ function printTodoOnly() {
 function todoSection(report) {
   const FIRST_ITEMS = 20;
   if (report.todo.length === 0) return [note("Nothing.")];
-  const list = html("ol", { class: "todo" }, report.todo.slice(0, FIRST_ITEMS).map(todoItem));
+  const list = html("ol", { class: "todo" }, report.todo.slice(0, FIRST_ITEMS).map((job, index) => todoItem(report, job, index)));
   const more = html("button", { class: "action", onclick: showAll }, `Show all ${wholeNumber(report.todo.length)}`);
   more.hidden = report.todo.length <= FIRST_ITEMS;
   function showAll() {
-    for (let index = list.children.length; index < report.todo.length; ++index) list.append(todoItem(report.todo[index], index));
+    for (let index = list.children.length; index < report.todo.length; ++index) list.append(todoItem(report, report.todo[index], index));
     more.hidden = true;
   }
   window.addEventListener("beforeprint", showAll);

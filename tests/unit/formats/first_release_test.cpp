@@ -74,6 +74,18 @@ TEST(FirstRelease, Records) {
     expect_kept(Json::parse(text), Json::parse(render_records(parse_records(text, "file"))));
 }
 
+TEST(FirstRelease, RecordsOfEveryStageReadTheSameOnceWrittenAgain) {
+    for (const char* run : {"sound", "faults", "failures"}) {
+        const std::string again = render_records(parse_records(stored(cat("runs/", run, "/records.json")), run));
+        EXPECT_EQ(render_records(parse_records(again, run)), again);
+    }
+}
+
+TEST(FirstRelease, AwaitedCanaries) {
+    const auto notes = parse_records(stored("host/var/lib/ibkit/records/canaries.json"), "file");
+    EXPECT_EQ(notes.at(0).data.awaited_canaries.at("node02").at(0).pci_address, "0000:41:00.0");
+}
+
 TEST(FirstRelease, OpenRestarts) {
     const std::string path = "/var/lib/ibkit/rollout/switches.json";
     const TestHost machine(stored_on_host({path}));

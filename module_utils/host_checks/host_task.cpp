@@ -1,0 +1,83 @@
+#include "host_checks/host_task.h"
+
+#include "rdma/kernel_modules.h"
+#include "system/error.h"
+#include "system/os.h"
+
+namespace ibkit::host_checks {
+namespace {
+
+std::vector<ExpectedAddress> read_addresses(const char* option, const Strings& texts) {
+    std::vector<ExpectedAddress> addresses;
+    for (const auto& text : texts) addresses.push_back(ExpectedAddress::from_option(option, text));
+    return addresses;
+}
+
+void require_plain_names(const char* option, const Strings& names) {
+    for (const auto& name : names) {
+        if (!is_plain_word(name, "._-@")) throw Error(option, " has '", name, "', which is not a name. Correct it.");
+    }
+}
+
+MemoryLockWish read_memory_lock(const IbHostCheckOptions& options) {
+    require_plain_names("services", options.services);
+    MemoryLockWish wish{{}, options.word(options.user, "._-@").value_or(""), options.services};
+    if (options.memlock) wish.least_bytes = parse_memory_lock(*options.memlock);
+    return wish;
+}
+
+}  // namespace
+
+InstalledVersions read_installed(const Host& host, const std::vector<rdma::Device>& devices) {
+    InstalledVersions installed{read_os(host.files).kernel};
+    for (const rdma::Device& device : devices) {
+        if (device.is_virtual_function) continue;
+        installed.devices.push_back({device.name,
+                                     device.pci_address ? std::optional(device.pci_address->text()) : std::nullopt,
+                                     device.psid, device.firmware_version});
+        if (!device.driver || installed.module) continue;
+        installed.module = device.driver;
+        if (const auto loaded = rdma::read_loaded_module(host.files, *device.driver))
+            installed.driver = loaded->out_of_tree ? loaded->version : "inbox";
+    }
+    return installed;
+}
+
+HostReport check_host(const Host& host, const IbHostCheckOptions& options, const std::vector<rdma::Device>& devices) {
+    const auto addresses = read_addresses("addresses", options.addresses);
+    const auto peers = read_addresses("peers", options.peers);
+    const std::chrono::seconds peer_timeout(options.within(options.peer_timeout, 1, 600));
+    require_plain_names("modules", options.modules);
+    if (options.rate_gbps && *options.rate_gbps <= 0)
+        throw Error("rate_gbps must be above 0, such as 200. Or leave it out.");
+    const MemoryLockWish memory_lock = read_memory_lock(options);
+
+    const PortChoice ports = choose_ports(devices, options.ports);
+    const auto links = [] { return net::kernel_links()->list(); };
+
+    HostReport report;
+    // One check's trouble must not cost the others' findings, nor pass for health.
+    const auto run = [&](const char* check, const std::function<void()>& action) {
+        if (has_item(options.skip_checks, check))
+            return report.not_checked.push_back({check, "It is in skip_checks.", SkipCause::skip_checks});
+        try {
+            action();
+        } catch (const Error& error) {
+            report.leave_out(check, error.what());
+            report.add(check, Severity::warning, "This check could not be finished. ", error.what());
+        }
+    };
+    run("modules", [&] { check_modules(report, host.files, devices, options.modules, options.exclude); });
+    run("driver", [&] { check_driver(report, host, devices); });
+    run("port_state", [&] { check_port_states(report, devices, ports, links); });
+    run("port_rate", [&] { check_port_rates(report, ports, options.rate_gbps); });
+    run("pcie", [&] { check_pcie(report, host.files, ports); });
+    run("memory_registration", [&] { check_registration(report, ports, rdma::try_registration); });
+    run("memory_lock", [&] { check_memory_lock(report, host, memory_lock); });
+    run("address", [&] { check_addresses(report, links(), addresses); });
+    run("peer", [&] { check_peers(report, host.tools, links(), peers, peer_timeout); });
+    sort_worst_first(report.findings);
+    return report;
+}
+
+}  // namespace ibkit::host_checks

@@ -1,0 +1,103 @@
+#include "report/report_task.h"
+
+#include "ansible/results.h"
+#include "fabric/formats/topology_file.h"
+#include "report/as_json.h"
+#include "report/comparison.h"
+#include "report/from_snapshot.h"
+#include "report/junit.h"
+#include "report/page.h"
+#include "report/plan_table.h"
+#include "report/summary.h"
+#include "report/wording.h"
+#include "report/work_sheet.h"
+#include "system/error.h"
+
+namespace ibkit::report {
+namespace {
+
+// Check mode may write only to the cache. The report's folder tells one cluster's plan from another's.
+void write_plan(Task& task, const Report& report, const std::string& folder, Strings& summary) {
+    Strings table = render_plan(report);
+    for (auto& line : table) line = one_safe_line(line);
+    summary.insert(summary.begin(), table.begin(), table.end());
+
+    auto rows = open_versions(report);
+    Json& plan = task.result["plan"] = Json::array();
+    rows.resize(std::min(rows.size(), kMostReturnedItems));
+    for (DeviceVersion& row : rows) {
+        row.cuts.resize(std::min(row.cuts.size(), kMostReturnedItems / 2));
+        plan.emplace_back(as_json(row))["takes"] = takes_in_words(row);
+    }
+    if (rows.empty() && other_reboots(report).empty()) return;
+    const std::string path =
+        cat(task.host.cache_folder, "/plans/", hex(std::hash<std::string>()(folder) & 0xffffffff, 8), "/plan.csv");
+    try {
+        task.host.files.replace(path, render_plan_csv(report));
+        task.result["plan_file"] = path;
+        summary.push_back("Plan: " + path);
+    } catch (const Error& error) {
+        task.warn(cat("The whole plan could not be saved. ", error.what()));
+    }
+}
+
+// The comparison is not worth losing the verdict for.
+Json compare_with_stored(Task& task, const Json& report, const std::string& path) {
+    try {
+        const auto stored = task.host.files.read(path);
+        return stored ? compare_reports(parse_json(*stored, path), report, path) : Json();
+    } catch (const Error& error) {
+        task.warn(cat("The report is not compared with the previous one. ", error.what()));
+        return nullptr;
+    }
+}
+
+void write_report(Task& task, const Report& report, const std::string& folder, std::string_view page_template,
+                  Strings& summary) {
+    Json json = as_json(report);
+    json["previous"] = compare_with_stored(task, json, folder + "/report.json");
+    if (const Json& previous = json["previous"]; !previous.is_null() && !previous["differences"].empty())
+        summary.push_back(cat("Differences from the previous run: ", previous["differences"].size()));
+    const auto write = [&](const char* name, const std::string& text) {
+        task.host.files.replace(cat(folder, "/", name), text);
+        task.result["written"].push_back(cat(folder, "/", name));
+    };
+    write("report.html", render_page(page_template, json, summary));
+    write("report.xml", render_junit(report));
+    write("report.csv", render_work_sheet(report));
+    write("report.json", render_json(json));  // last, so that a run that is killed is repeated against the same one
+    summary.push_back(cat("Report: ", folder, "/report.html"));
+}
+
+}  // namespace
+
+void add_fabric_map(const Host& host, Report& report, const std::string& snapshot,
+                    const std::optional<std::string>& node_name_map) {
+    if (!report.scan) return;
+    try {
+        const auto& map = node_name_map;
+        add_snapshot(report, fabric::read_saved_text(host, "snapshot", snapshot), snapshot,
+                     map ? fabric::parse_name_map(fabric::read_saved_text(host, "node_name_map", *map), *map)
+                         : fabric::NameMap());
+    } catch (const Error& error) {
+        report.skipped.push_back({cat("The map of the fabric: ", error.what())});
+    }
+}
+
+void publish(Task& task, const Report& report, const std::string& folder, std::string_view page_template) {
+    Strings summary = render_summary(report);
+    // Set first, so that a file that cannot be written does not cost the verdict.
+    task.result.update({{"verdict", report.verdict()},
+                        {"findings", returned_list(report.findings)},
+                        {"finding_count", report.findings.size()},
+                        {"summary", summary},
+                        {"written", Json::array()}});
+    if (task.check_mode) {
+        write_plan(task, report, folder, summary);
+    } else {
+        write_report(task, report, folder, page_template, summary);
+    }
+    task.result["summary"] = summary;
+}
+
+}  // namespace ibkit::report
