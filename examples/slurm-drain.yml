@@ -1,16 +1,38 @@
 ---
-# For infiniband_drain_tasks: takes the node out of Slurm, and waits for its jobs to end.
+# For infiniband_drain_tasks: takes the node out of Slurm, and waits for its jobs to end. The host needs no Python.
 # The Slurm node is taken to have the inventory's name.
-- name: Drain the node
-  ansible.builtin.command:
-    argv: [scontrol, update, "NodeName={{ inventory_hostname }}", State=DRAIN, Reason=InfiniBand bring-up]
-  changed_when: true
+#
+# A node that is out for somebody else's reason is left as it is. If it is down but not drained, Slurm's ReturnToService
+# may bring it back during the run: drain such a node yourself.
+- name: Drain the node, unless it is out already
+  ansible.builtin.raw: |
+    node={{ inventory_hostname | quote }}
+    shown=$(scontrol show node "$node") || { printf '%s\n' "$shown"; exit 1; }
+    state=$(printf '%s\n' "$shown" | sed -n 's/^ *State=\([^ ]*\).*/+\1+/p' | tr -c 'A-Z_' +)
+    if printf '%s\n' "$shown" | grep -Eq {{ slurm_our_reason | quote }}; then
+      case $state in *+DRAIN+*) exit 0 ;; esac
+    else
+      case $state in *+DRAIN+* | *+DOWN+* | *+FAIL+*) echo result:out_already; exit 0 ;; esac
+    fi
+    scontrol update "NodeName=$node" State=DRAIN 'Reason=InfiniBand bring-up' && echo result:drained
+  vars:
+    # Slurm adds who set the reason and when, and newer releases also what has happened to the node since.
+    slurm_our_reason: '^ *Reason=InfiniBand bring-up( : (Not responding|Node unexpectedly rebooted))*( \[[^ ]*@[^]]*\])? *$'
+  register: slurm_drain
+  changed_when: "'result:drained' in slurm_drain.stdout | default('')"
 
-- name: Wait for its jobs to end
-  ansible.builtin.command:
-    argv: [squeue, --noheader, "--nodelist={{ inventory_hostname }}"]
+- name: Say whether the node was out already
+  ansible.builtin.set_fact:
+    infiniband_already_drained: "{{ 'result:out_already' in slurm_drain.stdout | default('') }}"
+
+# The variables would hide jobs. Only the exit status is judged, since ssh may mix other text into the output.
+- name: Wait for the node's jobs to end
+  ansible.builtin.raw: |
+    unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_STATES SQUEUE_USERS
+    running=$(squeue --all --noheader --format=%i --nodelist={{ inventory_hostname | quote }}) || exit
+    test -z "$running" || { echo Jobs on the node: $running; exit 1; }
   register: slurm_jobs
-  until: slurm_jobs.stdout | default('') == ''
-  retries: 1440
-  delay: 60
+  until: slurm_jobs is skipped or slurm_jobs.rc | default(1) == 0
+  retries: "{{ slurm_drain_retries | default(1440) }}"
+  delay: "{{ slurm_drain_delay | default(60) }}"
   changed_when: false

@@ -1,0 +1,135 @@
+"""Debian's real Slurm, in namespaces of its own that have only a loopback interface.
+
+Its packages are unpacked rather than installed, since installing them starts munge and enables Slurm's services.
+"""
+
+import re
+import shlex
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lab.cache import cached
+from lab.process import LabError, run
+from lab.sandbox import Sandbox
+
+PACKAGES = ("slurm-client", "slurm-wlm-basic-plugins", "slurmctld", "slurmd")
+SETTINGS = """
+ClusterName=lab
+SlurmctldHost=localhost(127.0.0.1)
+AuthType=auth/none
+CredType=cred/none
+ProctrackType=proctrack/pgid
+MailProg=/bin/true
+MessageTimeout=2
+StateSaveLocation={folder}/state
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmctldLogFile={folder}/slurmctld.log
+SlurmdSpoolDir={folder}/%n.spool
+SlurmdPidFile={folder}/%n.pid
+SlurmdLogFile={folder}/%n.log
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+PartitionName=all Nodes=ALL Default=YES
+"""
+
+
+def _unpack(folder: Path) -> None:
+    download = ("apt-get", "-o", "APT::Sandbox::User=root", "download", *PACKAGES)
+    try:
+        run(*download, cwd=folder)
+    except LabError:
+        run("apt-get", "update")
+        run(*download, cwd=folder)
+    for package in folder.glob("*.deb"):
+        run("dpkg-deb", "--extract", package, folder)
+    for name in ("slurmctld", "slurmd", "slurmstepd"):
+        (folder / "usr/sbin" / name).symlink_to(f"{name}-wlm")
+
+
+class Slurm:
+    """A controller, and a slurmd for each node. `programs` has scontrol and squeue, for use from outside."""
+
+    def __init__(self, folder: Path, nodes: Sequence[str]) -> None:
+        self._folder, self._nodes = folder, nodes
+        self._sandbox = Sandbox(folder)
+        self.settings = folder / "slurm.conf"
+        self.programs = folder / "bin"
+
+    def __enter__(self) -> "Slurm":
+        unpacked = cached("slurm", PACKAGES, _unpack)
+        nodes = [
+            f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={7000 + number}"
+            for number, name in enumerate(self._nodes)
+        ]
+        self.settings.write_text("\n".join(nodes) + SETTINGS.format(folder=self._folder))
+        self._sandbox.start()
+        try:
+            # Slurm looks for slurmstepd and its libraries at fixed paths.
+            self._sandbox.run("mount", "-t", "overlay", "-o", f"lowerdir={unpacked}/usr:/usr", "slurm", "/usr")
+            self._sandbox.run("ip", "link", "set", "lo", "up")
+            # getaddrinfo's AI_ADDRCONFIG finds nothing while 127.0.0.1 is the only address.
+            self._sandbox.run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
+            self._write_programs()
+            self._start("slurmctld")
+            for name in self._nodes:
+                self._start("slurmd", "-N", name)
+            for name in self._nodes:
+                self.await_state(name, "IDLE")
+        except BaseException:
+            self._sandbox.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sandbox.stop()
+
+    def command(self, *words: str) -> list[str]:
+        return self._sandbox.command("env", f"SLURM_CONF={self.settings}", *words)
+
+    def run(self, *words: str) -> str:
+        return run(*self.command(*words))
+
+    def update(self, node: str, state: str, reason: str = "") -> None:
+        self.run("scontrol", "update", f"NodeName={node}", f"State={state}", *([f"Reason={reason}"] if reason else []))
+
+    def show(self, node: str) -> tuple[str, str]:
+        """The state, and the reason without its author and time."""
+        shown = self.run("scontrol", "show", "node", node)
+        reasons = re.findall(r"^ *Reason=(.*) \[", shown, re.M)
+        return re.findall(r"^ *State=(\S+)", shown, re.M)[0], "".join(reasons)
+
+    def await_state(self, node: str, state: str) -> None:
+        self._wait(lambda: self.show(node)[0] == state, f"{node} is not {state}")
+
+    def start_job(self, node: str) -> str:
+        """Gives the number of a job that runs until it is cancelled."""
+        options = ["--parsable", f"--nodelist={node}", "--chdir=/", "--output=/dev/null", "--wrap=sleep infinity"]
+        job = self.run("sbatch", *options).strip()
+        self.await_state(node, "ALLOCATED")
+        return job
+
+    def power_off(self, node: str) -> None:
+        self._sandbox.run("kill", "-KILL", (self._folder / f"{node}.pid").read_text().strip())
+
+    def boot(self, node: str) -> None:
+        time.sleep(2)  # Slurm compares the boot with the node's last answer, in whole seconds.
+        self._start("slurmd", "-N", node, "-b")
+
+    def _start(self, *words: str) -> None:
+        quiet = subprocess.DEVNULL
+        subprocess.run(self.command(*words), stdin=quiet, stdout=quiet, stderr=quiet, check=True, timeout=60)
+
+    def _write_programs(self) -> None:
+        self.programs.mkdir()
+        for name in ("scontrol", "squeue"):
+            program = self.programs / name
+            program.write_text(f'#!/bin/sh\nexec {shlex.join(self.command(f"/usr/bin/{name}"))} "$@"\n')
+            program.chmod(0o755)
+
+    def _wait(self, condition: Callable[[], bool], otherwise: str) -> None:
+        deadline = time.monotonic() + 60
+        while not condition():
+            if time.monotonic() > deadline:
+                raise LabError(f"{otherwise}. Slurm's logs are in {self._folder}.")
+            time.sleep(0.1)
