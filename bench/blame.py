@@ -26,6 +26,7 @@ def main() -> int:
     named, planted = sum(score.named for score in scores), sum(score.planted for score in scores)
     wrong = [message for score in scores for message in score.wrongly_blamed]
     rounds = [score.rounds for score in scores]
+    timetables = [score.timetables for score in scores]
     hosts = 32 * arguments.leaves
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(f"{hosts} hosts, {len(scores)} seeds")
@@ -34,6 +35,7 @@ def main() -> int:
     print(f"Bad uplink found: {sum(score.uplink_found for score in scores)} of {len(scores)}")
     print(f"Findings without a culprit: {sum(score.unexplained for score in scores)}")
     print(f"Rounds: {min(rounds)} to {max(rounds)}")
+    print(f"Timetables: {min(timetables)} to {max(timetables)}")
     seconds = usage.ru_utime + usage.ru_stime
     print(f"Planner's processor time a host and round: {1e6 * seconds / hosts / sum(rounds):.0f} µs")
     return 0 if named >= 0.99 * planted and not wrong and max(rounds) <= 8 else 1

@@ -18,6 +18,14 @@ LINK_GBPS = 196.0  # what perftest gets of HDR
 GBPS_PER_PCIE_LANE = 13.2  # at 16 GT/s
 
 
+def by_round(timetable: dict[str, list[Json]]) -> dict[int, dict[str, list[Json]]]:
+    rounds: dict[int, dict[str, list[Json]]] = {}
+    for host, own in timetable.items():
+        for end in own:
+            rounds.setdefault(end["round"], {}).setdefault(host, []).append(end)
+    return dict(sorted(rounds.items()))
+
+
 @dataclass
 class Faults:
     """Factors are shares of the full speed."""
@@ -29,7 +37,7 @@ class Faults:
     switches: dict[str, float] = field(default_factory=dict)
     everywhere: float = 1
     latency_us: dict[str, float] = field(default_factory=dict)  # on top of the route's
-    dying: dict[str, int] = field(default_factory=dict)  # in which round
+    dying: dict[str, int] = field(default_factory=dict)  # in which round; the whole timetable's results are lost
     hanging: set[str] = field(default_factory=set)
     firewalled: set[str] = field(default_factory=set)
     down: set[Port] = field(default_factory=set)
@@ -67,6 +75,7 @@ class Simulation:
             ports = self.random.sample(self.ports[first : first + per_leaf], per_leaf)
             self.spine.update({port: (first + index) % self.spines for index, port in enumerate(ports)})
         self.rounds: list[list[tuple[Port, Port]]] = []  # senders and receivers
+        self.timetables: list[set[str]] = []  # the hosts of each
 
     def uplink_port(self, spine: int) -> int:
         return self.hosts_per_leaf * self.rails + 1 + spine
@@ -76,9 +85,9 @@ class Simulation:
         if routes != "none":
             options["snapshot"] = str(self.folder / "snapshot.json")
             Path(options["snapshot"]).write_text(json.dumps(self.snapshot(routes == "tables")))
-        plan = self.call(**{"hosts": self.offers(), **options})
+        plan = self.call(**{"hosts": self.host_ports(), **options})
         while not plan["finished"]:
-            plan = self.call(results=self.measure(plan["round"], plan["ends"]))
+            plan = self.call(results=self.follow(plan["ends"]))
         return dict(plan["judgement"])
 
     def call(self, **options: Any) -> Json:
@@ -89,7 +98,7 @@ class Simulation:
             raise RuntimeError(done.stdout + done.stderr)
         return dict(json.loads(done.stdout))
 
-    def offers(self) -> list[Json]:
+    def host_ports(self) -> list[Json]:
         def device(host: str, rail: int) -> Json:
             state = "down" if (host, rail) in self.faults.down else "active"
             port = {"number": 1, "link_layer": "infiniband", "state": state, "guid": f"0x{self.lid[host, rail]:016x}"}
@@ -152,7 +161,15 @@ class Simulation:
         lanes["switches", sender] = LINK_GBPS * min(faults.switches.get(name, 1) for name in switches)
         return lanes
 
-    def measure(self, number: int, ends: dict[str, list[Json]]) -> list[Json]:
+    def follow(self, timetable: dict[str, list[Json]]) -> list[Json]:
+        """The results of all its rounds."""
+        self.timetables.append(set(timetable))
+        rounds = by_round(timetable)
+        last = max(rounds, default=0)
+        lost = {host for host, since in self.faults.dying.items() if since <= last}
+        return [result for number, ends in rounds.items() for result in self.measure(number, ends, lost)]
+
+    def measure(self, number: int, ends: dict[str, list[Json]], lost: set[str]) -> list[Json]:
         faults = self.faults
         dead = {host for host, since in faults.dying.items() if since <= number}
         trials: dict[int, dict[str, Port]] = {}
@@ -189,7 +206,7 @@ class Simulation:
         return [
             {"role": end["role"], "test": end["test"], "label": end["label"], **result(end)}
             for host, own in ends.items()
-            if host not in dead
+            if host not in lost
             for end in own
         ]
 
@@ -202,6 +219,7 @@ class Score:
     unexplained: int
     uplink_found: bool
     rounds: int
+    timetables: int
 
 
 def score_planted_faults(folder: Path, seed: int, leaves: int = 32, routes: str = "tables") -> Score:
@@ -233,4 +251,5 @@ def score_planted_faults(folder: Path, seed: int, leaves: int = 32, routes: str 
         unexplained=len(judgement["findings"]) - len(blamed),
         uplink_found=any(uplink in one["ends"] for one in blamed),
         rounds=judgement["rounds"],
+        timetables=len(simulation.timetables),
     )

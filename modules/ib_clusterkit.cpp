@@ -1,6 +1,6 @@
 #include "ansible/results.h"
 #include "ansible/task.h"
-#include "performance/attended_job.h"
+#include "perftest/attended_job.h"
 #include "performance/clusterkit.h"
 #include "perftest/port_facts.h"
 #include "system/error.h"
@@ -75,7 +75,7 @@ Output run_kit(const Task& task, const Strings& argv, const std::string& folder)
     command.ends_with_parent = true;
     const Job job(task.host, "clusterkit");
     job.start([&] { return task.host.tools.run(command); });
-    if (performance::attend(job, command.time_limit + std::chrono::minutes(1)) && !job.running()) return job.collect();
+    if (perftest::attend(job, command.time_limit + std::chrono::minutes(1)) && !job.running()) return job.collect();
     job.cancel();
     throw Error("ClusterKit was stopped, since it did not end or the connection was closed.");
 }

@@ -10,34 +10,41 @@ bool has_ending(const Trial& trial, Ending ending) {
     return trial.sender_end == ending || trial.receiver_end == ending;
 }
 
-bool was_started(const Trial& trial) {
-    return !has_ending(trial, Ending::lost) && !has_ending(trial, Ending::unusable);
-}
-
-bool was_run(const Trial& trial) { return was_started(trial) && trial.sender_end != Ending::no_handshake; }
-
-bool has_figures(const Trial& trial) {
-    return trial.sender_end == Ending::done && trial.receiver_end == Ending::done && trial.gbps && trial.latency_us;
-}
-
 // The best tenth is set aside: among a thousand figures, the very best is an outlier of the noise.
-template <typename Order>
-double best_of(std::vector<double>& figures, Order order) {
-    const auto best = figures.begin() + static_cast<ptrdiff_t>(figures.size() / 10);
-    std::ranges::nth_element(figures, best, order);
-    return *best;
+template <typename Iterator>
+double best_of(Iterator best, Iterator end) {
+    size_t count = 0;
+    for (auto one = best; one != end; ++one) count += one->second;
+    for (size_t seen = 0; best != end; ++best) {
+        seen += best->second;
+        if (seen > count / 10) return best->first;
+    }
+    return 0;
 }
 
 }  // namespace
+
+bool Reading::was_started() const {
+    return !has_ending(*trial, Ending::lost) && !has_ending(*trial, Ending::unusable) &&
+           !has_ending(*trial, Ending::skipped);
+}
+
+bool Reading::has_figures() const {
+    return trial->sender_end == Ending::done && trial->receiver_end == Ending::done && trial->gbps && trial->latency_us;
+}
 
 bool is_repeated(const Readings& readings) {
     const bool is_clear = std::ranges::count(readings, Grade::marginal, &Reading::grade) == 0;
     return readings.size() >= (is_clear ? 2U : 3U) && std::ranges::any_of(readings, &Reading::quiet);
 }
 
-Analysis::Analysis(const Testbed& bed, const std::vector<Trial>& trials, const Limits& bounds)
-    : testbed(bed), limits(bounds), parts(bed.part_count()), ports(bed.ports.size()) {
-    for (const Trial& trial : trials) readings.push_back({&trial, testbed.path(trial.sender, trial.receiver)});
+Analysis::Analysis(const Testbed& bed, const std::vector<Trial>& trials, Summary rest, const Limits& bounds)
+    : testbed(bed), summary(std::move(rest)), limits(bounds), parts(bed.part_count()), ports(bed.ports.size()) {
+    readings.reserve(trials.size());
+    for (const Trial& trial : trials) {
+        readings.push_back({&trial, testbed.path(trial.sender, trial.receiver)});
+        for (const Part part : readings.back().path.parts) parts[part].planned = true;
+    }
     find_crowding();
     follow_ports();
     grade_bandwidth();
@@ -45,7 +52,7 @@ Analysis::Analysis(const Testbed& bed, const std::vector<Trial>& trials, const L
     grade_latency();
 }
 
-Analysis::Kind Analysis::kind_of(const Path& path) const {
+PathKind Analysis::kind_of(const Path& path) const {
     const auto on_gpu = [&](size_t end) { return testbed.ports[port_of(path.parts[end])].gpu ? 1 : 0; };
     return {path.ceiling, on_gpu(0) + on_gpu(1)};
 }
@@ -54,6 +61,12 @@ double Analysis::limit_of(const Path& path) const {
     const auto best = best_.find(kind_of(path));
     return std::max({kAnyTraffic, path.ceiling * limits.floor_percent / 100,
                      best == best_.end() ? 0 : best->second * limits.peer_percent / 100});
+}
+
+bool Analysis::proves(const Reading& reading, Part part) const {
+    if (reading.grade != Grade::good) return false;
+    return testbed.is_cable(part) ||
+           testbed.ports[reading.partner_of(port_of(part))].ceiling >= testbed.ports[port_of(part)].attainable;
 }
 
 void Analysis::find_crowding() {
@@ -65,7 +78,7 @@ void Analysis::find_crowding() {
         std::map<size_t, double> slot_loads;
         size_t unknown = 0;
         for (auto one = first; one != last; ++one) {
-            if (!was_run(*one->trial)) continue;
+            if (one->trial->sharing || !one->was_run()) continue;
             for (const Part part : one->path.parts) ++users[part];
             for (const size_t port : {one->trial->sender, one->trial->receiver})
                 slot_loads[testbed.ports[port].slot] += one->path.ceiling;
@@ -76,9 +89,20 @@ void Analysis::find_crowding() {
             return port.slot_gbps() && slot_loads[port.slot] > port.slot_gbps();
         };
         for (auto one = first; one != last; ++one) {
-            one->crowded = std::ranges::any_of(one->path.parts, [&](Part part) { return users[part] > 1; }) ||
-                           is_overloaded(one->trial->sender) || is_overloaded(one->trial->receiver);
-            one->quiet = one->path.known || unknown <= quiet_pairs();
+            const Trial& trial = *one->trial;
+            // Only the hosts keep a timetable's rounds apart, and one that drops out leaves a gap in their order.
+            const bool may_meet_other_rounds =
+                trial.first_round != trial.last_round && (!one->path.known || one->path.parts.size() > 2);
+            if (trial.sharing) {
+                one->sharing = *trial.sharing;
+            } else if (std::ranges::any_of(one->path.parts, [&](Part part) { return users[part] > 1; }) ||
+                       is_overloaded(trial.sender) || is_overloaded(trial.receiver)) {
+                one->sharing = Sharing::certain;
+            } else if (may_meet_other_rounds || (!one->path.known && unknown > quiet_pairs())) {
+                one->sharing = Sharing::possible;
+            }
+            one->crowded = one->sharing == Sharing::certain;
+            one->quiet = one->sharing == Sharing::none;
         }
         first = last;
     }
@@ -92,14 +116,16 @@ void Analysis::follow_ports() {
             ports[port].readings.push_back(&reading);
             if (ending == Ending::lost) lost_hosts.insert(testbed.ports[port].endpoint.host);
             if (ending == Ending::unusable) ports[port].unusable = error;
+            if ((ending == Ending::lost || ending == Ending::unusable) && ports[port].dropped_out_in == nullptr)
+                ports[port].dropped_out_in = &reading;
         };
         follow(trial.sender, trial.sender_end, trial.sender_error);
         follow(trial.receiver, trial.receiver_end, trial.receiver_error);
-        if (was_run(trial)) ports[trial.sender].called = ports[trial.receiver].answered = true;
+        if (reading.was_run()) ports[trial.sender].called = ports[trial.receiver].answered = true;
     }
     for (size_t port = 0; port < ports.size(); ++port)
         ports[port].lost = lost_hosts.contains(testbed.ports[port].endpoint.host);
-    const auto is_missed = [](const Reading& one) { return was_started(*one.trial) && !was_run(*one.trial); };
+    const auto is_missed = [](const Reading& one) { return one.was_started() && !one.was_run(); };
     for (const Reading& reading : readings) {
         if (is_missed(reading) && ports[reading.trial->receiver].answered)
             ports[reading.trial->sender].unheard.push_back(&reading);
@@ -111,23 +137,23 @@ void Analysis::follow_ports() {
 }
 
 void Analysis::grade_bandwidth() {
-    std::map<Kind, std::vector<double>> figures;
+    std::map<PathKind, Histogram> figures = summary.gbps;
     for (const Reading& reading : readings) {
-        if (!has_figures(*reading.trial)) continue;
+        if (!reading.has_figures()) continue;
         const double gbps = reading.trial->gbps.value_or(0);
-        if (!reading.crowded) figures[kind_of(reading.path)].push_back(gbps);
+        if (!reading.crowded) ++figures[kind_of(reading.path)][gbps];
         for (const Part part : reading.path.parts) parts[part].best = std::max(parts[part].best, gbps);
     }
     for (auto& [kind, all] : figures) {
-        const double best = best_of(all, std::greater());
+        const double best = best_of(all.rbegin(), all.rend());
         best_[kind] = kind.first > 0 ? std::min(best, kind.first) : best;
     }
     for (Reading& reading : readings) {
         const Trial& trial = *reading.trial;
         reading.floor = reading.path.ceiling * limits.floor_percent / 100;
         reading.limit = limit_of(reading.path);
-        if (!was_run(trial)) continue;
-        if (!has_figures(trial)) {
+        if (!reading.was_run()) continue;
+        if (!reading.has_figures()) {
             // A host on its way down fails a test before it is missed.
             if (ports[trial.sender].is_out() || ports[trial.receiver].is_out()) continue;
             reading.grade = Grade::failed;
@@ -137,10 +163,7 @@ void Analysis::grade_bandwidth() {
             reading.grade = Grade::good;
             any_good = true;
             for (const Part part : reading.path.parts) {
-                const bool is_full_test =
-                    testbed.is_cable(part) ||
-                    testbed.ports[reading.partner_of(port_of(part))].ceiling >= testbed.ports[port_of(part)].attainable;
-                if (is_full_test) parts[part].proven = true;
+                if (proves(reading, part)) parts[part].proven = true;
             }
         } else if (!reading.crowded) {
             reading.grade = trial.gbps < reading.floor ? Grade::slow : Grade::marginal;
@@ -156,53 +179,56 @@ void Analysis::weigh_evidence() {
         if (reading.open.size() == 1) parts[testbed.whole(reading.open[0])].evidence.push_back(&reading);
     }
     for (Part part = 0; part < parts.size(); ++part) {
-        parts[part].convicted = is_repeated(parts[part].evidence);
-        if (!parts[part].convicted || testbed.is_cable(part)) continue;
+        parts[part].confirmed_faulty = is_repeated(parts[part].evidence);
+        if (!parts[part].confirmed_faulty || testbed.is_cable(part)) continue;
         // With a single partner, the fault may be that partner's at times, or on an unknown route to it.
         std::set<size_t> partners;
         for (const Reading* reading : ports[port_of(part)].readings) {
             if (std::ranges::count(reading->open, port_of(part), port_of) > 0)
                 partners.insert(reading->partner_of(port_of(part)));
         }
-        parts[part].convicted = partners.size() > 1 || testbed.rails[testbed.ports[port_of(part)].rail].size() <= 3;
+        parts[part].confirmed_faulty =
+            partners.size() > 1 || testbed.rails[testbed.ports[port_of(part)].rail].size() <= 3;
     }
     for (Reading& reading : readings) {
         const std::pair pair(reading.trial->sender, reading.trial->receiver);
-        if (reading.grade == Grade::good) riddles.erase(pair);
+        if (reading.grade == Grade::good) unexplained_pairs.erase(pair);
         if (!reading.is_bad()) continue;
-        reading.explained = std::ranges::any_of(reading.path.parts, [&](Part part) { return is_convicted(part); });
+        reading.explained =
+            std::ranges::any_of(reading.path.parts, [&](Part part) { return is_confirmed_faulty(part); });
         if (reading.explained) continue;
-        for (const Part part : reading.open) parts[part].doubts.push_back(&reading);
-        if (reading.open.empty()) riddles[pair].push_back(&reading);
+        for (const Part part : reading.open) parts[part].suspect_results.push_back(&reading);
+        if (reading.open.empty()) unexplained_pairs[pair].push_back(&reading);
     }
 }
 
 void Analysis::grade_latency() {
-    const auto counts = [](const Reading& one) { return has_figures(*one.trial) && !one.crowded && !one.explained; };
-    std::map<size_t, std::vector<double>> by_switches;
+    std::map<size_t, Histogram> by_switches = summary.latency_us;
     for (const Reading& reading : readings) {
-        if (counts(reading)) by_switches[reading.path.switches.size()].push_back(reading.trial->latency_us.value_or(0));
+        if (reading.latency_counts())
+            ++by_switches[reading.path.switches.size()][reading.trial->latency_us.value_or(0)];
     }
     std::map<size_t, double> best;
-    for (auto& [switches, all] : by_switches) best[switches] = best_of(all, std::less());
-    std::map<size_t, Lateness> least;
+    for (auto& [switches, all] : by_switches) best[switches] = best_of(all.begin(), all.end());
+    std::map<size_t, LatencyGrade> least;
     for (Reading& reading : readings) {
-        if (!counts(reading)) continue;
+        if (!reading.latency_counts()) continue;
         const Trial& trial = *reading.trial;
-        if (trial.latency_us > limits.latency_warning_us) reading.lateness = Lateness::warning;
+        if (trial.latency_us > limits.latency_warning_us) reading.latency_grade = LatencyGrade::warning;
         if (trial.p99_us > limits.latency_p99_us ||
             trial.latency_us > best[reading.path.switches.size()] * limits.latency_peer_factor) {
-            reading.lateness = Lateness::error;
+            reading.latency_grade = LatencyGrade::error;
         }
         for (const size_t port : {trial.sender, trial.receiver}) {
-            Lateness& known = least.emplace(port, reading.lateness).first->second;
-            ports[port].lateness = known = std::min(known, reading.lateness);
+            LatencyGrade& known = least.emplace(port, reading.latency_grade).first->second;
+            ports[port].latency_grade = known = std::min(known, reading.latency_grade);
         }
     }
     for (PortState& port : ports) {
         for (const Reading* reading : port.readings) {
             const PortState& partner = ports[reading->partner_of(&port - ports.data())];
-            if (counts(*reading) && partner.lateness < port.lateness) port.late.push_back(reading);
+            if (reading->latency_counts() && partner.latency_grade < port.latency_grade)
+                port.high_latency.push_back(reading);
         }
     }
 }

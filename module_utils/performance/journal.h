@@ -5,8 +5,11 @@
 // What was planned and measured so far. ib_perf_plan keeps nothing else between its calls.
 namespace ibkit::performance {
 
-// How a host's end of a trial went.
-enum class Ending { done, failed, no_handshake, unusable, lost };
+// How a host's end of a trial went. The journal stores the numbers.
+enum class Ending { done, failed, no_handshake, unusable, lost, skipped };
+
+// Whether a trial shared a cable or a slot with another. The journal stores the numbers.
+enum class Sharing { none, possible, certain };
 
 // Bandwidth and then latency, from one of the testbed's ports to another.
 struct Trial {
@@ -15,22 +18,38 @@ struct Trial {
     Ending sender_end = Ending::lost, receiver_end = Ending::lost;  // until the host's results are in
     std::optional<double> gbps = {}, latency_us = {}, p99_us = {};
     std::string sender_error = {}, receiver_error = {};
+    size_t first_round = round, last_round = round;  // of its timetable
+    std::optional<Sharing> sharing = {};             // set once others of its round may be gone from the journal
 
     const std::string& error() const { return sender_error.empty() ? receiver_error : sender_error; }
+};
+
+using Histogram = std::map<double, size_t>;  // how often each figure came
+using PathKind = std::pair<double, int>;     // the ceiling, and how many ends use GPU memory
+
+// What remains of the trials that the journal no longer lists: see summary.h.
+struct Summary {
+    size_t trials = 0;
+    size_t unknown_routes = 0;
+    size_t unexplained = 0;  // that were behind, though all their parts are cleared
+    std::map<PathKind, Histogram> gbps = {};
+    std::map<size_t, Histogram> latency_us = {};  // by the number of switches
 };
 
 struct Journal {
     Json options;  // of the call that began it
     size_t rounds = 0;
-    bool awaits_results = false;  // of the last round
+    size_t first_timetable_rounds = 0;
+    bool awaits_results = false;  // of the last timetable
     std::vector<Trial> trials = {};
+    Summary summary = {};
 
     static Journal parse(const std::string& text, const std::string& file);
     std::string render() const;
 
     // What an end of this trial takes to ib_perftest, and its result brings back.
     Json label(size_t trial) const { return {{"round", trials[trial].round}, {"trial", trial}}; }
-    // From ib_perftest on all hosts. Those of other rounds are passed over.
+    // From ib_perftest on all hosts. Those of other timetables are passed over.
     void take_results(const Json& results);
 };
 

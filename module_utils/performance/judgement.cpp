@@ -44,8 +44,8 @@ Json describe_port(const Analysis& analysis, size_t port, PortStatus status) {
 // A pair that was behind is still ok if it shared a link, or if the retests found nothing.
 bool is_ok(const Analysis& analysis, const Reading& one) {
     if (!one.trial->gbps || one.grade == Grade::failed || one.explained || !one.open.empty()) return false;
-    const auto riddle = analysis.riddles.find({one.trial->sender, one.trial->receiver});
-    return riddle == analysis.riddles.end() || !is_repeated(riddle->second);
+    const auto unexplained = analysis.unexplained_pairs.find({one.trial->sender, one.trial->receiver});
+    return unexplained == analysis.unexplained_pairs.end() || !is_repeated(unexplained->second);
 }
 
 Json describe_pair(const Analysis& analysis, const Reading& one) {
@@ -84,7 +84,7 @@ Json describe_judgement(const Analysis& analysis, const Verdict& verdict, bool s
     Json json{{"findings", Json::array()},
               {"ports", Json::array()},
               {"skipped", verdict.skipped},
-              {"pair_count", analysis.readings.size()},
+              {"pair_count", analysis.trial_count()},
               {"limits",
                {{"floor_percent", limits.floor_percent},
                 {"peer_percent", limits.peer_percent},
@@ -109,9 +109,9 @@ Json describe_judgement(const Analysis& analysis, const Verdict& verdict, bool s
     for (size_t port = 0; port < verdict.ports.size(); ++port)
         json["ports"].push_back(describe_port(analysis, port, verdict.ports[port]));
     json["pairs"] = describe_pairs(analysis);
-    if (analysis.readings.size() > kMostPairs)
+    if (analysis.trial_count() > json["pairs"].size())
         json["skipped"].push_back(
-            cat("The list of pairs has ", kMostPairs, " of ", analysis.readings.size(), ". All were judged."));
+            cat("The list of pairs has ", json["pairs"].size(), " of ", analysis.trial_count(), ". All were judged."));
     return json;
 }
 

@@ -6,10 +6,11 @@
 
 namespace ibkit::performance {
 namespace {
-constexpr size_t kMostRounds = 8;    // after the fixed ones
-constexpr size_t kSurveyRounds = 4;  // these may try new cables, since enough rounds are left to follow up on them
-constexpr size_t kMostDoubts = 5;    // after so many bad trials, another will not tell more
-constexpr size_t kCandidates = 24;   // from each source: this keeps a round's cost in step with the cluster
+constexpr size_t kExploringRounds = 4;  // of the first timetable: later ones would find few untried cables
+constexpr size_t kFollowUpRounds = 3;   // what it takes to pin a slow figure on a cable
+constexpr size_t kQuietRounds = 4;
+constexpr size_t kMostSuspectResults = 5;  // after so many bad trials, another will not tell more
+constexpr size_t kCandidates = 24;         // from each source: this keeps a round's cost in step with the cluster
 
 bool can_pair(const Analysis& analysis, size_t sender, size_t receiver) {
     const PortState& from = analysis.ports[sender];
@@ -17,37 +18,26 @@ bool can_pair(const Analysis& analysis, size_t sender, size_t receiver) {
     return !from.is_out() && !to.is_out() && !from.cannot_call() && !to.cannot_answer();
 }
 
-// The circle method: one seat stays, and the others move on by one each round.
-std::vector<Trial> round_robin(const Analysis& analysis, size_t round) {
-    std::vector<Trial> trials;
-    for (const auto& rail : analysis.testbed.rails) {
-        const size_t moving = rail.size() - 1 + rail.size() % 2;  // with an odd number, the fixed seat is empty
-        if (rail.size() < 2 || round > moving) continue;
-        for (size_t step = 0; step <= moving / 2; ++step) {
-            const size_t one = (round - 1 + step) % moving;
-            const size_t other = step == 0 ? moving : (round - 1 + moving - step) % moving;
-            if (other == rail.size()) continue;
-            Trial trial{round, rail[one], rail[other]};
-            if ((step == 0 && round % 2 == 0) || !can_pair(analysis, trial.sender, trial.receiver))
-                std::swap(trial.sender, trial.receiver);
-            if (can_pair(analysis, trial.sender, trial.receiver)) trials.push_back(trial);
-        }
-    }
-    return trials;
-}
+// What a round is for, besides the suspects and the ports that have not been tried.
+struct RoundAims {
+    bool stays_within_leaves = false;  // so that the cables between them are later tried with proven ports
+    bool tries_cables = false;
+    bool is_retest = false;  // of the untried cables, it takes only those that an earlier round was to try
+    bool is_among_last = false;
+};
 
 // Fills a round greedily: first the retests, then the ports and cables that have not been tried.
 class RoundPlanner {
   public:
-    RoundPlanner(const Analysis& analysis, size_t round, size_t step)
+    RoundPlanner(const Analysis& analysis, size_t round, RoundAims aims)
         : analysis_(analysis),
           bed_(analysis.testbed),
           round_(round),
-          step_(step),
+          aims_(aims),
           free_by_rail_(bed_.rails.size()),
           random_(round) {
         for (size_t port = 0; port < bed_.ports.size(); ++port) {
-            if (analysis.ports[port].is_out() || analysis.is_convicted(sending(port))) continue;
+            if (analysis.ports[port].is_out() || analysis.is_confirmed_faulty(sending(port))) continue;
             free_by_rail_[bed_.ports[port].rail].insert(port);
             if (const auto leaf = bed_.ports[port].leaf) by_leaf_[{*leaf, bed_.ports[port].rail}].push_back(port);
         }
@@ -55,7 +45,7 @@ class RoundPlanner {
 
     std::vector<Trial> plan() {
         for (const Part part : suspects()) bed_.is_cable(part) ? retest_cable(part) : retest_port(part);
-        if (step_ <= kSurveyRounds) retest_riddles();
+        if (!aims_.is_among_last) retest_unexplained_pairs();
         for (size_t port = 0; port < bed_.ports.size(); ++port) retest_latency(port);
         has_retests_ = !trials_.empty();
 
@@ -64,27 +54,32 @@ class RoundPlanner {
         std::ranges::stable_sort(order, std::greater(), [&](size_t port) {
             return int{is_untried(sending(port))} + int{is_untried(receiving(port))};
         });
-        for (const size_t port : order) survey(port);
-        if (step_ > kSurveyRounds) retest_riddles();  // in the last rounds, a port that was never tried matters more
+        for (const size_t port : order) cover(port);
+        if (aims_.is_among_last)
+            retest_unexplained_pairs();  // in the last rounds, a port that was never tried matters more
         return std::move(trials_);
     }
 
   private:
     using Pairs = std::vector<std::pair<size_t, size_t>>;  // sender and receiver
-    using Worth = std::optional<double>;                   // of trying a path; empty if it is of no use
+    using Score = std::optional<double>;                   // of trying a path; empty if it is of no use
 
     bool is_free(size_t port) const { return free_by_rail_[bed_.ports[port].rail].contains(port); }
     const PartState& state(Part part) const { return analysis_.parts[part]; }
-    bool is_untried(Part part) const { return !state(part).proven && state(part).doubts.empty(); }
+    bool is_untried(Part part) const { return !state(part).proven && state(part).suspect_results.empty(); }
 
     // Ports first, and of those the ones that there is evidence against.
     std::vector<Part> suspects() const {
         std::vector<Part> found;
         for (Part part = 0; part < analysis_.parts.size(); ++part) {
-            if (!state(part).doubts.empty() && state(part).doubts.size() < kMostDoubts) found.push_back(part);
+            const Readings& results = state(part).suspect_results;
+            const bool is_exhausted =
+                results.size() >= kMostSuspectResults && std::ranges::count_if(results, &Reading::quiet) >= 2;
+            if (!results.empty() && !is_exhausted) found.push_back(part);
         }
         std::ranges::stable_sort(found, {}, [&](Part part) {
-            return std::tuple(bed_.is_cable(part), state(bed_.whole(part)).evidence.empty(), state(part).doubts.size());
+            return std::tuple(bed_.is_cable(part), state(bed_.whole(part)).evidence.empty(),
+                              state(part).suspect_results.size());
         });
         return found;
     }
@@ -127,7 +122,8 @@ class RoundPlanner {
 
     bool fits(const Path& path) const {
         for (const Part part : path.parts) {
-            if (bed_.is_cable(part) && (busy_cables_.contains(part) || analysis_.is_convicted(part))) return false;
+            if (bed_.is_cable(part) && (busy_cables_.contains(part) || analysis_.is_confirmed_faulty(part)))
+                return false;
         }
         return std::ranges::all_of(std::array{path.parts[0], path.parts[1]}, [&](Part part) {
             const TestPort& port = bed_.ports[port_of(part)];
@@ -136,7 +132,7 @@ class RoundPlanner {
         });
     }
 
-    // Among paths of equal worth: a new partner, one whose handshakes work, and the nearest. Where routes are unknown,
+    // Among paths of equal score: a new partner, one whose handshakes work, and the nearest. Where routes are unknown,
     // a partner that did well is as good as a new one, since a new route may meet another pair's.
     double drawback(size_t sender, size_t receiver, bool is_known) const {
         const PortState& from = analysis_.ports[sender];
@@ -149,15 +145,15 @@ class RoundPlanner {
                (!to.answered && !to.unanswered.empty() ? 1 : 0) + distance / static_cast<double>(bed_.ports.size());
     }
 
-    std::optional<Path> best_of(const Pairs& pairs, const std::function<Worth(const Path&)>& worth_of) const {
+    std::optional<Path> best_of(const Pairs& pairs, const std::function<Score(const Path&)>& score_of) const {
         std::optional<Path> best;
         double most = 0;
         for (const auto& [sender, receiver] : pairs) {
             if (!is_free(sender) || !is_free(receiver) || !can_pair(analysis_, sender, receiver)) continue;
             Path path = bed_.path(sender, receiver);
-            const Worth worth = fits(path) ? worth_of(path) : std::nullopt;
-            if (!worth || (best && *worth <= most)) continue;
-            const double net = *worth - drawback(sender, receiver, path.known);
+            const Score score = fits(path) ? score_of(path) : std::nullopt;
+            if (!score || (best && *score <= most)) continue;
+            const double net = *score - drawback(sender, receiver, path.known);
             if (best && net <= most) continue;
             best = std::move(path);
             most = net;
@@ -177,70 +173,72 @@ class RoundPlanner {
     }
 
     // In the last rounds, pairs on unknown routes are kept few, so that a slow one counts.
-    Worth retest_worth(const Path& path) const {
-        if (!path.known && step_ > kSurveyRounds && unknown_routes_ >= analysis_.quiet_pairs()) return std::nullopt;
+    Score retest_score(const Path& path) const {
+        if (!path.known && aims_.is_among_last && unknown_routes_ >= analysis_.quiet_pairs()) return std::nullopt;
         return (path.known ? 10 : 0) - static_cast<double>(path.switches.size()) / 2;
     }
 
     // Best is a path on which all else is cleared, and then one on which the rest is merely untried.
-    Worth suspect_worth(Part suspect, const Path& path) const {
-        const Readings& doubts = state(suspect).doubts;
-        const double limit = doubts.back()->grade == Grade::failed ? doubts.back()->limit : analysis_.limit_of(path);
-        const Worth worth = retest_worth(path);
-        if (!worth || std::ranges::count(path.parts, suspect) == 0 || state(suspect).best >= limit) return std::nullopt;
+    Score suspect_score(Part suspect, const Path& path) const {
+        const Readings& suspect_results = state(suspect).suspect_results;
+        const double limit =
+            suspect_results.back()->grade == Grade::failed ? suspect_results.back()->limit : analysis_.limit_of(path);
+        const Score score = retest_score(path);
+        if (!score || std::ranges::count(path.parts, suspect) == 0 || state(suspect).best >= limit) return std::nullopt;
         double untried = 0;
-        double doubted = 0;
+        double suspected = 0;
         for (const Part part : path.parts) {
             if (part == suspect || state(part).best >= limit) continue;
-            if (state(part).doubts.empty()) untried += 10;
-            if (!state(part).doubts.empty()) doubted += 50 + 10 * static_cast<double>(state(part).doubts.size());
+            if (state(part).suspect_results.empty()) untried += 10;
+            if (!state(part).suspect_results.empty())
+                suspected += 50 + 10 * static_cast<double>(state(part).suspect_results.size());
             // Failing again beside the same other suspect sets neither apart.
             const auto has_it = [&](const Reading* one) {
                 return std::ranges::any_of(one->open, [&](Part open) { return bed_.whole(open) == bed_.whole(part); });
             };
-            if (std::ranges::any_of(doubts, has_it)) doubted += 30;
+            if (std::ranges::any_of(suspect_results, has_it)) suspected += 30;
         }
-        const bool is_tried =
-            doubts.size() >= (analysis_.any_good ? 3U : 2U) && std::ranges::any_of(doubts, &Reading::quiet);
-        if (is_tried && (doubted > 0 || !analysis_.any_good)) return std::nullopt;
-        return *worth - untried - doubted;
+        const bool is_tried = suspect_results.size() >= (analysis_.any_good ? 3U : 2U) &&
+                              std::ranges::any_of(suspect_results, &Reading::quiet);
+        if (is_tried && (suspected > 0 || !analysis_.any_good)) return std::nullopt;
+        return *score - untried - suspected;
     }
 
     void retest_port(Part part) {
-        place(best_of(pairs_for(part), [&](const Path& path) { return suspect_worth(part, path); }));
+        place(best_of(pairs_for(part), [&](const Path& path) { return suspect_score(part, path); }));
     }
 
     // Routes go by destination. So the last cables of a route are met by other senders to its receiver, and the first
     // by its sender's neighbours on the way to some other receivers.
     void retest_cable(Part part) {
         constexpr size_t kReceivers = 256;
-        const Reading& doubt = *state(part).doubts.back();
+        const Reading& last = *state(part).suspect_results.back();
         if (!analysis_.any_good) return;
-        Pairs pairs = pairs_for(receiving(doubt.trial->receiver));
-        const TestPort& sender = bed_.ports[doubt.trial->sender];
+        Pairs pairs = pairs_for(receiving(last.trial->receiver));
+        const TestPort& sender = bed_.ports[last.trial->sender];
         const auto& neighbours = by_leaf_[{sender.leaf.value_or(0), sender.rail}];
         const auto sound = std::ranges::find_if(
-            neighbours, [&](size_t port) { return is_free(port) && state(sending(port)).best >= doubt.limit; });
+            neighbours, [&](size_t port) { return is_free(port) && state(sending(port)).best >= last.limit; });
         if (sound != neighbours.end())
             std::ranges::copy(pairs_for(sending(*sound), kReceivers), std::back_inserter(pairs));
-        place(best_of(pairs, [&](const Path& path) { return suspect_worth(part, path); }));
+        place(best_of(pairs, [&](const Path& path) { return suspect_score(part, path); }));
     }
 
-    void retest_riddles() {
-        for (const auto& [pair, readings] : analysis_.riddles) {
-            if (!is_repeated(readings)) place(best_of({pair}, [&](const Path& path) { return retest_worth(path); }));
+    void retest_unexplained_pairs() {
+        for (const auto& [pair, readings] : analysis_.unexplained_pairs) {
+            if (!is_repeated(readings)) place(best_of({pair}, [&](const Path& path) { return retest_score(path); }));
         }
     }
 
     void retest_latency(size_t port) {
         const PortState& own = analysis_.ports[port];
-        if (own.lateness == Lateness::none || own.late.size() >= 2) return;
+        if (own.latency_grade == LatencyGrade::none || own.high_latency.size() >= 2) return;
         Pairs pairs = pairs_for(sending(port));
         std::erase_if(pairs, [&](const auto& pair) {
             const PortState& partner = analysis_.ports[pair.second];
-            return partner.lateness >= own.lateness || !state(receiving(pair.second)).proven;
+            return partner.latency_grade >= own.latency_grade || !state(receiving(pair.second)).proven;
         });
-        place(best_of(pairs, [&](const Path& path) { return retest_worth(path); }));
+        place(best_of(pairs, [&](const Path& path) { return retest_score(path); }));
     }
 
     bool has_left_its_leaf(size_t port) const {
@@ -249,40 +247,39 @@ class RoundPlanner {
         });
     }
 
-    // The first round stays within the leaves, so that the cables between them are tried with proven ports.
-    Worth survey_worth(const Path& path) const {
+    Score coverage_score(const Path& path) const {
         const size_t sender = port_of(path.parts[0]);
         const TestPort& from = bed_.ports[sender];
         const TestPort& to = bed_.ports[port_of(path.parts[1])];
         const bool crosses = from.leaf && to.leaf && from.leaf != to.leaf;
-        const bool explores =
-            step_ > 1 && step_ <= kSurveyRounds && from.ceiling >= from.attainable && to.ceiling >= to.attainable;
+        const bool explores = aims_.tries_cables && from.ceiling >= from.attainable && to.ceiling >= to.attainable;
         double gain = 0;
         if (is_untried(path.parts[0]) && to.ceiling >= from.attainable) gain += 100;
         if (is_untried(path.parts[1]) && from.ceiling >= to.attainable) gain += 100;
-        if (explores && crosses && !path.known && !has_left_its_leaf(sender)) gain += 10;
+        if (explores && !aims_.is_retest && crosses && !path.known && !has_left_its_leaf(sender)) gain += 10;
         for (const Part part : path.parts) {
-            if (explores && bed_.is_cable(part) && is_untried(part)) gain += 10;
-            if (!state(part).doubts.empty()) gain -= 45;
+            if (explores && bed_.is_cable(part) && is_untried(part) && (!aims_.is_retest || state(part).planned))
+                gain += 10;
+            if (!state(part).suspect_results.empty()) gain -= 45;
         }
-        const Worth tie_break = retest_worth(path);
+        const Score tie_break = retest_score(path);
         if (gain <= 0 || (!tie_break && has_retests_)) return std::nullopt;
-        return gain + tie_break.value_or(0) - (step_ == 1 && crosses ? 20 : 0);
+        return gain + tie_break.value_or(0) - (aims_.stays_within_leaves && crosses ? 20 : 0);
     }
 
-    void survey(size_t port) {
-        const bool explores = step_ > 1 && step_ <= kSurveyRounds && bed_.ports[port].leaf;
+    void cover(size_t port) {
+        const bool explores = aims_.tries_cables && bed_.ports[port].leaf;
         Pairs pairs;
         for (const Part part : {sending(port), receiving(port)}) {
             if (explores || is_untried(part)) std::ranges::copy(pairs_for(part), std::back_inserter(pairs));
         }
-        place(best_of(pairs, [&](const Path& path) { return survey_worth(path); }));
+        place(best_of(pairs, [&](const Path& path) { return coverage_score(path); }));
     }
 
     const Analysis& analysis_;
     const Testbed& bed_;
     size_t round_;
-    size_t step_;  // the same, counted from the end of the fixed rounds
+    RoundAims aims_;
     std::vector<std::set<size_t>> free_by_rail_;
     std::map<std::pair<uint32_t, size_t>, std::vector<size_t>> by_leaf_;  // and rail
     std::set<Part> busy_cables_;
@@ -303,11 +300,35 @@ size_t fixed_rounds(const Testbed& testbed, Schedule schedule) {
     return rounds;
 }
 
-std::vector<Trial> plan_round(const Analysis& analysis, Schedule schedule, size_t round) {
-    const size_t fixed = fixed_rounds(analysis.testbed, schedule);
-    if (round <= fixed) return round_robin(analysis, round);
-    if (round > fixed + kMostRounds) return {};
-    return RoundPlanner(analysis, round, round - fixed).plan();
+// The circle method: one seat stays, and the others move on by one each round.
+std::vector<Trial> plan_all_pairs(const Analysis& analysis, size_t round) {
+    std::vector<Trial> trials;
+    for (const auto& rail : analysis.testbed.rails) {
+        const size_t moving = rail.size() - 1 + rail.size() % 2;  // with an odd number, the fixed seat is empty
+        if (rail.size() < 2 || round > moving) continue;
+        for (size_t step = 0; step <= moving / 2; ++step) {
+            const size_t one = (round - 1 + step) % moving;
+            const size_t other = step == 0 ? moving : (round - 1 + moving - step) % moving;
+            if (other == rail.size()) continue;
+            Trial trial{round, rail[one], rail[other]};
+            if ((step == 0 && round % 2 == 0) || !can_pair(analysis, trial.sender, trial.receiver))
+                std::swap(trial.sender, trial.receiver);
+            if (can_pair(analysis, trial.sender, trial.receiver)) trials.push_back(trial);
+        }
+    }
+    return trials;
+}
+
+std::vector<Trial> plan_coverage(const Analysis& analysis, size_t round, size_t step) {
+    const RoundAims aims{.stays_within_leaves = step == 1, .tries_cables = step > 1 && step <= kExploringRounds};
+    return RoundPlanner(analysis, round, aims).plan();
+}
+
+std::vector<Trial> plan_retests(const Analysis& analysis, size_t round, size_t step, size_t last_step) {
+    const RoundAims aims{.tries_cables = step + kFollowUpRounds <= last_step,
+                         .is_retest = true,
+                         .is_among_last = step + kQuietRounds > last_step};
+    return RoundPlanner(analysis, round, aims).plan();
 }
 
 }  // namespace ibkit::performance

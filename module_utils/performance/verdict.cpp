@@ -27,14 +27,14 @@ class Judge {
         for (const Reading& reading : analysis_.readings) {
             if (reading.is_bad() && !reading.explained && !reading.open.empty()) unsolved_.push_back(&reading);
         }
-        name_absentees();
+        name_absent_ports();
         name_handshakes();
         for (Part part = 0; part < analysis_.parts.size(); ++part) {
-            if (analysis_.parts[part].convicted) blame(part, analysis_.parts[part].evidence);
+            if (analysis_.parts[part].confirmed_faulty) blame(part, analysis_.parts[part].evidence);
         }
         name_switches();
         name_the_unsolved();
-        name_riddles();
+        name_unexplained_pairs();
         name_slots_and_rates();
         name_latency();
         name_the_unmeasured();
@@ -76,7 +76,7 @@ class Judge {
                                           : cat(", where at least ", fixed(last.limit, 1), " is due"));
     }
 
-    void name_absentees() {
+    void name_absent_ports() {
         for (const auto& host : bed_.hosts_without_ports) {
             Blame& added = add(
                 "no_active_port", Severity::error,
@@ -240,7 +240,7 @@ class Judge {
         solve(readings);
     }
 
-    // The ports that these readings leave in doubt are no longer good.
+    // The ports that these readings leave under suspicion are no longer good.
     void solve(const Readings& readings) {
         const std::set<const Reading*> solved(readings.begin(), readings.end());
         for (const Reading* reading : readings) {
@@ -317,8 +317,8 @@ class Judge {
         if (std::ranges::none_of(readings, &Reading::quiet)) {
             add("not_measured", Severity::warning,
                 cat(figures(readings),
-                    ". That was beside other pairs on unknown routes, so they may only have shared an uplink. Measure "
-                    "these by themselves: ",
+                    ". That was beside other pairs, so they may only have shared an uplink. Measure these by "
+                    "themselves: ",
                     some_of(names, 6), "."));
             return;
         }
@@ -330,9 +330,9 @@ class Judge {
                 some_of(names, 6), ". Measure each against a host that is known to be good."));
     }
 
-    void name_riddles() {
-        size_t passed_over = 0;
-        for (const auto& [pair, readings] : analysis_.riddles) {
+    void name_unexplained_pairs() {
+        size_t passed_over = analysis_.summary.unexplained;
+        for (const auto& [pair, readings] : analysis_.unexplained_pairs) {
             const Reading& last = *readings.back();
             if (!is_repeated(readings) && (!last.quiet || last.grade == Grade::marginal)) {
                 ++passed_over;
@@ -350,14 +350,15 @@ class Judge {
                                            " pairs that were behind, though their ports do well with other partners."));
         }
         // A test that hung and then passed is worth knowing of, unlike one that was slow and then was not.
-        Readings flukes;
+        Readings passed_later;
         for (const Reading& one : analysis_.readings) {
             if (one.grade == Grade::failed && !one.explained && one.open.empty() &&
-                !analysis_.riddles.contains({one.trial->sender, one.trial->receiver})) {
-                flukes.push_back(&one);
+                !analysis_.unexplained_pairs.contains({one.trial->sender, one.trial->receiver})) {
+                passed_later.push_back(&one);
             }
         }
-        if (!flukes.empty()) add("test_failed", Severity::warning, figures(flukes) + ". The retests passed.");
+        if (!passed_later.empty())
+            add("test_failed", Severity::warning, figures(passed_later) + ". The retests passed.");
     }
 
     // These meet their own floor, so only the facts and the other hosts show that they are slow.
@@ -438,35 +439,37 @@ class Judge {
     }
 
     void name_latency() {
-        const auto severity = [](Lateness lateness) {
-            return lateness == Lateness::error ? Severity::error : Severity::warning;
+        const auto severity = [](LatencyGrade latency_grade) {
+            return latency_grade == LatencyGrade::error ? Severity::error : Severity::warning;
         };
-        const auto is_culprit = [&](size_t port) { return analysis_.ports[port].late.size() >= 2; };
+        const auto is_culprit = [&](size_t port) { return analysis_.ports[port].high_latency.size() >= 2; };
         for (size_t port = 0; port < bed_.ports.size(); ++port) {
             const PortState& state = analysis_.ports[port];
             if (!is_culprit(port) || is_named(port)) continue;
             add_at(port, PortStatus::slow,
-                   {"latency", severity(state.lateness),
-                    cat(name(port), " has a high latency: ", latencies(state.late),
+                   {"latency", severity(state.latency_grade),
+                    cat(name(port), " has a high latency: ", latencies(state.high_latency),
                         " Its partners do better without it. Check the host's load and power saving.")},
                    "port");
         }
         // One high percentile is chance where both ports do better at other times. A high typical latency is not.
         Readings late;
-        Lateness worst = Lateness::warning;
+        LatencyGrade worst = LatencyGrade::warning;
         for (const Reading& one : analysis_.readings) {
             const Trial& trial = *one.trial;
-            if (one.lateness == Lateness::none || is_culprit(trial.sender) || is_culprit(trial.receiver)) continue;
-            const Lateness lasting =
-                std::max(analysis_.ports[trial.sender].lateness, analysis_.ports[trial.receiver].lateness);
-            if (lasting == Lateness::none && trial.latency_us <= analysis_.limits.latency_warning_us) continue;
+            if (one.latency_grade == LatencyGrade::none || is_culprit(trial.sender) || is_culprit(trial.receiver))
+                continue;
+            const LatencyGrade lasting =
+                std::max(analysis_.ports[trial.sender].latency_grade, analysis_.ports[trial.receiver].latency_grade);
+            if (lasting == LatencyGrade::none && trial.latency_us <= analysis_.limits.latency_warning_us) continue;
             late.push_back(&one);
             worst = std::max(worst, lasting);
         }
         if (late.empty()) return;
         std::ranges::stable_sort(late, std::greater(), [](const Reading* one) { return one->trial->latency_us; });
         add("latency", severity(worst),
-            cat("Latency is high in ", late.size(), " of ", analysis_.readings.size(), " tests: ", latencies(late),
+            cat("Latency is high in ", analysis_.summary.trials > 0 ? "at least " : "", late.size(), " of ",
+                analysis_.trial_count(), " tests: ", latencies(late),
                 " No single port is to blame. Each switch on a route adds to it, and so does the hosts' power "
                 "saving."));
     }
@@ -497,10 +500,11 @@ class Judge {
     }
 
     void note_coverage() {
-        const size_t unknown = std::ranges::count_if(analysis_.readings, [](auto& one) { return !one.path.known; });
+        const size_t unknown = analysis_.summary.unknown_routes +
+                               std::ranges::count_if(analysis_.readings, [](auto& one) { return !one.path.known; });
         if (unknown > 0) {
             verdict_.skipped.push_back(cat("Blame for cables and switches in ", unknown, " of ",
-                                           analysis_.readings.size(), " tests: no scan told their routes."));
+                                           analysis_.trial_count(), " tests: no scan told their routes."));
         }
         std::set<Part> cables;
         std::set<Part> loaded;

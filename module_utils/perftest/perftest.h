@@ -6,6 +6,13 @@
 
 namespace ibkit::perftest {
 
+// A test of an earlier round, by its server.
+struct EarlierTest {
+    std::string peer;
+    int tcp_port = 0;
+    long round = 0;
+};
+
 // One host's end of a test. Both ends need the same settings.
 struct End {
     std::string place;                // for messages: ends[0]
@@ -19,6 +26,13 @@ struct End {
     std::optional<long> gpu;  // whose memory to use
     std::string gpu_api = "cuda";
     bool follows = false;  // runs once the end before it has succeeded
+
+    // Its place in a timetable.
+    std::optional<long> round;
+    std::string timetable;
+    long first_round = 1;
+    std::vector<EarlierTest> after;
+    long awaited_by = 0;
 
     bool measures_bandwidth() const { return test.ends_with("_bw"); }
 };

@@ -3,9 +3,9 @@ DOCUMENTATION:
   module: ib_perf_plan
   short_description: Plan rounds of bandwidth and latency tests, and name what is slow
   description:
-    - Runs on the controller. From the results so far it gives the next round of pairs for M(ibkit.infiniband.ib_perftest), or the
-      verdict.
-    - Call it with I(hosts) and I(journal) to begin, and then with I(journal) and each round's I(results), until it returns
+    - Runs on the controller. From the results so far it gives the next timetable for M(ibkit.infiniband.ib_perftest), which
+      is one or more rounds of pairs, or the verdict.
+    - Call it with I(hosts) and I(journal) to begin, and then with I(journal) and each timetable's I(results), until it returns
       C(finished). The other options count in the first call only, but for I(fabric_findings).
     - It retests the ends and cables of a slow pair against parts that have proved good, and then blames one port, PCIe slot, cable
       or switch, or says that it cannot tell.
@@ -48,13 +48,15 @@ DOCUMENTATION:
       type: str
       required: true
     results:
-      description: The last round's C(results) of M(ibkit.infiniband.ib_perftest) on all hosts. A host without any has dropped out.
+      description: The last timetable's C(results) of M(ibkit.infiniband.ib_perftest) on all hosts. A host without any has dropped out.
       type: list
       elements: dict
     schedule:
       description:
-        - C(quick) has each port send and receive, and loads the cables between switches. With the retests, it takes at most 8 rounds.
+        - C(quick) has each port send and receive, and loads the cables between switches. That is one timetable.
         - C(full) first tests all pairs of each rail, in one round less than there are hosts, or as many if their number is odd.
+          A timetable has up to 75 of those rounds and 150,000 ends, and fewer rounds if the tests have a C(duration).
+        - Up to 8 timetables of one round follow if anything needs a retest.
       type: str
       choices: [quick, full]
       default: quick
@@ -99,7 +101,7 @@ DOCUMENTATION:
           type: str
           choices: [cuda, rocm]
     start_delay:
-      description: If not 0, C(start_at) is this many seconds ahead, so that all pairs of a round load the fabric together.
+      description: If not 0, C(start_at) is this many seconds ahead, so that all pairs of a timetable's first round load the fabric together.
       type: int
       default: 0
     floor_percent:
@@ -142,15 +144,21 @@ RETURN:
     returned: success
     type: bool
   round:
-    description: The number of the round in C(ends), or of the last.
+    description: The number of the last round in C(ends), or of the last that was run.
     returned: success
     type: int
   fixed_rounds:
-    description: How many rounds are certain to come, whatever their results.
+    description: How many rounds C(full) takes for all pairs, whatever their results. It is 0 for C(quick).
+    returned: success
+    type: int
+  timetables:
+    description: How many timetables are certain to come whatever the results, this one included. At most 8 more follow them.
     returned: success
     type: int
   ends:
-    description: For the name of each host that is in this round, its I(ends) for M(ibkit.infiniband.ib_perftest).
+    description:
+      - For the name of each host that is in this timetable, its I(ends) for M(ibkit.infiniband.ib_perftest).
+      - Each has a C(round), and the ends of one round run together.
     returned: success
     type: dict
   wait:

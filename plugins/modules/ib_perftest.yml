@@ -3,7 +3,7 @@ DOCUMENTATION:
   module: ib_perftest
   short_description: Run a host's ends of RDMA bandwidth and latency tests
   description:
-    - Runs perftest's programs as detached jobs, all at the same time. Each ends by itself at its time limit.
+    - Runs perftest's programs as detached jobs, all at the same time or by I(round). Each ends by itself at its time limit.
     - Each is bound to the processors of its adapter's NUMA node.
     - A task that waits for the ends stops them if its connection closes, as on Ctrl-C.
     - The order in which hosts start does not matter, since a client tries again until its server listens.
@@ -74,6 +74,39 @@ DOCUMENTATION:
             - It may then have the same I(tcp_port), and is bound to the same processors.
           type: bool
           default: false
+        round:
+          description:
+            - Makes the ends a timetable. The host runs its rounds in order, and the ends of one round together. Give it to all
+              ends or to none, and the same to both ends of a test.
+            - A test starts when both its hosts have reached its round. Servers of different rounds may have the same I(tcp_port).
+            - A port whose last three tests failed skips the rest of the timetable.
+          type: int
+        timetable:
+          description: A name for the timetable. An end meets only a partner that has the same.
+          type: str
+        first_round:
+          description: The timetable's first round on any host. The default is 1. An end waits longer for each round before its own.
+          type: int
+        after:
+          description: Tests of earlier rounds on other hosts that must end before this one starts, as they use the same cable.
+          type: list
+          elements: dict
+          suboptions:
+            peer:
+              description: The name or address of that test's server.
+              type: str
+              required: true
+            tcp_port:
+              description: That test's TCP port.
+              type: int
+              default: 18515
+            round:
+              description: That test's round.
+              type: int
+              required: true
+        awaited_by:
+          description: For a server, how many ends have its test in their I(after).
+          type: int
         label:
           description: Anything. It comes back with the result.
           type: raw
@@ -97,6 +130,7 @@ DOCUMENTATION:
       description:
         - Let each end first meet the other on I(tcp_port), and wait up to this many seconds for it. Both hosts need this option.
         - Then the wait does not count towards I(timeout), and a blocked port is told from a test that hangs.
+        - With I(round), a host meets all its partners before its first test, and the default is I(timeout).
         - I(state=collected) takes it that all hosts have been started, and cuts what is left of the wait to 10 seconds.
       type: int
     timeout:
@@ -125,7 +159,7 @@ RETURN:
         (the typical one, or the average of a timed run), C(latency_average_us) and C(latency_p99_us).
       - What was not measured is null. C(cpus) are the processors that it was bound to.
       - C(failure) is the kind of error. It is C(unusable) if the end could not start, C(handshake) if the other end was not
-        reached, C(timeout), C(skipped) after an end that failed, or else C(error).
+        reached, C(timeout), C(skipped) after an end that failed or if the partner dropped out, or else C(error).
     returned: always; empty until the ends are collected
     type: list
     elements: dict

@@ -59,6 +59,7 @@ def test_every_port_of_every_rail_sends_and_receives(cluster, leaves, hosts_per_
     judgement = simulation.run(routes)
 
     assert (judgement["verdict"], {port["status"] for port in judgement["ports"]}) == ("pass", {"good"})
+    assert len(simulation.timetables) == 1
     pairs = list(itertools.chain(*simulation.rounds))
     assert {sender for sender, _ in pairs} == {receiver for _, receiver in pairs} == set(simulation.ports)
     assert all(sender[1] == receiver[1] for sender, receiver in pairs)
@@ -162,7 +163,7 @@ def test_a_narrow_slot_is_named_unless_the_host_checks_have(cluster):
     simulation = cluster(faults=Faults(pcie_widths={"node0003": 8}))
     assert "x8 at 16 GT/s, and the card can do x16" in message(simulation.run())
 
-    hosts = simulation.offers()
+    hosts = simulation.host_ports()
     hosts[3]["findings"] = [{"check": "pcie", "severity": "error", "message": "mlx5_0 (0000:40:00.0) has x8."}]
     judgement = simulation.run(hosts=hosts, skip_known=True)
     assert (judgement["verdict"], judgement["findings"], judgement["ports"][3]["status"]) == ("fail", [], "slow")
@@ -175,7 +176,7 @@ def test_a_narrow_slot_is_named_unless_the_host_checks_have(cluster):
 def test_a_slow_port_behind_a_narrow_bridge_is_laid_on_its_slot(cluster):
     simulation = cluster()
     simulation.faults.slow_port("node0003", 0.5)
-    hosts = simulation.offers()
+    hosts = simulation.host_ports()
     hosts[3]["findings"] = [
         {"check": "pcie", "severity": "warning", "message": "mlx5_0 (0000:40:00.0): a bridge runs x8."}
     ]
@@ -245,10 +246,10 @@ def test_nothing_measured_is_a_failure(cluster):
 def test_messages_are_large_by_default_and_the_settings_come_with_the_verdict(cluster):
     """Field fault: a short run at perftest's default message size makes a good link measure slow."""
     simulation = cluster(1, 2)
-    hosts = simulation.offers()
+    hosts = simulation.host_ports()
     hosts[0]["gpus"] = {"mlx5_0": "3"}
 
-    bandwidth, latency = simulation.call(hosts=hosts)["ends"]["node0000"]
+    bandwidth, latency = simulation.call(hosts=hosts)["ends"]["node0000"][:2]
 
     assert (bandwidth["size"], bandwidth["queue_pairs"], bandwidth["gpu"], "gpu" in latency) == (1 << 20, 2, 3, False)
     settings = simulation.run(settings={"duration": 5})["settings"]
@@ -271,5 +272,5 @@ def test_messages_are_large_by_default_and_the_settings_come_with_the_verdict(cl
 def test_bad_input_is_refused_and_nothing_is_written(cluster, options, expected):
     simulation = cluster(1, 2)
     with pytest.raises(RuntimeError, match=expected):
-        simulation.call(**{"hosts": simulation.offers(), **options})
+        simulation.call(**{"hosts": simulation.host_ports(), **options})
     assert list(simulation.folder.iterdir()) == []

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from lab.fabric import fat_tree
+from lab.traffic import by_round
 
 
 def ibtracert(fabric, source, destination):
@@ -61,16 +62,18 @@ def test_planned_pairs_share_no_cable_by_ibtracert_and_a_slow_one_at_the_top_is_
 
     plan = fabric.succeed("ib_perf_plan", hosts=hosts, **files)
     while not plan["finished"]:
-        clients = {name: ends[0] for name, ends in plan["ends"].items() if ends[0]["role"] == "client"}
-        routes = {end["label"]["trial"]: ibtracert(fabric, name, end["peer"]) for name, end in clients.items()}
-        exits = [hop for route in routes.values() for hop in route]
-        assert len(exits) == len(set(exits))
-        slow = slow or next((route[2] for route in routes.values() if len(route) == 6), None)
-        results = [
-            {**end, "bandwidth_gbps": 90 if slow in routes[end["label"]["trial"]] else 196, "latency_us": 1.1}
-            for ends in plan["ends"].values()
-            for end in ends
-        ]
+        results = []
+        for together in by_round(plan["ends"]).values():
+            clients = {name: ends[0] for name, ends in together.items() if ends[0]["role"] == "client"}
+            routes = {end["label"]["trial"]: ibtracert(fabric, name, end["peer"]) for name, end in clients.items()}
+            exits = [hop for route in routes.values() for hop in route]
+            assert len(exits) == len(set(exits))
+            slow = slow or next((route[2] for route in routes.values() if len(route) == 6), None)
+            results += [
+                {**end, "bandwidth_gbps": 90 if slow in routes[end["label"]["trial"]] else 196, "latency_us": 1.1}
+                for ends in together.values()
+                for end in ends
+            ]
         plan = fabric.succeed("ib_perf_plan", journal=files["journal"], results=results)
 
     [finding] = plan["judgement"]["findings"]

@@ -5,7 +5,7 @@
 #include "system/job.h"
 #include "system/wait.h"
 
-namespace ibkit::performance {
+namespace ibkit::perftest {
 
 // As after Ctrl-C on the controller.
 inline bool nobody_reads_the_result() {
@@ -19,4 +19,4 @@ inline bool attend(const Job& job, std::chrono::seconds limit) {
     return !nobody_reads_the_result();
 }
 
-}  // namespace ibkit::performance
+}  // namespace ibkit::perftest

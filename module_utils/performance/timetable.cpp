@@ -1,0 +1,109 @@
+#include "performance/timetable.h"
+
+namespace ibkit::performance {
+namespace {
+constexpr size_t kMostEnds = 150'000;  // their results are about 70 MB of JSON
+constexpr size_t kMostCoverageRounds = 16;
+constexpr size_t kUsualSteps = 8;  // rounds after the fixed ones, with the retests
+constexpr size_t kLeastRetests = 4;
+
+// Hosts go through a timetable by themselves, also after Ctrl-C, so it should take only minutes.
+size_t rounds_in_a_timetable(const Testbed& testbed, long duration) {
+    constexpr long kSeconds = 300;
+    constexpr long kSecondsToSetUp = 4;
+    constexpr long kLeastRounds = 8;
+    const auto by_time = static_cast<size_t>(std::max(kLeastRounds, kSeconds / (duration + kSecondsToSetUp)));
+    return std::clamp<size_t>(kMostEnds / (2 * testbed.ports.size()), 1, by_time);
+}
+
+void append(std::vector<Trial>& trials, const std::vector<Trial>& more) {
+    trials.insert(trials.end(), more.begin(), more.end());
+}
+
+// The trials with the results that a healthy cluster is sure to give.
+std::vector<Trial> assume_healthy(const Analysis& before, std::vector<Trial> trials) {
+    for (Trial& trial : trials) {
+        trial.sender_end = trial.receiver_end = Ending::done;
+        trial.gbps = trial.latency_us = 0;
+    }
+    const Analysis sharing(before.testbed, trials, {}, before.limits);
+    for (size_t index = 0; index < trials.size(); ++index) {
+        if (!sharing.readings[index].crowded) trials[index].gbps = before.limit_of(sharing.readings[index].path);
+    }
+    return trials;
+}
+
+void add_coverage(Timetable& first, const Analysis& before) {
+    std::vector<Trial> assumed = assume_healthy(before, first.trials);
+    for (size_t step = 1; step <= kMostCoverageRounds; ++step) {
+        const auto round = plan_coverage(Analysis(before.testbed, assumed, {}, before.limits), first.rounds + 1, step);
+        // The first step does not look for untried cables, so the second may have work though the first has none.
+        if (round.empty() && step > 1) return;
+        if (!round.empty()) ++first.rounds;
+        append(first.trials, round);
+        append(assumed, assume_healthy(before, round));
+    }
+}
+
+// A timetable whose hosts have all dropped out stays empty, since callers count on their number.
+Timetable next_fixed_rounds(const Analysis& analysis, size_t done, size_t fixed, long duration) {
+    const size_t most = rounds_in_a_timetable(analysis.testbed, duration);
+    Timetable next{.rounds = std::min(most, fixed - done), .certain = (fixed - done + most - 1) / most};
+    for (size_t round = done + 1; round <= done + next.rounds; ++round)
+        append(next.trials, plan_all_pairs(analysis, round));
+    return next;
+}
+
+Timetable next_retests(const Analysis& analysis, const Journal& journal, size_t fixed) {
+    const size_t coverage_steps = std::max(journal.first_timetable_rounds, fixed) - fixed;
+    const size_t last_step = std::max(kUsualSteps, coverage_steps + kLeastRetests);
+    const size_t step = journal.rounds + 1 - fixed;
+    if (step > last_step) return {};
+    auto trials = plan_retests(analysis, journal.rounds + 1, step, last_step);
+    return trials.empty() ? Timetable() : Timetable{1, std::move(trials), 1};
+}
+
+}  // namespace
+
+Timetable plan_timetable(const Analysis& analysis, const Journal& journal, Schedule schedule, long duration) {
+    const size_t fixed = fixed_rounds(analysis.testbed, schedule);
+    Timetable next;
+    if (journal.rounds < fixed) {
+        next = next_fixed_rounds(analysis, journal.rounds, fixed, duration);
+    } else if (journal.rounds > 0) {
+        next = next_retests(analysis, journal, fixed);
+    }
+    if (journal.rounds == 0 && next.rounds == fixed) {
+        add_coverage(next, analysis);
+        next.certain = next.rounds > 0 ? 1 : 0;
+    }
+    for (Trial& trial : next.trials) {
+        trial.first_round = journal.rounds + 1;
+        trial.last_round = journal.rounds + next.rounds;
+    }
+    return next;
+}
+
+std::vector<std::vector<size_t>> find_predecessors(const Testbed& testbed, const std::vector<Trial>& trials,
+                                                   size_t fixed_rounds) {
+    const auto is_in = [&](size_t port, const Trial& trial) {
+        const std::string& host = testbed.ports[port].endpoint.host;
+        return host == testbed.ports[trial.sender].endpoint.host || host == testbed.ports[trial.receiver].endpoint.host;
+    };
+    std::vector<std::vector<size_t>> predecessors(trials.size());
+    std::map<Part, size_t> last_users;
+    for (size_t index = 0; index < trials.size(); ++index) {
+        const Trial& trial = trials[index];
+        if (trial.round <= fixed_rounds) continue;
+        for (const Part part : testbed.path(trial.sender, trial.receiver).parts) {
+            if (!testbed.is_cable(part)) continue;
+            const size_t last = std::exchange(last_users.emplace(part, index).first->second, index);
+            const bool shares_a_host = is_in(trial.sender, trials[last]) || is_in(trial.receiver, trials[last]);
+            if (!shares_a_host && std::ranges::count(predecessors[index], last) == 0)
+                predecessors[index].push_back(last);
+        }
+    }
+    return predecessors;
+}
+
+}  // namespace ibkit::performance

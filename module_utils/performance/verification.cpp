@@ -1,0 +1,205 @@
+#include "performance/verification.h"
+
+#include <filesystem>
+
+#include "fabric/formats/topology_file.h"
+#include "performance/judgement.h"
+#include "performance/summary.h"
+#include "performance/timetable.h"
+#include "perftest/perftest.h"
+
+namespace ibkit::performance {
+namespace {
+
+Limits read_limits(const Options& options) {
+    return {options.decimal("floor_percent", 0, 100), options.decimal("peer_percent", 0, 100),
+            options.decimal("latency_warning_us", 0, 1e9), options.decimal("latency_p99_us", 0, 1e9),
+            options.decimal("latency_peer_factor", 1, 1e9)};
+}
+
+// What both ends of each bandwidth test get, with the defaults filled in.
+Json read_settings(const Options& options) {
+    Json settings = options.has("settings") ? options.raw("settings") : Json::object();
+    const Options given(settings, "settings");
+    perftest::End end;
+    end.place = "settings";
+    end.test = "write_bw";
+    end.message_bytes = given.number("size", 1, (1L << 31) - 1);
+    end.iterations = given.number("iterations", 5, 100'000'000);
+    end.duration = given.number("duration", 1, 86400);
+    end.queue_pairs = given.number("queue_pairs", 1, 16384);
+    end.gid_index = given.number("gid_index", 0, 255);
+    end = perftest::with_defaults(end);
+    settings.update({{"size", or_null(end.message_bytes)}, {"queue_pairs", or_null(end.queue_pairs)}});
+    return settings;
+}
+
+// One verification, from its first round to its verdict.
+class Verification {
+  public:
+    Verification(Task& task, std::string path)
+        : task_(task),
+          path_(std::move(path)),
+          journal_(open_journal()),
+          options_(journal_.options),
+          bed_(options_.raw("hosts")),
+          limits_(read_limits(options_)),
+          settings_(read_settings(options_)),
+          schedule_(options_.text("schedule") == "full" ? Schedule::full : Schedule::quick),
+          first_tcp_port_(options_.number("tcp_port", 1, 65000).value_or(0)) {
+        learn_fabric();
+        for (const auto& trial : journal_.trials) {
+            if (std::max(trial.sender, trial.receiver) >= bed_.ports.size())
+                throw Error(path_, " is damaged. Begin again, with hosts.");
+        }
+    }
+
+    void advance() {
+        const bool goes_on = task_.options.has("hosts") || journal_.awaits_results;
+        const size_t fixed = fixed_rounds(bed_, schedule_);
+        if (journal_.awaits_results) {
+            if (!task_.options.has("results"))
+                throw Error("results is missing: round ", journal_.rounds, " of ", path_, " waits for them.");
+            journal_.take_results(task_.options.raw("results"));
+            if (journal_.rounds <= fixed) summarise(journal_, bed_, limits_);
+        }
+        const Analysis analysis(bed_, journal_.trials, journal_.summary, limits_);
+        const Timetable next =
+            goes_on ? plan_timetable(analysis, journal_, schedule_, settings_.value("duration", 0L)) : Timetable();
+        journal_.awaits_results = next.rounds > 0;
+        task_.result.update({{"finished", !journal_.awaits_results},
+                             {"fixed_rounds", fixed},
+                             {"timetables", next.certain},
+                             {"ends", Json::object()}});
+        if (journal_.awaits_results) {
+            hand_out(next, fixed);
+        } else {
+            describe_verdict(analysis);
+        }
+        task_.result["round"] = journal_.rounds;
+        if (!task_.check_mode && goes_on) task_.host.files.replace(path_, journal_.render());
+    }
+
+  private:
+    Journal open_journal() const {
+        const Options& options = task_.options;
+        if (options.has("hosts")) {
+            if (options.has("results")) throw Error("hosts begins anew, and results goes on. Give one of them.");
+            Json kept = Json::object();
+            for (const char* name :
+                 {"hosts", "tcp_port", "schedule", "settings", "snapshot", "node_name_map", "start_delay", "skip_known",
+                  "floor_percent", "peer_percent", "latency_warning_us", "latency_p99_us", "latency_peer_factor"}) {
+                if (options.has(name)) kept[name] = options.raw(name);
+            }
+            return {.options = kept};
+        }
+        const auto text = task_.host.files.read(path_);
+        if (!text) throw Error("There is no journal ", path_, ". Begin one with hosts.");
+        return Journal::parse(*text, path_);
+    }
+
+    void learn_fabric() {
+        const auto snapshot = options_.optional_text("snapshot");
+        if (!snapshot) return;
+        const auto read = [&](const char* option, const std::string& file) {
+            return fabric::read_saved_text(task_.host, option, std::filesystem::absolute(file));
+        };
+        const auto names = options_.optional_text("node_name_map");
+        bed_.learn_fabric(read("snapshot", *snapshot), *snapshot,
+                          names ? fabric::parse_name_map(read("node_name_map", *names), *names) : fabric::NameMap());
+        try {
+            for (const Json& finding : task_.options.raw("fabric_findings"))
+                bed_.add_finding(fabric::read_saved_finding(finding));
+        } catch (const Json::exception&) {
+            throw Error("fabric_findings must be the findings that ib_fabric returned.");
+        }
+    }
+
+    long tcp_port_of(const Trial& trial) const {
+        return first_tcp_port_ + static_cast<long>(bed_.ports[trial.receiver].rail);
+    }
+
+    // `order` is what the bandwidth test's end needs in order to keep its place in the timetable.
+    void add_ends(size_t index, bool sends, Json order) {
+        const Trial& trial = journal_.trials[index];
+        const TestPort& own = bed_.ports[sends ? trial.sender : trial.receiver];
+        Json end{
+            {"role", sends ? "client" : "server"}, {"device", own.endpoint.device}, {"port", own.endpoint.port},
+            {"tcp_port", tcp_port_of(trial)},      {"round", trial.round},          {"label", journal_.label(index)}};
+        if (sends) end["peer"] = bed_.ports[trial.receiver].endpoint.address;
+        Json& ends = task_.result["ends"][own.endpoint.host];
+
+        Json& bandwidth = ends.emplace_back(std::move(order));
+        bandwidth.update(end);
+        bandwidth.update(settings_);
+        bandwidth["test"] = "write_bw";
+        if (own.gpu) bandwidth["gpu"] = *own.gpu;
+
+        Json& latency = ends.emplace_back(std::move(end));
+        latency["test"] = "write_lat";
+        latency["follows"] = true;
+        if (settings_.contains("gid_index")) latency["gid_index"] = settings_["gid_index"];
+    }
+
+    void hand_out(const Timetable& timetable, size_t fixed) {
+        // The time keeps the hosts from taking what an interrupted run left for this timetable.
+        const auto now = std::chrono::system_clock::now().time_since_epoch();
+        const std::string name = cat(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
+        const Json place{{"timetable", name}, {"first_round", journal_.rounds + 1}};
+        const auto predecessors = find_predecessors(bed_, timetable.trials, fixed);
+        std::vector<size_t> successors(predecessors.size());
+        for (const auto& own : predecessors) {
+            for (const size_t earlier : own) ++successors[earlier];
+        }
+        for (size_t index = 0; index < timetable.trials.size(); ++index) {
+            Json server = place;
+            Json client = place;
+            if (successors[index] > 0) server["awaited_by"] = successors[index];
+            for (const size_t earlier : predecessors[index]) {
+                const Trial& trial = timetable.trials[earlier];
+                client["after"].push_back({{"peer", bed_.ports[trial.receiver].endpoint.address},
+                                           {"tcp_port", tcp_port_of(trial)},
+                                           {"round", trial.round}});
+            }
+            journal_.trials.push_back(timetable.trials[index]);
+            add_ends(journal_.trials.size() - 1, false, std::move(server));
+            add_ends(journal_.trials.size() - 1, true, std::move(client));
+        }
+        if (journal_.rounds == 0) journal_.first_timetable_rounds = timetable.rounds;
+        journal_.rounds += timetable.rounds;
+        constexpr size_t kLeastWait = 60;
+        const long delay = options_.number("start_delay", 0, 3000).value_or(0);
+        task_.result["wait"] = kLeastWait + task_.result["ends"].size();
+        task_.result["start_at"] = delay > 0 ? std::time(nullptr) + delay : 0;
+    }
+
+    void describe_verdict(const Analysis& analysis) {
+        Json judgement = describe_judgement(analysis, judge(analysis, first_tcp_port_), options_.flag("skip_known"));
+        Json settings = settings_;
+        settings["gpu"] = std::ranges::any_of(bed_.ports, [](const auto& port) { return port.gpu.has_value(); });
+        judgement.update(
+            {{"schedule", options_.text("schedule")}, {"rounds", journal_.rounds}, {"settings", settings}});
+        task_.result["judgement"] = std::move(judgement);
+        task_.result["wants_counters"] =
+            options_.optional_text("snapshot") &&
+            std::ranges::any_of(analysis.readings, [](auto& one) { return !one.open.empty(); });
+    }
+
+    Task& task_;
+    std::string path_;
+    Journal journal_;
+    Options options_;
+    Testbed bed_;
+    Limits limits_;
+    Json settings_;
+    Schedule schedule_;
+    long first_tcp_port_;
+};
+
+}  // namespace
+
+void advance_verification(Task& task) {
+    Verification(task, std::filesystem::absolute(task.options.text("journal"))).advance();
+}
+
+}  // namespace ibkit::performance

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ansible/task.h"
+
+namespace ibkit::perftest {
+
+// One call of ib_perftest: starts, collects or cancels the ends that run under a job's name.
+void control_tests(Task& task);
+
+}  // namespace ibkit::perftest
