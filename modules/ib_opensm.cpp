@@ -1,254 +1,26 @@
-#include <thread>
-
-#include "ansible/task.h"
-#include "fabric/vocabulary.h"
+#include "opensm/installation.h"
+#include "opensm/managers.h"
 #include "opensm/request.h"
-#include "opensm/status.h"
-#include "packages/package_manager.h"
-#include "rdma/kernel_modules.h"
-#include "system/download.h"
 #include "system/error.h"
 #include "system/services.h"
-#include "system/wait.h"
 
 namespace ibkit {
-namespace {
-using namespace opensm;
-using rdma::Guid;
-
-constexpr std::chrono::seconds kHandoverTime{30};
-
-void install(Task& task) {
-    const Host& host = task.host;
-    std::unique_ptr<packages::PackageManager> manager;
-    if (!host.tools.has("opensm") ||
-        is_held(host.files)) {  // While it is held, an installation may have been cut short.
-        manager = packages::open_package_manager(host, read_supported_os(host.files), task.check_mode);
-        task.lock("packages");
-    }
-    task.converge([&] {
-        Plan plan;
-        if (manager && !manager->installed_version("opensm")) {
-            const packages::Transaction transaction = manager->resolve({{"opensm"}});
-            std::string packages;
-            for (const auto& change : transaction.changes) packages += cat(change.name, " ", change.version, "\n");
-            plan_hold(plan, host);
-            plan.add(
-                {"install opensm", "packages", "", packages, [&manager, transaction] { manager->apply(transaction); }});
-        }
-        return plan;
-    });
-}
-
-class Managers {
-  public:
-    Managers(Task& task, const Settings& settings)
-        : task_(task), setup_(task.host, settings), ours_(read_guids(task.options, "peers")) {
-        for (const auto& port : infiniband_ports(rdma::read_devices(task.host.files))) ours_.push_back(port.guid);
-        for (const auto& instance : setup_.instances) {
-            logs_.emplace_back(task.host.files, instance);
-            former_options_.push_back(parse_options(task.host.files.read(instance.options_path).value_or("")));
-        }
-        task.result["faults"] = Json::array();
-        task.result["version"] = setup_.build.version();
-        task.result["layout"] = name_of(setup_.layout.packager);
-        task.result["partitions_checksum"] = cache_name(setup_.partitions_text);
-        describe();
-    }
-
-    void run() {
-        const Host& host = task_.host;
-        const bool has_work = !plan_managers(host, setup_).steps.empty();
-        task_.converge([&] {
-            Plan plan;
-            plan_mad_driver(plan, host);
-            return plan;
-        });
-        const bool asks =
-            task_.options.text("verify") != "never" && (!task_.check_mode || rdma::has_mad_driver(host.files));
-        if (asks && has_work) look_before_changing();
-        task_.converge([&] { return plan_managers(host, setup_); });
-        if (asks && !(has_work && task_.check_mode)) verify();
-    }
-
-  private:
-    View look(size_t index) const {
-        return look_from(setup_.instances[index], number_of(former_options_[index], "m_key").value_or(0));
-    }
-
-    void look_before_changing() {
-        bool returns_as_it_was = true;
-        for (const auto& instance : setup_.instances) {
-            const OptionValues& present = former_options_[views_.size()];
-            views_.push_back(look(views_.size()));
-            returns_as_it_was = returns_as_it_was && is_managed(task_.host.files, instance.unit) &&
-                                number_of(present, "sm_priority") == instance.priority();
-        }
-        describe();
-        check_ports_are_free(task_.host, setup_, views_);
-        check_no_fabric_is_orphaned(task_.host, setup_, views_);
-        // Without peers, the standby that stood in for this manager cannot be told from a stranger.
-        const bool may_take_over =
-            task_.options.flag("allow_takeover") || (returns_as_it_was && !task_.options.has("peers"));
-        if (!may_take_over) check_no_takeover(setup_, views_, ours_);
-    }
-
-    bool was_refreshed(const Instance& instance) const {
-        const auto changes = task_.result["changes"].get<Strings>();
-        return std::ranges::any_of(Strings{"start ", "restart ", "reload "},
-                                   [&](const auto& verb) { return has_item(changes, verb + instance.unit); });
-    }
-
-    bool is_master(size_t index) const {
-        return views_[index].master() != nullptr && views_[index].master()->guid == setup_.instances[index].port.guid;
-    }
-
-    bool is_still_sweeping(size_t index) const {
-        return is_master(index) && was_refreshed(setup_.instances[index]) && !logs_[index].has_new_sweep();
-    }
-
-    // A reloaded standby tells the master of its higher priority in one trap, which can be lost. Its start announces it
-    // anew, and costs the fabric nothing.
-    void restart_if_overlooked(const Instance& instance, const View& view) {
-        const SeenManager* awaited = awaited_master(view);
-        const std::string change = cat("restart ", instance.unit, ", which the master has overlooked");
-        if (awaited == nullptr || awaited->guid != instance.port.guid || !was_refreshed(instance) ||
-            has_item(task_.result["changes"].get<Strings>(), change)) {
-            return;
-        }
-        task_.result["changes"].push_back(change);
-        task_.host.tools.check({{"systemctl", "restart", instance.unit}});
-    }
-
-    // Gives the fault that is left when the time is up.
-    std::optional<std::string> await(size_t index) {
-        const Instance& instance = setup_.instances[index];
-        const auto is_running = [&] {
-            return std::ranges::count(read_processes(task_.host.files), instance.unit, &Process::unit) > 0;
-        };
-        std::optional<std::string> fault;
-        const std::chrono::seconds patience(task_.options.number("timeout", 0, 3600).value_or(0));
-        const auto handover_is_due = std::chrono::steady_clock::now() + kHandoverTime;
-        wait_until(patience, [&] {
-            const auto started = std::chrono::steady_clock::now();
-            const View& view = views_[index] = look(index);
-            fault = fault_of(instance, view);
-            if (!fault && awaited_master(view) == nullptr && !is_still_sweeping(index)) return true;
-            if (!wait_until(std::chrono::seconds(1), is_running)) {  // A daemon changes its PID as it starts.
-                fault = "it has ended";
-                return true;
-            }
-            if (patience.count() == 0) return true;
-            if (!fault && started > handover_is_due) restart_if_overlooked(instance, view);
-            // The manager needs the fabric more than we do.
-            std::this_thread::sleep_for(std::chrono::milliseconds(100) +
-                                        2 * (std::chrono::steady_clock::now() - started));
-            return false;
-        });
-        describe();
-        return fault;
-    }
-
-    void complain(const std::string& fault) {
-        if (task_.options.text("verify") == "strict") throw Error(fault);
-        task_.result["faults"].push_back(fault);
-    }
-
-    void verify() {
-        views_.resize(setup_.instances.size(), View({}));
-        for (size_t index = 0; index < views_.size(); ++index) {
-            const Instance& instance = setup_.instances[index];
-            if (const auto fault = await(index)) {
-                complain(cat("OpenSM on ", instance.port, " is not at work: ", *fault, ". See ",
-                             instance.options.at("log_file"), "."));
-                continue;
-            }
-            const SeenManager& master = *views_[index].master();
-            if (const SeenManager* awaited = awaited_master(views_[index])) {
-                task_.warn(cat(master, " has not yet handed the fabric over to ", *awaited, "."));
-            }
-            if (is_still_sweeping(index)) {
-                task_.warn(cat("OpenSM on ", instance.port, " has not finished a sweep without errors yet. See ",
-                               instance.options.at("log_file"), "."));
-            }
-            warn_of_fallback(index);
-            if (is_ours(master)) continue;
-            const std::string news = cat("OpenSM on ", instance.port, " is only a standby: the master is ", master);
-            if (task_.options.has("peers")) {
-                complain(news +
-                         ", which is none of yours. Turn that one off, or give yours a higher priority and allow a "
-                         "takeover.");
-            } else {
-                task_.warn(news + ".");
-            }
-        }
-    }
-
-    void warn_of_fallback(size_t index) {
-        const Instance& instance = setup_.instances[index];
-        const auto asked = instance.options.find("routing_engine");
-        if (!is_master(index) || asked == instance.options.end() || asked->second == "(null)") return;
-        const std::string first = asked->second.substr(0, asked->second.find_first_of(", "));
-        if (const auto used = logs_[index].routing_engine(); used && used != first) {
-            task_.warn(cat("The routing engine ", first, " could not route the fabric at ", instance.port,
-                           ", so OpenSM fell back to ", *used, ". Check root_guids and the cabling, and see ",
-                           instance.options.at("log_file"), "."));
-        }
-    }
-
-    bool is_ours(const SeenManager& manager) const { return has_item(ours_, manager.guid); }
-
-    void describe() {
-        Json& all = task_.result["instances"] = Json::array();
-        for (const auto& instance : setup_.instances) {
-            const size_t index = all.size();
-            Json& entry = all.emplace_back(Json{{"guid", instance.port.guid.text()},
-                                                {"device", instance.port.device},
-                                                {"port", instance.port.port.number},
-                                                {"unit", instance.unit},
-                                                {"priority", instance.priority()},
-                                                {"subnet_prefix", instance.options.at("subnet_prefix")},
-                                                {"state", nullptr},
-                                                {"routing_engine", nullptr},
-                                                {"master", nullptr}});
-            if (index >= views_.size()) continue;
-            if (const SeenManager* own = views_[index].manager_at(instance.port.guid))
-                entry["state"] = fabric::word_for(own->state);
-            if (is_master(index)) entry["routing_engine"] = or_null(logs_[index].routing_engine());
-            if (const SeenManager* master = views_[index].master()) {
-                entry["master"] = {{"guid", master->guid.text()},
-                                   {"priority", master->priority},
-                                   {"description", master->description},
-                                   {"ours", is_ours(*master)}};
-            }
-        }
-    }
-
-    Task& task_;
-    const Setup setup_;
-    std::vector<Guid> ours_;
-    std::vector<OptionValues> former_options_;
-    std::vector<Log> logs_;
-    std::vector<View> views_;
-};
-
-}  // namespace
 
 void run_module(Task& task) {
-    const Settings settings = read_settings(task.options);
-    read_guids(task.options, "peers");
-    task.options.number("timeout", 0, 3600);
+    const IbOpensmOptions options(task.options);
+    const opensm::Settings settings = opensm::read_settings(options);
+    const opensm::Supervision supervision = opensm::read_supervision(options);
     if (!systemd_is_running(task.host.files))
         throw Error("OpenSM is run by systemd, and this host has not booted with it.");
     task.lock("opensm");
-    const std::string state = task.options.text("state");
-    if (state == "stopped") {
-        task.converge([&] { return plan_no_managers(task.host); });
+    if (options.state == "stopped") {
+        task.converge([&] { return opensm::plan_no_managers(task.host); });
         return;
     }
-    if (!task.host.tools.has("opensm")) choose_ports(rdma::read_devices(task.host.files), settings.ports, std::nullopt);
-    install(task);
-    if (state == "started") Managers(task, settings).run();
+    if (!task.host.tools.has("opensm"))
+        opensm::choose_ports(rdma::read_devices(task.host.files), settings.ports, std::nullopt);
+    opensm::install_opensm(task);
+    if (options.state == "started") opensm::run_managers(task, settings, supervision);
 }
 
 }  // namespace ibkit

@@ -59,7 +59,7 @@ std::optional<std::string> secret_on(std::string line) {
 
 }  // namespace
 
-OptionValues parse_options(std::string_view text) {
+OptionValues parse_options_file(std::string_view text) {
     OptionValues options;
     for (const auto& whole : lines(text)) {
         const std::string line = trim(whole.substr(0, whole.find('#')));
@@ -126,7 +126,7 @@ Build::Reading Build::try_out(const OptionValues& options) const {
     files.replace(given, render_options(options));
     const Output output =
         host_.tools.run({{"opensm", "--config", files.outside(given), "--create-config", files.outside(understood)}});
-    Reading reading{output.out, parse_options(files.read(understood).value_or(""))};
+    Reading reading{output.out, parse_options_file(files.read(understood).value_or(""))};
     files.remove(folder);
     if (!output.ok() || reading.values.empty())
         throw Error("OpenSM does not list its options (", output.error_summary(), ").");
@@ -165,8 +165,8 @@ OptionValues Build::accept(OptionValues options) const {
                         parts[1].starts_with("virt_") ? "Only NVIDIA's OpenSM supports virtualization: install that."
                                                       : "'opensm --create-config FILE' lists those that it has.");
         }
-        for (const char* complaint : {"Parsing error", "Invalid Cached Option", "Illegal ", "Warning: Cached Option"}) {
-            if (contains(line, complaint) && !contains(line, "Loading Cached Option")) {
+        for (const char* sign : {"Parsing error", "Invalid Cached Option", "Illegal ", "Warning: Cached Option"}) {
+            if (contains(line, sign) && !contains(line, "Loading Cached Option")) {
                 throw Error("OpenSM would not use a value in options. It says '", trim(line), "'.");
             }
         }

@@ -10,7 +10,7 @@ namespace ibkit::opensm {
 
 using OptionValues = std::map<std::string, std::string>;
 
-OptionValues parse_options(std::string_view text);
+OptionValues parse_options_file(std::string_view text);
 std::string render_options(const OptionValues& options);
 std::optional<uint64_t> number_of(const OptionValues& options, const std::string& name);
 

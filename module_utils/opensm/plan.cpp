@@ -139,7 +139,7 @@ class Planner {
     bool has_own_units() const { return setup_.layout.uses_own_units(setup_.instances.size()); }
     bool is_debian() const { return setup_.layout.packager == Packager::debian; }
     OptionValues present_options(const Instance& instance) const {
-        return parse_options(files_.read(instance.options_path).value_or(""));
+        return parse_options_file(files_.read(instance.options_path).value_or(""));
     }
 
     // The first file that we replace may be someone's work.

@@ -22,24 +22,39 @@ std::optional<Guid> guid_in(const Json& value) {
     return guid && guid->value != 0 ? guid : std::nullopt;
 }
 
-uint64_t number_in(const Options& item, const char* name) {
-    const auto number = parse_decimal_or_hex<uint64_t>(item.text(name));
-    if (!number) throw Error(name, " is '", item.text(name), "', but must be a number, with 0x if it is hexadecimal.");
+using PartitionOptions = IbOpensmOptions::PartitionsItem;
+
+uint64_t number_in(std::string_view option, const std::string& text) {
+    const auto number = parse_decimal_or_hex<uint64_t>(text);
+    if (!number) throw Error(option, " is '", text, "', but must be a number, with 0x if it is hexadecimal.");
     return *number;
 }
 
-std::vector<GroupFlag> read_flags(const Options& item) {
+GroupFlag read_flag(std::string_view option, const char* name, const std::string& text) {
+    GroupFlag flag{name, number_in(option, text)};
+    check_flag(flag);
+    return flag;
+}
+
+std::vector<GroupFlag> read_flags(const PartitionOptions& item) {
     std::vector<GroupFlag> flags;
-    if (item.has("rate")) flags.push_back({"rate", rate_code(item.decimal("rate"))});
-    if (item.has("mtu")) flags.push_back({"mtu", mtu_code(item.raw("mtu").get<long>())});
+    if (item.rate) flags.push_back({"rate", rate_code(*item.rate)});
+    if (item.mtu) flags.push_back({"mtu", mtu_code(*item.mtu)});
+    if (item.is_given(item.sl)) flags.push_back(read_flag("sl", "sl", item.sl.value_or("")));
+    if (item.is_given(item.scope)) flags.push_back(read_flag("scope", "scope", item.scope.value_or("")));
+    return flags;
+}
+
+std::vector<GroupFlag> read_group_flags(const Options& group) {
+    std::vector<GroupFlag> flags;
+    if (group.has("rate")) flags.push_back({"rate", rate_code(group.decimal("rate"))});
+    if (group.has("mtu")) flags.push_back({"mtu", mtu_code(group.raw("mtu").get<long>())});
     for (const auto& [option, flag] : {std::pair{"sl", "sl"},
                                        {"scope", "scope"},
                                        {"q_key", "Q_Key"},
                                        {"tclass", "TClass"},
                                        {"flow_label", "FlowLabel"}}) {
-        if (!item.has(option)) continue;
-        flags.push_back({flag, number_in(item, option)});
-        check_flag(flags.back());
+        if (group.has(option)) flags.push_back(read_flag(option, flag, group.text(option)));
     }
     return flags;
 }
@@ -77,23 +92,22 @@ MulticastGroup read_group(const Json& given) {
                                        "sl": {}, "scope": {}, "q_key": {}, "tclass": {}, "flow_label": {}})");
     const Json valid = validate_options(table, given.is_object() ? given : Json{{"mgid", given}});
     const Options group(valid);
-    return {lower(group.text("mgid")), read_flags(group)};
+    return {lower(group.text("mgid")), read_group_flags(group)};
 }
 
-Partition read_partition(const Options& item) {
-    const uint64_t key = number_in(item, "pkey");
+Partition read_partition(const PartitionOptions& item) {
+    const uint64_t key = number_in("pkey", item.pkey);
     if (key > UINT16_MAX || (key & kDefaultKey) == 0)
         throw Error("pkey is 0x", hex(key, 4), ", but must be from 0x0001 to 0x7fff, or that plus 0x8000.");
-    Partition partition{"", static_cast<uint16_t>(key & kDefaultKey), item.flag("ipoib"), item.flag("index0"),
-                        read_flags(item)};
+    Partition partition{"", static_cast<uint16_t>(key & kDefaultKey), item.ipoib, item.index0, read_flags(item)};
     partition.name =
-        item.word("name").value_or(partition.key == kDefaultKey ? "Default" : "p" + hex(*partition.key, 4));
-    for (const Json& group : item.raw("multicast_groups")) {
+        item.word(item.name).value_or(partition.key == kDefaultKey ? "Default" : "p" + hex(*partition.key, 4));
+    for (const Json& group : item.multicast_groups) {
         partition.groups.push_back(read_group(group));
         check_group(partition, partition.groups.back());
     }
-    const Membership usual = membership_in(item.text("membership"));
-    for (const Json& member : item.raw("members")) partition.members.push_back(read_member(member, usual));
+    const Membership usual = membership_in(item.membership);
+    for (const Json& member : item.members) partition.members.push_back(read_member(member, usual));
     if (partition.key == kDefaultKey && partition.members.empty()) {
         throw Error("The default partition has no members, which would cut the hosts off from each other. Give it ",
                     "members: [ALL], or [NONE] if that is meant.");
@@ -101,9 +115,9 @@ Partition read_partition(const Options& item) {
     return partition;
 }
 
-Partitions read_partitions(const Options& options) {
+Partitions read_partitions(const std::vector<PartitionOptions>& items) {
     Partitions partitions;
-    for (const auto& item : options.items("partitions")) {
+    for (const auto& item : items) {
         try {
             const Partition partition = read_partition(item);
             if (const auto twin = std::ranges::find(partitions, partition.key, &Partition::key);
@@ -142,9 +156,9 @@ void merge(OptionValues& options, const std::string& name, std::string_view our_
     }
 }
 
-Strings read_ports(const Options& options, OptionValues& values) {
+Strings read_ports(const IbOpensmOptions& options, OptionValues& values) {
     Strings ports;
-    for (const Json& port : options.raw("guid")) {
+    for (const Json& port : options.guid) {
         const auto guid = guid_in(port);
         ports.push_back(guid ? guid->text() : text_of(port));
     }
@@ -159,12 +173,9 @@ Strings read_ports(const Options& options, OptionValues& values) {
     return ports;
 }
 
-}  // namespace
-
-std::vector<Guid> read_guids(const Options& options, const char* name) {
+std::vector<Guid> read_guids(const char* name, const std::vector<Json>& values) {
     std::vector<Guid> guids;
-    if (!options.has(name)) return guids;
-    for (const Json& value : options.raw(name)) {
+    for (const Json& value : values) {
         const auto guid = guid_in(value);
         if (!guid) throw Error(name, " has '", text_of(value), "', which is not a GUID such as '0x0c42a10300a1b2c4'.");
         guids.push_back(*guid);
@@ -172,32 +183,43 @@ std::vector<Guid> read_guids(const Options& options, const char* name) {
     return guids;
 }
 
-Settings read_settings(const Options& options) {
+}  // namespace
+
+Settings read_settings(const IbOpensmOptions& options) {
     Settings settings;
-    settings.options = read_options(options.raw("options"));
+    settings.options = read_options(options.options);
     settings.ports = read_ports(options, settings.options);
-    if (const auto priority = options.number("priority", 0, 15))
+    if (const auto priority = options.within(options.priority, 0, 15))
         merge(settings.options, "sm_priority", "priority", cat(*priority));
-    if (const Strings engines = options.texts("routing_engine"); !engines.empty()) {
+    if (const Strings& engines = options.routing_engine; !engines.empty()) {
         check_option_text("routing_engine", join(engines, ","));
         merge(settings.options, "routing_engine", "routing_engine", join(engines, ","));
     }
-    settings.root_guids = read_guids(options, "root_guids");
+    settings.root_guids = read_guids("root_guids", options.root_guids);
     if (!settings.root_guids.empty() && settings.options.contains("root_guid_file")) {
         throw Error("root_guids and options.root_guid_file are both given. Keep one of the two.");
     }
-    if (options.has("partitions") && options.has("partitions_conf")) {
+    if (options.partitions && options.partitions_conf) {
         throw Error("partitions and partitions_conf are both given. Keep one of the two.");
     }
-    if (options.has("partitions")) settings.partitions = read_partitions(options);
-    if (options.has("partitions_conf")) {
-        if (!options.raw("partitions_conf").is_string())
+    if (options.partitions) settings.partitions = read_partitions(*options.partitions);
+    if (options.partitions_conf) {
+        if (!options.partitions_conf->is_string())
             throw Error("partitions_conf must be the text of a partitions.conf.");
-        settings.partitions_conf = options.raw("partitions_conf").get<std::string>();
+        settings.partitions_conf = options.partitions_conf->get<std::string>();
         parse_partitions(*settings.partitions_conf, "partitions_conf");
     }
-    settings.hosts_have_vfs = options.flag("hosts_have_vfs");
+    settings.hosts_have_vfs = options.hosts_have_vfs;
     return settings;
+}
+
+Supervision read_supervision(const IbOpensmOptions& options) {
+    Supervision supervision;
+    if (options.verify != "strict") supervision.verify = options.verify == "never" ? Verify::never : Verify::report;
+    if (options.peers) supervision.peers = read_guids("peers", *options.peers);
+    supervision.allow_takeover = options.allow_takeover;
+    supervision.timeout = std::chrono::seconds(options.within(options.timeout, 0, 3600));
+    return supervision;
 }
 
 }  // namespace ibkit::opensm

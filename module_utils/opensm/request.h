@@ -1,12 +1,12 @@
 #pragma once
 
-#include "ansible/options.h"
-#include "opensm/opensm.h"
+#include "opensm/managers.h"
+#include "options/ib_opensm.h"
 
 namespace ibkit::opensm {
 
 // Throws on all that is wrong with the module's options, as far as that can be told without OpenSM.
-Settings read_settings(const Options& options);
-std::vector<rdma::Guid> read_guids(const Options& options, const char* name);
+Settings read_settings(const IbOpensmOptions& options);
+Supervision read_supervision(const IbOpensmOptions& options);
 
 }  // namespace ibkit::opensm

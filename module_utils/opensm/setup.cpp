@@ -166,7 +166,7 @@ std::vector<LocalPort> choose_ports(const std::vector<rdma::Device>& devices, co
 Setup::Setup(const Host& host, const Settings& settings) : build(host), layout(read_layout(host.files)) {
     const auto devices = rdma::read_devices(host.files);
     const std::string present_text = host.files.read(layout.folder + "/opensm.conf").value_or("");
-    OptionValues present = parse_options(present_text);
+    OptionValues present = parse_options_file(present_text);
     std::optional<rdma::Guid> configured;
     if (const auto guid = number_of(present, "guid")) configured = rdma::Guid{*guid};
     const auto ports = choose_ports(devices, settings.ports, configured);

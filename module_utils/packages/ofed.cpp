@@ -75,6 +75,8 @@ Plan OfedPlanner::plan() {
     Plan plan;
     const DriverFacts& driver = driver_ = read_driver_facts(host_, os_, rdma::read_cards(host_.files));
     const bool runs_installer = needs_installer(driver);
+    runs_installer_ |= runs_installer;
+    disrupts_ |= runs_installer || lacks_stack(manager_, os_, settings_) || needs_build(driver);
     const InstallerRun run = runs_installer ? prepare_ofed_installer(host_, os_, settings_, *bundle_) : InstallerRun();
     if (runs_installer && bundle_->plan_readers(plan, manager_)) return plan;
     const bool adds_dependencies = bundle_ != nullptr && bundle_->plan_dependencies(plan, manager_, run.packages);
@@ -84,6 +86,7 @@ Plan OfedPlanner::plan() {
     const bool installs =
         runs_installer || adds_dependencies || plan_packages(plan, driver) || plan_build(plan, driver);
     const bool changed = plan_files(plan) || note.has_value();
+    disrupts_ = disrupts_ || (changed && can_reload_for_mismatch(driver));
     if (installs) return plan;
     if (bundle_ != nullptr) bundle_->warn_of_unused_options(plan);
     if (!plan_switch(plan, driver, changed)) plan_loading(plan, changed);
@@ -155,8 +158,21 @@ void OfedPlanner::plan_installer(Plan& plan, const DriverFacts& driver, const St
     changes_driver_ = true;
 }
 
+Transaction OfedPlanner::resolve_packages() {
+    try {
+        Transaction transaction = resolve_stack(manager_, os_, settings_);
+        disrupts_ |= changes_stack(transaction, os_, settings_);
+        return transaction;
+    } catch (const MissingPrerequisite&) {
+        // Without the repository, nothing shows that the installed release is the latest.
+        disrupts_ |=
+            settings_.upgrade && !settings_.from_bundle && (settings_.user_space || settings_.wants_vendor_driver());
+        throw;
+    }
+}
+
 bool OfedPlanner::plan_packages(Plan& plan, const DriverFacts& driver) {
-    const Transaction transaction = resolve_stack(manager_, os_, settings_);
+    const Transaction transaction = resolve_packages();
     if (transaction.changes.empty()) return false;
     auto new_driver = driver_in(transaction);
     if (!new_driver && settings_.wants_vendor_driver()) {
@@ -183,10 +199,13 @@ void OfedPlanner::predict_reboot(Plan& plan, const DriverFacts& driver) const {
     if (!obstacles.empty()) plan.reboot_needs.push_back(reboot_for("a new driver will be installed", obstacles));
 }
 
+bool OfedPlanner::needs_build(const DriverFacts& driver) const {
+    return settings_.wants_vendor_driver() && !is_built_from(driver.on_disk, installed_driver(manager_));
+}
+
 bool OfedPlanner::plan_build(Plan& plan, const DriverFacts& driver) {
-    if (!settings_.wants_vendor_driver()) return false;
+    if (!needs_build(driver)) return false;
     const auto package = installed_driver(manager_);
-    if (is_built_from(driver.on_disk, package)) return false;
     if (package) check_driver_will_work(host_, rdma::read_cards(host_.files), *package, settings_);
     const auto build = [this, package, module = driver.module] {
         note_change();
@@ -232,6 +251,11 @@ std::optional<OfedPlanner::Mismatch> OfedPlanner::find_mismatch(const DriverFact
         return Mismatch{cat("ib_ipoib is still loaded with ipoib_enhanced=", *enhanced), {"ib_ipoib"}};
     }
     return std::nullopt;
+}
+
+bool OfedPlanner::can_reload_for_mismatch(const DriverFacts& driver) const {
+    const auto mismatch = find_mismatch(driver);
+    return mismatch && reload_obstacles(mismatch->modules).empty();
 }
 
 Strings OfedPlanner::users_of(const Strings& modules) const {

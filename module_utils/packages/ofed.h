@@ -20,10 +20,18 @@ class OfedPlanner {
                 BusyInterfaces busy);
     Plan plan();
 
+    const OfedSettings& settings() const { return settings_; }
+    std::optional<Version> wanted_version() const {
+        return bundle_ != nullptr ? bundle_->version() : settings_.version;
+    }
     // As the last plan found it.
     const DriverFacts& driver() const { return driver_; }
     // Whether any plan so far installs or builds a driver, or changes the release.
     bool changes_driver() const { return changes_driver_; }
+    // Whether the run does anything for which a host is drained first. These two already count what only a later plan
+    // will show, and hold also after a plan has thrown MissingPrerequisite.
+    bool disrupts() const { return disrupts_; }
+    bool runs_installer() const { return runs_installer_; }
 
   private:
     struct Mismatch {
@@ -36,6 +44,7 @@ class OfedPlanner {
     bool plan_files(Plan& plan) const;
     bool needs_installer(const DriverFacts& driver) const;
     void plan_installer(Plan& plan, const DriverFacts& driver, const Strings& arguments);
+    Transaction resolve_packages();
     bool plan_packages(Plan& plan, const DriverFacts& driver);
     bool plan_build(Plan& plan, const DriverFacts& driver);
     void predict_reboot(Plan& plan, const DriverFacts& driver) const;
@@ -45,6 +54,8 @@ class OfedPlanner {
     void warn_of_other_drivers(Plan& plan, const DriverFacts& driver) const;
 
     std::optional<Mismatch> find_mismatch(const DriverFacts& driver) const;
+    bool needs_build(const DriverFacts& driver) const;
+    bool can_reload_for_mismatch(const DriverFacts& driver) const;
     Strings users_of(const Strings& modules) const;
     Strings reload_obstacles(const Strings& modules) const;
     Strings wanted_modules() const;
@@ -62,6 +73,8 @@ class OfedPlanner {
     BusyInterfaces busy_;
     DriverFacts driver_;
     bool changes_driver_ = false;
+    bool disrupts_ = false;
+    bool runs_installer_ = false;
 };
 
 inline constexpr std::string_view kOfedLedger = "ib_ofed";

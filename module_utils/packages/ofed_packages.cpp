@@ -116,10 +116,10 @@ bool is_step_back(PackageManager& manager, const PackageRequest& request, const 
                     "cannot be built without it. Enable a repository that has it, or boot a kernel whose headers are ",
                     "available. No kernel is installed for you.", index);
     }
-    const Strings offered = manager.available_versions(wish.names[0]);
-    if (settings.version && !offered.empty()) {
+    const Strings available = manager.available_versions(wish.names[0]);
+    if (settings.version && !available.empty()) {
         throw MissingPrerequisite("version is ", *settings.version, ", but the repositories have ", wish.names[0],
-                                  " only at ", join(offered),
+                                  " only at ", join(available),
                                   ". Choose one of those, or use that release's repository.", index);
     }
     throw MissingPrerequisite(join(wish.names, " or "), " is in no enabled repository of this host (", os,
@@ -182,6 +182,23 @@ Transaction resolve_stack(PackageManager& manager, const Os& os, const OfedSetti
     Transaction transaction = requests.empty() ? Transaction() : manager.resolve(requests);
     refuse_side_effects(transaction, settings);
     return transaction;
+}
+
+bool lacks_stack(PackageManager& manager, const Os& os, const OfedSettings& settings) {
+    return std::ranges::any_of(wishes(os, settings), [&](const Wish& wish) {
+        return is_of_stack(wish) && !is_installed(manager, wish, settings);
+    });
+}
+
+bool changes_stack(const Transaction& transaction, const Os& os, const OfedSettings& settings) {
+    Strings names = driver_packages();
+    names.emplace_back("ofed-scripts");
+    for (const auto& wish : stack_wishes(os, settings)) {
+        if (is_of_stack(wish) || wish.kind == Kind::follower)
+            names.insert(names.end(), wish.names.begin(), wish.names.end());
+    }
+    return std::ranges::any_of(transaction.changes,
+                               [&](const PackageChange& change) { return has_item(names, change.name); });
 }
 
 std::optional<PackageChange> driver_in(const Transaction& transaction) {

@@ -9,6 +9,12 @@ namespace ibkit::packages {
 // Empty, without a look at any index, if all of them are installed and no upgrade is asked for.
 Transaction resolve_stack(PackageManager& manager, const Os& os, const OfedSettings& settings);
 
+// Whether a package of the stack itself, rather than a tool or the kernel's headers, is missing or of another release.
+// It reads no index.
+bool lacks_stack(PackageManager& manager, const Os& os, const OfedSettings& settings);
+// Whether the transaction installs, replaces or removes such a package.
+bool changes_stack(const Transaction& transaction, const Os& os, const OfedSettings& settings);
+
 // NVIDIA's kernel driver, if the transaction installs or replaces it.
 std::optional<PackageChange> driver_in(const Transaction& transaction);
 // The same for what is installed.

@@ -40,8 +40,8 @@ std::optional<firmware::Setting> query(const Host& host, const rdma::Card& card,
     try {
         return firmware::query_settings(host, card.address(), {name}).at(name);
     } catch (const Error& error) {
-        const std::string complaint = lower(error.what());
-        if (contains(complaint, "doesn't support") || contains(complaint, "unsupported device")) return std::nullopt;
+        const std::string message = lower(error.what());
+        if (contains(message, "doesn't support") || contains(message, "unsupported device")) return std::nullopt;
         throw;
     }
 }

@@ -127,6 +127,18 @@ RETURN:
     returned: success
     type: list
     elements: dict
+  disrupts:
+    description:
+      - Whether the run does, or in check mode would do, anything for which a host is drained first. That is a change to
+        the stack's packages, a run of NVIDIA's installer, or a build or reload of the driver.
+      - Installing only I(tools), or the DKMS hook, does not count. Nor does a reboot, which is in C(reboot_required).
+      - While the repository is missing, it is true unless the stack is known to be at its target.
+    returned: success, and with C(missing_prerequisite)
+    type: bool
+  runs_installer:
+    description: Whether MLNX_OFED's installer runs, or would run in check mode. It replaces an installed MFT.
+    returned: success, and with C(missing_prerequisite)
+    type: bool
   reboot_required:
     description: Whether the host needs a reboot, judged from its state in this run. No module reboots.
     returned: success

@@ -162,7 +162,7 @@ bool snapshot(const std::string& input) {
 
 bool partitions(const std::string& input) {
     using namespace opensm;
-    without_secrets(render_options(parse_options(input)));
+    without_secrets(render_options(parse_options_file(input)));
     const auto file = attempt([&] { return parse_partitions(input, "file"); });
     if (!file) return false;
     const auto text = attempt([&] { return render_partitions(file->partitions); });

@@ -42,12 +42,15 @@ def converge(host, module, **options):
 
     result = succeed(host, module, **options)
     assert set(predicted["changes"]) <= set(result["changes"]) and row(result)[2] == "updated"
+    if module == "ib_ofed":
+        assert all(run["disrupts"] and run["runs_installer"] for run in (predicted, result))
     assert len([path for path in host.requests() if "/downloads/" in path or "/files/" in path]) <= 1
 
     host.run("rm -rf /var/cache/ibkit/downloads")
     host.clear_logs()
     again = succeed(host, module, **options)
     assert not again["changed"] and row(again)[2] == "current" and host.requests() == []
+    assert not again.get("disrupts") and not again.get("runs_installer")
     return result
 
 

@@ -65,7 +65,7 @@ def assert_settled(host, **options):
     before = snapshot(host, "/etc", "/boot", "/var")
     host.clear_logs()
     result = ofed(host, **options)
-    assert not result["changed"] and not result["reboot_required"], result
+    assert not result["changed"] and not result["reboot_required"] and not result["disrupts"], result
     assert host.requests() == []
     assert {line.split()[0] for line in host.calls()} <= {"modinfo"}
     assert snapshot(host, "/etc", "/boot", "/var") == before
@@ -92,6 +92,8 @@ def test_installs_nvidias_stack_as_predicted_without_a_kernel_or_a_burn(start, i
 
     result = ofed(host, **options, diff=True)
     assert result["diff"][: len(predicted["diff"])] == predicted["diff"] and not result["reboot_required"]
+    assert predicted["disrupts"] and result["disrupts"]
+    assert not predicted["runs_installer"] and not result["runs_installer"]
     assert set(predicted["diff"][0]["after"].splitlines()) == packages(host) - old_packages
     assert names(host) >= {"infiniband-diags", "mstflint", "perftest"}
     assert runs_nvidias_driver(host)
@@ -137,7 +139,7 @@ def test_reports_the_old_driver_as_loaded_until_the_reboot(start, image):
     facts = driver(host)
     assert facts["loaded"]["inbox"] and not facts["installed"]["inbox"] and facts["needs"] == "reload"
     again = ofed(host)
-    assert not again["changed"] and again["reboot_reasons"] == [reason]
+    assert not again["changed"] and again["reboot_reasons"] == [reason] and not again["disrupts"]
 
     host.run(["systemctl", "disable", "openibd"])  # it would make up for a stale initramfs
     host.reboot()
@@ -372,6 +374,28 @@ def test_says_to_set_up_the_repository_first(start_host, image):
     host = start_host(image=image)
     result = call(host, "ib_ofed", check=True)
     assert result["missing_prerequisite"] and "mlnx-ofed-basic is in no enabled repository" in result["msg"]
+
+
+def test_disrupts_only_for_work_on_the_driver(start_host):
+    host = start_host()
+    options = {"version": OLDER.version, "allow_reload": True, "tools": []}
+    result = call(host, "ib_ofed", **options, check=True)
+    assert result["missing_prerequisite"] and result["disrupts"] and not result["runs_installer"]
+    use_repository(host, version=OLDER.version)
+    assert ofed(host, **options)["disrupts"]
+
+    result = call(host, "ib_ofed", **options | {"tools": ["no-such-tool"]}, check=True)
+    assert result["missing_prerequisite"] and not result["disrupts"]
+
+    host.run(["dpkg", "--remove", "mokutil"])
+    options["tools"] = ["mokutil"]
+    # The reload comes only after the tools, so check mode does not list it.
+    result = ofed(host, **options, ipoib_enhanced=False, check=True)
+    assert "reload the driver" not in result["changes"] and result["disrupts"]
+    assert not ofed(host, **options | {"allow_reload": False}, ipoib_enhanced=False, check=True)["disrupts"]
+    for check in (True, False):
+        result = ofed(host, **options, dkms_hook=True, check=check)
+        assert "install the packages" in result["changes"] and not result["disrupts"]
 
 
 @rhel_in_full

@@ -10,19 +10,7 @@ using test::refusal;
 
 constexpr const char* kGuid = "0x0c42a10300a1b2c4";
 
-Settings settings_of(const char* given) {
-    Json options = {{"options", Json::object()}, {"guid", Json::array()}, {"hosts_have_vfs", false}};
-    options.update(Json::parse(given));
-    for (size_t index = 0; index < options.value("partitions", Json()).size(); ++index) {
-        Json& partition = options["partitions"][index];
-        partition.emplace("ipoib", false);
-        partition.emplace("index0", false);
-        partition.emplace("membership", "full");
-        partition.emplace("members", Json::array());
-        partition.emplace("multicast_groups", Json::array());
-    }
-    return read_settings(Options(options));
-}
+Settings settings_of(const char* given) { return read_settings(parse_options<IbOpensmOptions>(Json::parse(given))); }
 
 Partitions parsed_partitions(const std::string& text) { return parse_partitions(text, "file").partitions; }
 
@@ -93,8 +81,8 @@ class NvidiaHost : public testing::Test {
                 "guid 0\nlmc 0\nsm_priority 0\nforce_log_flush FALSE\nvirt_enabled 0\nqos FALSE\n"
                 "partition_config_file x\n";
             std::string remarks = "OpenSM 5.21.0.MLNX20241126.d9aa3dff\n";
-            for (const auto& option : parse_options(Files().read(argv.at(2)).value_or(""))) {
-                if (!parse_options(known).contains(option.first))
+            for (const auto& option : parse_options_file(Files().read(argv.at(2)).value_or(""))) {
+                if (!parse_options_file(known).contains(option.first))
                     remarks += cat(" Unrecognized token: \"", option.first, "\"\n");
             }
             Files().replace(argv.at(4), known);

@@ -34,8 +34,8 @@ TEST(MpiDefaults, LeaveOutAPortWithoutACableButKeepOneThatLosesIt) {
 
 TEST(PortProtocol, AFixedOneIsAcceptedOnlyIfItIsTheWantedOne) {
     TestHost machine(adapter("mlx5_0", "0000:41:00.0", kGuid, "ib0"));
-    std::string complaint = "-E- The Device doesn't support LINK_TYPE_P1 parameter";
-    machine.add_tool("mstconfig", [&](const Strings&) { return Output{3, complaint}; });
+    std::string error_text = "-E- The Device doesn't support LINK_TYPE_P1 parameter";
+    machine.add_tool("mstconfig", [&](const Strings&) { return Output{3, error_text}; });
     FakeLinks links;
     ProtocolSwitcher switcher(machine.host(), links, {});
     ProtocolWish wish{"port_protocols[0]", rdma::PciAddress::parse("41:00.0").value()};
@@ -43,7 +43,7 @@ TEST(PortProtocol, AFixedOneIsAcceptedOnlyIfItIsTheWantedOne) {
     wish.protocol = rdma::LinkLayer::ethernet;
     EXPECT_TRUE(mentions(refusal([&] { switcher.plan({wish}); }), {"cannot be switched to Ethernet"}));
     wish.protocol = rdma::LinkLayer::infiniband;
-    complaint = "-E- Failed to open the device";
+    error_text = "-E- Failed to open the device";
     EXPECT_TRUE(mentions(refusal([&] { switcher.plan({wish}); }), {"Failed to open"}));
 }
 
