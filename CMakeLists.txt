@@ -49,6 +49,13 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manuals} cmake/
 execute_process(COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/option_table.py ${PROJECT_SOURCE_DIR} ${generated}
                 COMMAND_ERROR_IS_FATAL ANY)
 
+# The order of the stages stands once, in the playbook that runs them.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS playbooks/bringup.yml)
+file(STRINGS playbooks/bringup.yml stages REGEX "import_playbook: stages/")
+list(TRANSFORM stages REPLACE ".*stages/(.*)\\.yml" "IBKIT_STAGE(\\1)\n")
+list(JOIN stages "" stages)
+file(CONFIGURE OUTPUT ${generated}/bringup/stage_list.inc CONTENT "${stages}")
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS module_utils/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(module_utils STATIC ${library_sources})

@@ -16,8 +16,6 @@ plugin_routing:
       action_plugin: ibkit.infiniband.progress
     ib_host_check:
       action_plugin: ibkit.infiniband.binary
-    ib_inventory_check:
-      action_plugin: ibkit.infiniband.binary
     ib_ipoib:
       action_plugin: ibkit.infiniband.binary
     ib_mlnxos:
@@ -29,6 +27,8 @@ plugin_routing:
     ib_perf_plan:
       action_plugin: ibkit.infiniband.binary
     ib_perftest:
+      action_plugin: ibkit.infiniband.binary
+    ib_planner:
       action_plugin: ibkit.infiniband.binary
     ib_record:
       action_plugin: ibkit.infiniband.binary

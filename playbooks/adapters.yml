@@ -1,14 +1,20 @@
 ---
 # In AWX the stage prepare may run sliced. It then leaves the adapters' firmware to this, whose rollout needs the whole cluster.
-- name: Burn the adapters' firmware
-  hosts: "{{ infiniband_hosts | default('all') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Finish the stage prepare
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-      vars:
-        infiniband_stage_name: prepare
-        infiniband_stage_part: adapters
+- name: Start the job
+  ansible.builtin.import_playbook: common/start.yml
+  vars:
+    _infiniband_playbook: adapters
+    _infiniband_job_template:
+      name: IB Adapter Firmware
+      description: Burns the adapters, a canary first. Do not slice it.
+      survey: hosts
+      after: prepare
+  tags: [always]
+
+- name: Finish the stage prepare
+  ansible.builtin.import_playbook: stages/prepare.yml
+  tags: [prepare, adapters]
+
+- name: Finish the job
+  ansible.builtin.import_playbook: common/finish.yml
+  tags: [always]

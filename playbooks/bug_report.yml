@@ -1,7 +1,10 @@
 ---
 # Changes nothing on the hosts. plugins/plugin_utils/bug_report.py lists all that it takes.
+- name: Read the inventory
+  ansible.builtin.import_playbook: common/inventory.yml
+
 - name: Collect what a bug report needs
-  hosts: "{{ infiniband_hosts | default('all') }}"
+  hosts: "{{ lookup('ibkit.infiniband.planned', 'cluster') }}"
   strategy: linear
   gather_facts: false
   tasks:
@@ -12,10 +15,10 @@
       become: true
       timeout: "{{ infiniband_bug_report_timeout | default(180) }}"
       # The archive says what is missing.
-      ignore_errors: true  # noqa: ignore-errors
+      ignore_errors: true
       ignore_unreachable: true
 
-    - name: Write the archive  # noqa: run-once[task]
+    - name: Write the archive
       ibkit.infiniband.bug_report_pack:
         hosts: "{{ ansible_play_hosts_all }}"
         # A relative path starts where the user is, since the playbook lies inside the collection.
@@ -24,7 +27,7 @@
       register: _infiniband_bug_report
       run_once: true
 
-    - name: Say where it is  # noqa: run-once[task]
+    - name: Say where it is
       ansible.builtin.debug:
         msg:
           - "Wrote {{ _infiniband_bug_report.path }}. It names your hosts and addresses, so read it before you send it."

@@ -1,14 +1,17 @@
 ---
-# Scans the fabric and compares it with the cabling plan. Its snapshot is what health.yml judges growth against.
-- name: Discover the fabric
-  hosts: "{{ infiniband_hosts | default('all') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Run the stage discover
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-        tasks_from: fabric
-      vars:
-        infiniband_stage_name: discover
+- name: Start the job
+  ansible.builtin.import_playbook: common/start.yml
+  vars:
+    _infiniband_playbook: discover
+    _infiniband_job_template:
+      name: IB Network Discovery
+      description: Scans the fabric, and compares it with the cabling plan. Do not slice it.
+  tags: [always]
+
+- name: Discover the fabric, and compare its cabling
+  ansible.builtin.import_playbook: stages/discover.yml
+  tags: [discover]
+
+- name: Finish the job
+  ansible.builtin.import_playbook: common/finish.yml
+  tags: [always]

@@ -1,14 +1,19 @@
 ---
-# Updates switches, cables, and the adapters of hosts that cannot be logged in to. The manager host does the work.
-- name: Update the fabric's firmware
-  hosts: "{{ infiniband_hosts | default('all') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Run the stage firmware
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-        tasks_from: firmware
-      vars:
-        infiniband_stage_name: firmware
+- name: Start the job
+  ansible.builtin.import_playbook: common/start.yml
+  vars:
+    _infiniband_playbook: firmware
+    _infiniband_job_template:
+      name: IB Fabric Firmware
+      description: Updates switches and cables. Do not slice it.
+      survey: all
+      switches: true
+  tags: [always]
+
+- name: Update switches and cables, and discover the fabric again
+  ansible.builtin.import_playbook: stages/firmware.yml
+  tags: [firmware]
+
+- name: Finish the job
+  ansible.builtin.import_playbook: common/finish.yml
+  tags: [always]

@@ -1,13 +1,17 @@
 ---
+- name: Start the job
+  ansible.builtin.import_playbook: common/start.yml
+  vars:
+    _infiniband_playbook: host_checks
+    _infiniband_job_template:
+      name: IB Host Checks
+      description: Each host's driver, ports, PCIe links, memory and addresses. Do not slice it.
+  tags: [always]
+
 - name: Check the hosts
-  hosts: "{{ infiniband_hosts | default('all') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Run the stage host_checks
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-      vars:
-        infiniband_stage_name: host_checks
-      when: not _infiniband_stage_halted
+  ansible.builtin.import_playbook: stages/host_checks.yml
+  tags: [host_checks]
+
+- name: Finish the job
+  ansible.builtin.import_playbook: common/finish.yml
+  tags: [always]

@@ -1,13 +1,13 @@
 ---
-- name: Report
-  hosts: "{{ infiniband_hosts | default('all') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Run the stage report
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-        tasks_from: report
-      vars:
-        infiniband_stage_name: report
+- name: Start the job
+  ansible.builtin.import_playbook: common/start.yml
+  vars:
+    _infiniband_playbook: report
+    _infiniband_job_template:
+      name: IB Report
+      description: The verdict. The job's artifacts say where the report is. Do not slice it.
+  tags: [always]
+
+- name: Finish the job
+  ansible.builtin.import_playbook: common/finish.yml
+  tags: [always]

@@ -1,31 +1,18 @@
 ---
+- name: Start the job
+  ansible.builtin.import_playbook: common/start.yml
+  vars:
+    _infiniband_playbook: subnet_managers
+    _infiniband_job_template:
+      name: IB Subnet Managers
+      description: OpenSM on the group ib_subnet_managers. Waits for active ports. Do not slice it.
+      switches: true
+  tags: [always]
+
 - name: Set up the subnet managers
-  hosts: "{{ infiniband_hosts | default('all') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Run the stage subnet_managers
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-      vars:
-        infiniband_stage_name: subnet_managers
+  ansible.builtin.import_playbook: stages/subnet_managers.yml
+  tags: [subnet_managers]
 
-    - name: Send the managed switches their commands
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-        tasks_from: switch_commands
-      vars:
-        infiniband_stage_name: subnet_managers
-
-    - name: Ask the fabric who is master
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-        tasks_from: fabric
-      vars:
-        infiniband_stage_name: master
-
-    - name: Wait for the links
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-        tasks_from: links
+- name: Finish the job
+  ansible.builtin.import_playbook: common/finish.yml
+  tags: [always]

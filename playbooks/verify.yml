@@ -1,21 +1,17 @@
 ---
-- name: Measure the links
-  hosts: "{{ infiniband_hosts | default('all') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Run the stage verify
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-      vars:
-        infiniband_stage_name: verify
-      when: not _infiniband_stage_halted
+- name: Start the job
+  ansible.builtin.import_playbook: common/start.yml
+  vars:
+    _infiniband_playbook: verify
+    _infiniband_job_template:
+      name: IB Performance
+      description: Bandwidth and latency between hosts. Do not slice it.
+  tags: [always]
 
-    - name: Give the verdict, if no report follows
-      ansible.builtin.import_role:
-        name: ibkit.infiniband.infiniband_stage
-        tasks_from: judgement
-      vars:
-        infiniband_stage_name: performance
-      when: not infiniband_stage_in_bringup | bool
+- name: Measure bandwidth and latency
+  ansible.builtin.import_playbook: stages/verify.yml
+  tags: [verify]
+
+- name: Finish the job
+  ansible.builtin.import_playbook: common/finish.yml
+  tags: [always]

@@ -20,7 +20,9 @@ class Run:
     output: str
 
     def recap(self, counter):
-        return {host: int(count) for host, count in re.findall(rf"^(\S+) +: ok=.*?{counter}=(\d+)", self.output, re.M)}
+        return {
+            host: int(count) for host, count in re.findall(rf"^(\S+) +:(?= ok=).*? {counter}=(\d+)", self.output, re.M)
+        }
 
     def says(self, text):
         """Older releases wrap long warnings."""

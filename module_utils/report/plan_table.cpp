@@ -79,7 +79,7 @@ std::string takes_in_words(const DeviceVersion& row) {
     const bool is_written = row.status == VersionStatus::pending;
     const bool needs_more = row.needs != Needs::nothing;
     if (row.host.empty() && row.kind != VersionKind::adapter)
-        return needs_more ? cat(row.cuts.empty() ? "" : "drain, ", "link loss (", name_of(row.needs), ")") : "";
+        return needs_more ? cat("drain, link loss (", name_of(row.needs), ")") : "";
     Strings steps;
     if (row.kind == VersionKind::driver && !is_written) steps.emplace_back("packages");
     // A card that cannot be read needs nothing, since it is left alone.

@@ -7,7 +7,9 @@ namespace ibkit {
 
 // In the order of equally severe findings: causes before their effects.
 enum class Area : uint8_t { fabric, hosts, performance, clusterkit, firmware };
-constexpr auto names_of(Area /*type*/) { return std::array{"fabric", "hosts", "performance", "clusterkit", "firmware"}; }
+constexpr auto names_of(Area /*type*/) {
+    return std::array{"fabric", "hosts", "performance", "clusterkit", "firmware"};
+}
 inline constexpr std::array kAreas{Area::fabric, Area::hosts, Area::performance, Area::clusterkit, Area::firmware};
 
 struct Check {

@@ -22,7 +22,8 @@ SkipCause cause_of_old_reason(const std::string& reason) {
     if (reason == "It is in skip_checks.") return SkipCause::skip_checks;
     if (reason == "The cabling: no plan is given as expected.") return SkipCause::no_cabling_plan;
     if (reason.starts_with("No rate_gbps was given")) return SkipCause::no_expected_rate;
-    const bool unasked = reason.starts_with("No addresses were given") || reason.ends_with("set cable_details to all.") ||
+    const bool unasked = reason.starts_with("No addresses were given") ||
+                         reason.ends_with("set cable_details to all.") ||
                          reason == "No other host's address was given.";
     return unasked ? SkipCause::not_asked_for : SkipCause::other;
 }

@@ -110,7 +110,6 @@ void read_scan(Fields& from, RecordData& data) {
 }
 
 MeasuredPair pair_in(Fields& pair) {
-    pair.allow({"server_leaf", "client_leaf", "shared_link"});
     return {pair.object("server", host_port_in).value_or(HostPort()),
             pair.object("client", host_port_in).value_or(HostPort()),
             pair.number("gbps"),
@@ -119,7 +118,10 @@ MeasuredPair pair_in(Fields& pair) {
             pair.number("latency_p99_us"),
             pair.flag("ok"),
             pair.text("error"),
-            pair.number("round")};
+            pair.number("round"),
+            pair.optional_text("server_leaf"),
+            pair.optional_text("client_leaf"),
+            pair.flag("shared_link")};
 }
 
 void read_measurements(Fields& from, RecordData& data) {
@@ -140,10 +142,6 @@ void read_measurements(Fields& from, RecordData& data) {
 
 void read_scope(Fields& from, RecordData& data) {
     data.skipped_stages = from.texts("skipped_stages");
-    for (const auto& stage : data.skipped_stages) {
-        if (std::ranges::find(kStageTags, stage) == kStageTags.end())
-            from.refuse("skipped_stages", stage, "one of " + join({kStageTags.begin(), kStageTags.end()}));
-    }
     data.outside_claims = from.objects("outside_claims", [](Fields& item) {
         return Claims{item.text("host"), item.texts("addresses"), item.texts("port_guids"), item.texts("vf_guids")};
     });

@@ -56,6 +56,8 @@ struct MeasuredPair {
     bool ok = true;
     std::string error = {};
     std::optional<double> round = {};
+    std::optional<std::string> server_leaf = {}, client_leaf = {};
+    bool shared_link = false;
 };
 
 enum class MeasuredStatus : uint8_t { good, slow, untested, unknown };
@@ -109,7 +111,7 @@ struct RecordData {
     std::map<std::string, double> limits = {};
 
     // Of the stage `scope`.
-    Strings skipped_stages = {};              // that tags left out; of kStageTags
+    Strings skipped_stages = {};              // that tags left out
     std::vector<Claims> outside_claims = {};  // they count for duplicates, but their hosts are not in the run
     Strings left_drained = {};
     bool partial = false;  // the run was for a part of the cluster
@@ -117,9 +119,6 @@ struct RecordData {
     // The rest of a module's result, for people who read the file. Nothing decides by it.
     std::map<std::string, Json> details = {};
 };
-
-inline constexpr std::array kStageTags{"check",    "prepare",     "reboot", "subnet_managers", "configure", "discover",
-                                       "firmware", "host_checks", "verify", "clusterkit",      "health"};
 
 // `blocked` means that an earlier stage had failed.
 enum class RecordStatus : uint8_t { ok, failed, unreachable, blocked };

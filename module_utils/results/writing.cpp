@@ -77,7 +77,10 @@ Json pair_json(const MeasuredPair& pair) {
             {"latency_p99_us", or_null(pair.latency_p99_us)},
             {"ok", pair.ok},
             {"error", pair.error},
-            {"round", compact_number(pair.round)}};
+            {"round", compact_number(pair.round)},
+            {"server_leaf", or_null(pair.server_leaf)},
+            {"client_leaf", or_null(pair.client_leaf)},
+            {"shared_link", pair.shared_link}};
 }
 
 Json port_json(const MeasuredPort& port) {
@@ -118,7 +121,8 @@ Json data_json(const RecordData& data) {
     put(json, "interfaces", json_list(data.interfaces, interface_json));
     put(json, "not_checked", json_list(data.not_checked));
     if (!data.not_checked.empty() && data.not_checked[0].check.empty())
-        json["not_checked_causes"] = json_list(data.not_checked, [](const NotChecked& item) { return name_of(item.cause); });
+        json["not_checked_causes"] =
+            json_list(data.not_checked, [](const NotChecked& item) { return name_of(item.cause); });
     if (data.installed) json["installed"] = as_json(*data.installed);
     put(json, "stopped", data.stopped);
     put(json, "disturbed", data.disturbed);

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-import json
+import re
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import module_loader
-from ansible.vars.clean import remove_internal_keys
 
 from ..plugin_utils.binaries import (
     MARK,
     Binary,
     find_binaries,
     for_cpu,
+    parse_result,
     run_command,
     run_folder,
     store_command,
     why_it_cannot_start,
 )
+from ..plugin_utils.mailbox import as_line
 
 Result = dict[str, Any]
 
@@ -40,7 +42,7 @@ class ActionModule(ActionBase):
             # A play cannot rescue an unreachable host, and once it has lost them all, no later play runs.
             if not variables.get("infiniband_stage_rescue_unreachable"):
                 raise
-            return {"failed": True, "connection_lost": True, "msg": str(error)}
+            return as_failure(error)
 
     def _work(self, variables: Result) -> Result:
         return self._deliver(self._task.action.rpartition(".")[2], variables)
@@ -49,6 +51,35 @@ class ActionModule(ActionBase):
         binaries = find_binaries(module)
         result = self._run_cached(module, binaries) if self._can_send_input() else None
         return result or self._run_stock(module, binaries, variables)
+
+    def _deliver_together(self, calls: dict[str, Result], variables: Result, optional: Container[str] = ()) -> Result:
+        """Takes options, and gives results, by label: a module's name, and perhaps a word, as in `ib_bundle mft`.
+
+        Those that the host's cache has run in one ssh call. Of the others, the `optional` ones are left out.
+        """
+        results = self._run_together(calls) if calls and self._can_send_input() else {}
+        for label in [label for label in calls if label not in results and label not in optional]:
+            self._task.args = calls[label]
+            results[label] = self._deliver(label.split()[0], variables)
+        return results
+
+    def _run_together(self, calls: dict[str, Result]) -> Result:
+        environment = self._compute_environment_string()
+        # Each module gets one line of the input. printf is built into the shell, so no process list shows it.
+        command = "; ".join(
+            f'IFS= read -r line; printf %s "$line" | {{ {run_command(module, find_binaries(module), environment)}; }}'
+            for module in (label.split()[0] for label in calls)
+        )
+        reply = self._low_level_execute_command(f"echo; {command}", in_data=b"".join(map(self._input, calls.values())))
+        answers = re.findall(rf"(.*?)^{MARK} (\w+) (\S*)", reply["stdout"], re.DOTALL | re.MULTILINE)
+        return {
+            label: parse_result(label, output, status, reply["stderr"])
+            for label, (output, outcome, status) in zip(calls, answers)
+            if outcome == "ran" and status != CANNOT_EXECUTE
+        }
+
+    def _input(self, options: Result) -> bytes:
+        return as_line({**options, "_ansible_check_mode": self._task.check_mode, "_ansible_diff": self._task.diff})
 
     def _can_send_input(self) -> bool:
         become = self._connection.become
@@ -62,8 +93,7 @@ class ActionModule(ActionBase):
 
     def _run_cached(self, module: str, binaries: dict[str, Binary]) -> Result | None:
         """None if the module did not start."""
-        arguments = {**self._task.args, "_ansible_check_mode": self._task.check_mode, "_ansible_diff": self._task.diff}
-        text = as_input(arguments)
+        text = self._input(self._task.args)
         command = run_command(module, binaries, self._compute_environment_string())
 
         def attempt() -> tuple[Result, str, list[str]]:
@@ -84,7 +114,7 @@ class ActionModule(ActionBase):
         reply = self._low_level_execute_command("uname -m", sudoable=False)
         binary = for_cpu(module, binaries, (reply["stdout"].split() or ["unknown"])[-1])
         detached = bool(self._task.async_val) and not self._connection.has_native_async
-        result: Result = self._execute_module(_offer_to_ansible(binary), task_vars=variables, wrap_async=detached)
+        result: Result = self._execute_module(_register_with_ansible(binary), task_vars=variables, wrap_async=detached)
         if not detached:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         # On a terminal, the loader's errors are in the output.
@@ -92,12 +122,12 @@ class ActionModule(ActionBase):
         return {"failed": True, "msg": cause} if cause else result
 
 
-def as_input(arguments: Result) -> bytes:
-    """One line. str() decrypts a vaulted value, and bytes that were not UTF-8 become question marks."""
-    return json.dumps(arguments, default=str, ensure_ascii=False).encode(errors="replace") + b"\n"
+def as_failure(error: Exception) -> Result:
+    lost = {"connection_lost": True} if isinstance(error, AnsibleConnectionFailure) else {}
+    return {"failed": True, "msg": str(error), **lost}
 
 
-def _offer_to_ansible(binary: Binary) -> str:
+def _register_with_ansible(binary: Binary) -> str:
     """The name holds the CPU: Ansible remembers where a name led, and a task that loops may meet both CPUs."""
     name = f"{binary.path.name}_{binary.cpu}"
     link = run_folder() / name / name
@@ -106,16 +136,3 @@ def _offer_to_ansible(binary: Binary) -> str:
         link.symlink_to(binary.path)
     module_loader.add_directory(str(link.parent))
     return f"ansible.legacy.{name}"
-
-
-def parse_result(module: str, output: str, status: str, errors: str) -> Result:
-    # A login script may have printed something first.
-    last_line = output.strip().rpartition("\n")[2]
-    try:
-        result = dict(json.loads(last_line[last_line.index("{") :]))
-    except ValueError:
-        killed = f"{module} ended with status {status} and no result. It may have been killed; run the task again."
-        message = why_it_cannot_start(module, errors) or killed
-        return {"failed": True, "msg": message, "module_stderr": errors}
-    remove_internal_keys(result)  # with add_host, one host could set how the controller reaches the others
-    return result

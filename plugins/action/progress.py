@@ -21,26 +21,25 @@ MARK = "ibkit-progress:"
 
 
 class ActionModule(Binary):
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+    def _deliver(self, module: str, variables: dict[str, Any]) -> dict[str, Any]:
         if self._task.check_mode or self._task.no_log or self._task.async_val:
-            return super().run(tmp, task_vars)
+            return super()._deliver(module, variables)
         # A connection keeps the state of the command that it is running, so the watcher needs its own.
         watcher = copy.copy(self)
         watcher._connection = copy.copy(self._connection)
         watcher._connection.become = copy.copy(self._connection.become)
-        host = self._task.delegate_to or (task_vars or {}).get("inventory_hostname", "")
+        host = self._task.delegate_to or variables.get("inventory_hostname", "")
         ended = threading.Event()
-        thread = threading.Thread(target=contextvars.copy_context().run, args=(watcher._watch, host, ended))
+        thread = threading.Thread(target=contextvars.copy_context().run, args=(watcher._watch, module, host, ended))
         thread.start()
         try:
-            return super().run(tmp, task_vars)
+            return super()._deliver(module, variables)
         finally:
             ended.set()
             thread.join()
 
-    def _watch(self, host: str, ended: threading.Event) -> None:
-        file = f"{FOLDER}/{self._task.action.rpartition('.')[2]}"
-        command = shlex.join(["sed", f"s/^/{MARK}/", file])
+    def _watch(self, module: str, host: str, ended: threading.Event) -> None:
+        command = shlex.join(["sed", f"s/^/{MARK}/", f"{FOLDER}/{module}"])
         started = shown_at = time.monotonic()
         shown = ""
         while not ended.wait(SECONDS_BETWEEN_LOOKS):

@@ -6,7 +6,7 @@ import fcntl
 import itertools
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ def one_of(places: int) -> Iterator[None]:
 
 
 class ActionModule(StockReboot):
-    """With `failure`, it does not reboot, but fails with that message for a host that came back broken."""
+    """With `failure`, it does not reboot, but fails with that message for a host that its `work` has left broken."""
 
     # The stock versions of these two run Python modules on the host.
     def get_distribution(self, task_vars: dict[str, Any]) -> dict[str, str]:
@@ -52,16 +52,16 @@ class ActionModule(StockReboot):
         lost_host = Path(constants.DEFAULT_LOCAL_TMP) / "ibkit-lost-host"
         host = (task_vars or {})["inventory_hostname"]
         if "failure" in self._task.args:
-            lost_host.write_text(host, encoding="utf-8")
+            with suppress(FileExistsError), lost_host.open("x", encoding="utf-8") as note:
+                note.write(f"the {self._task.args['work']} of {host} failed. Look at {host} first.")
             return {"failed": True, "msg": self._task.args["failure"]}
         if lost_host.exists():
-            name = lost_host.read_text(encoding="utf-8")
-            return {"failed": True, "msg": f"Not rebooted, because the reboot of {name} failed. Look at {name} first."}
+            return {"failed": True, "msg": f"Not rebooted, because {lost_host.read_text(encoding='utf-8')}"}
         result: dict[str, Any]
         try:
             result = super().run(tmp, task_vars)
         except AnsibleConnectionFailure as error:
             result = {"failed": True, "connection_lost": True, "msg": str(error)}
         if result.get("failed") and result.get("rebooted"):
-            lost_host.write_text(host, encoding="utf-8")
+            lost_host.write_text(f"the reboot of {host} failed. Look at {host} first.", encoding="utf-8")
         return result

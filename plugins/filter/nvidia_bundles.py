@@ -8,7 +8,7 @@ from ansible.errors import AnsibleFilterError
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from ..plugin_utils.uploads import uploaded_path
+from ..plugin_utils.transfers import uploaded_path
 from ..plugin_utils.variables import read_variable
 
 DOCUMENTATION = r"""

@@ -11,7 +11,9 @@ from ..plugin_utils.role_settings import RoleSettings
 DOCUMENTATION = r"""
 name: role_options
 short_description: Turn the variables of the role infiniband into its modules' options
-description: It serves the role C(infiniband). It gives the options by module, without the modules that have no work.
+description:
+  - Gives the C(options) by module, without the modules that have no work, and the kinds of missing prerequisite
+    that are C(curable), since the run may yet supply them. It serves the role C(infiniband).
 options:
   _input:
     description: Names of modules.
@@ -24,7 +26,8 @@ options:
 @pass_context
 def role_options(context: Context, modules: list[str]) -> dict[str, dict[str, Any]]:
     settings = RoleSettings(context)
-    return {module: options for module in modules if (options := settings.options(module))}
+    wanted = {module: options for module in modules if (options := settings.options(module))}
+    return {"options": wanted, "curable": {module: settings.curable(module) for module in wanted}}
 
 
 class FilterModule:

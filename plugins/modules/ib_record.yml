@@ -5,6 +5,7 @@ DOCUMENTATION:
   description:
     - Adds records to those in C(/var/lib/ibkit/records). A record of the stage C(check) from a new run drops the old run's.
     - Records are not configuration, so the task never reports a change.
+    - It serves the collection's own playbooks, and may change in any release.
   author: The ibkit maintainers
   extends_documentation_fragment:
     - ibkit.infiniband.common.read_only
@@ -12,11 +13,17 @@ DOCUMENTATION:
   options:
     scope:
       description:
-        - C(host) is a host's own records. C(run) is those of all hosts, which the manager host keeps.
-        - C(canaries) names the canaries that the host waits for, and outlasts a run.
+        - C(host) is a host's own records. C(run) is those of all hosts, which the manager host keeps, and C(partial) is
+          those of a run with C(--limit).
+        - The others outlast a run. C(canaries) names the canaries that the host waits for, C(drain) says that a bring-up
+          has drained it, and on the manager host C(claims) has each host's addresses and GUIDs.
       type: str
-      choices: [host, run, canaries]
+      choices: [host, run, partial, canaries, drain, claims]
       default: host
+    replace:
+      description: Whether I(records) take the place of all that are stored.
+      type: bool
+      default: false
     read:
       description: Whether to return the records.
       type: bool

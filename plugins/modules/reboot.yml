@@ -13,6 +13,9 @@ DOCUMENTATION:
     failure:
       description: For a host that came back broken. Reboots nothing, but fails with this message and stops all reboots.
       type: str
+    work:
+      description: With I(failure), what has failed, such as C(reboot).
+      type: str
   extends_documentation_fragment: ibkit.infiniband.common.action
 
 EXAMPLES: |

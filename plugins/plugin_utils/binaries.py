@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleActionFail
+from ansible.vars.clean import remove_internal_keys
 
 from .first_use import provide_binaries
 
@@ -82,7 +85,7 @@ def for_cpu(module: str, binaries: dict[str, Binary], cpu: str) -> Binary:
 
 
 def why_it_cannot_start(module: str, errors: str) -> str | None:
-    """Puts the complaint of a host's loader into plain words."""
+    """Puts the error of a host's loader into plain words."""
     # The shell says this of a program that is there, if the loader that it names is not.
     if re.search(rf"/\w*{module}[-_]\w+: (.*not found|No such file or directory)\s*$", errors, re.MULTILINE):
         return f"This host has no glibc for its CPU, and {module} needs it. Use a host of the Debian or RHEL family."
@@ -120,3 +123,16 @@ def store_command(module: str, binary: Binary) -> str:
         f'&& cat >"$t" && chmod 700 "$t" && mv -f "$t" "$d"/{name}-{binary.digest} '
         f'&& find "$d" -name {name}"-*" -mtime +30 -delete; {_READ_THE_REST}'
     )
+
+
+def parse_result(module: str, output: str, status: str, errors: str) -> dict[str, Any]:
+    # A login script may have printed something first.
+    last_line = output.strip().rpartition("\n")[2]
+    try:
+        result = dict(json.loads(last_line[last_line.index("{") :]))
+    except ValueError:
+        killed = f"{module} ended with status {status} and no result. It may have been killed; run the task again."
+        message = why_it_cannot_start(module, errors) or killed
+        return {"failed": True, "msg": message, "module_stderr": errors}
+    remove_internal_keys(result)  # with add_host, one host could set how the controller reaches the others
+    return result

@@ -25,6 +25,7 @@ SOURCES = (
     "cmake/*",
     "module_utils/**/*",
     "modules/*",
+    "playbooks/bringup.yml",
     "plugins/doc_fragments/*.py",
     "plugins/modules/*.yml",
 )

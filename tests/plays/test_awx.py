@@ -123,7 +123,7 @@ def test_the_set_up_creates_the_inventory_and_a_node_for_each_stage(shared_site)
     assert (shared_site.names_in("ib_host_manager"), shared_site.names_in("ib_subnet_managers")) == (["ib-node-01"], [])
 
     bringup = yaml.safe_load((CHECKOUT / "playbooks" / "bringup.yml").read_text())
-    stages = [play["ansible.builtin.import_playbook"].removesuffix(".yml") for play in bringup]
+    stages = [*(play["tags"][0] for play in bringup[1:-1]), "report"]
     stages.insert(stages.index("prepare") + 1, "adapters")
     node, path = shared_site.nodes()["plan"], []
     while following := objects.members(node, "success_nodes") + objects.members(node, "always_nodes"):
@@ -196,54 +196,40 @@ def test_ranges_are_read_as_the_modules_read_them():
         assert typed in str(refusal.value) and cause in str(refusal.value)
 
 
+NO_SSH = "[all:vars]\nansible_ssh_args='-F /dev/null -o ProxyCommand=false'\n"
+
+
 def test_a_blank_answer_leaves_the_inventorys_value(each_ansible):
-    inventory = {
-        "all": {"hosts": {"a": {"mft_version": "1"}, "b": {"mft_version": "2"}}, "vars": {"hpcx_version": "3"}}
-    }
-    tasks = [
-        {"import_role": {"name": "ibkit.infiniband.infiniband_stage", "tasks_from": "survey"}},
-        {"debug": {"msg": "{{ inventory_hostname }} gets {{ mft_version }}, {{ hpcx_version }} and {{ hca_psid }}."}},
+    (each_ansible.folder / "hosts").write_text(f"a mft_version=1\nb mft_version=2\n{NO_SSH}hpcx_version=3\n")
+    shown = "{{ inventory_hostname }} gets {{ mft_version }}, {{ hpcx_version }} and {{ hca_psid }}."
+    plays = [
+        {"import_playbook": "ibkit.infiniband.configure", "vars": {"infiniband_stage_in_bringup": True}},
+        {"hosts": "all", "gather_facts": False, "tasks": [{"debug": {"msg": shown}}]},
     ]
-    (each_ansible.folder / "hosts.yml").write_text(yaml.dump(inventory))
-    (each_ansible.folder / "play.yml").write_text(yaml.dump([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+    (each_ansible.folder / "play.yml").write_text(yaml.dump(plays))
     (each_ansible.folder / "answers.yml").write_text(
         "infiniband_survey_mft_version: !unsafe ' '\n"
         "infiniband_survey_hpcx_version: !unsafe '2.10 '\n"
         "infiniband_survey_hca_psid: !unsafe '{{ 1 + 1 }}'\n"
     )
-    run = each_ansible.run("ansible-playbook", "-i", "hosts.yml", "-e", "@answers.yml", "play.yml")
+    run = each_ansible.run("ansible-playbook", "-i", "hosts", "-e", "@answers.yml", "play.yml")
     assert run.says("a gets 1, 2.10 and {{ 1 + 1 }}.") and run.says("b gets 2, 2.10 and {{ 1 + 1 }}.")
 
 
-def test_what_a_job_hands_on_reaches_the_next_as_it_was(each_ansible):
+def test_a_host_that_is_lost_in_one_job_is_handed_on_to_the_report_with_the_runs_name(each_ansible):
     """Newer releases read the strings among AWX's extra variables anew, and a run's name looks like a time."""
     folder = each_ansible.folder
     (folder / "ansible.cfg").write_text("[defaults]\nshow_custom_stats = true\n")
-    (folder / "hosts").write_text("[ib_host_manager]\na\nb\n")
-    refused = each_ansible.run("ansible-playbook", "-i", "hosts", "ibkit.infiniband.check", status=2)
-    artifacts = json.loads(refused.output.partition("RUN: ")[2])
+    (folder / "hosts").write_text(f"a\n{NO_SSH}infiniband_stage_in_bringup=true\n")
+    checked = each_ansible.run("ansible-playbook", "-i", "hosts", "ibkit.infiniband.check")
+    artifacts = json.loads(checked.output.partition("RUN: ")[2])
     (folder / "handed.yml").write_text(yaml.dump(artifacts, Dumper=UnsafeDumper))
-    join = {"name": "ibkit.infiniband.infiniband_stage", "tasks_from": "join"}
-    tasks = [
-        {"import_role": join, "vars": {"infiniband_stage_name": "report"}},
-        {
-            "debug": {
-                "msg": "{% for one in _infiniband_stage_fabric_records %}<{{ one.host }}> {{ one.run }}{% endfor %}"
-            }
-        },
-    ]
-    (folder / "play.yml").write_text(yaml.dump([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
-    name = json.loads((folder / "infiniband-report" / "report.json").read_text())["run"]
-    assert each_ansible.run("ansible-playbook", "-i", "a,", "-e", "@handed.yml", "play.yml").says(f"<> {name}")
 
+    run = each_ansible.run("ansible-playbook", "-i", "hosts", "-e", "@handed.yml", "ibkit.infiniband.report", status=2)
 
-def test_a_host_that_is_lost_within_a_stage_is_handed_on(ansible):
-    (ansible.folder / "ansible.cfg").write_text("[defaults]\nshow_custom_stats = true\n")
-    (ansible.folder / "hosts").write_text("a ansible_ssh_args='-F /dev/null -o ProxyCommand=false'\n")
-    run = ansible.run("ansible-playbook", "-i", "hosts", "ibkit.infiniband.check", status=2)
-    artifacts = json.loads(run.output.partition("RUN: ")[2])
-    [handed] = [json.loads(text) for name, text in artifacts.items() if "failure" in name]
-    assert (handed["host"], handed["stage"], handed["status"]) == ("a", "check", "unreachable")
+    assert run.says("a was unreachable in the stage check")
+    report = json.loads((folder / "infiniband-report" / "report.json").read_text())
+    assert report["run"] == json.loads(artifacts["infiniband_stage_handed_run"])["name"]
 
 
 @pytest.mark.full
@@ -289,7 +275,7 @@ def test_on_the_default_image_the_binaries_come_with_the_projects_sync(site, sta
 
     (source / "binaries" / "x86_64").unlink()
     (source / "binaries" / "x86_64").mkdir()
-    for module in ("ib_facts", "ib_record"):
+    for module in ("ib_facts", "ib_record", "ib_planner"):
         shutil.copy(CHECKOUT / "build" / "bin" / module, source / "binaries" / "x86_64")
     Ansible(OLDEST, site.folder).run("ansible-galaxy", "collection", "build", source)
     [tarball] = site.folder.glob("*.tar.gz")
@@ -315,7 +301,8 @@ def test_the_workflow_in_three_slices_finds_what_one_run_finds(site, start_clust
     variables["clusterkit_hostname"] = "node01,node05"  # which lack HPC-X
     switch_image = f"{BASE_URL}/firmware/fw-Quantum-27_2008_3328.bin"
     twin = {"infiniband_ipoib_interfaces": [{"name": "ib0", "address": "10.0.0.9/24"}]}
-    away = {"ansible_host": "{{ 'away' if infiniband_stage_name | default('') == 'prepare' else 'node04' }}"}
+    in_prepare = "infiniband_stage_leave_adapters is defined or 'change' in lookup('ibkit.infiniband.planned', 'order')"
+    away = {"ansible_host": f"{{{{ 'away' if {in_prepare} else 'node04' }}}}"}
     own = {"node02": twin, "node03": twin, "node04": away}
     site.set_up(
         infiniband_awx_hosts="node0[1-5]",
@@ -380,7 +367,6 @@ def test_an_earlier_run_covers_for_neither_a_lost_slice_nor_refused_input(site, 
     assert len(report_on(manager)["pairs"]) == 2 and cluster.hosts["node02"].calls("ib_write_bw") == []
 
 
-@pytest.mark.full
 def test_nothing_is_written_before_the_approval(site, start_cluster):
     cluster = start_cluster(HostSpec("node01"))
     site.set_up(infiniband_awx_host_manager="node01", infiniband_awx_approval=True)

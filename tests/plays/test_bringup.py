@@ -49,8 +49,8 @@ def perftest_processes(host):
     return host.run("grep -las '^ib_' /proc/[0-9]*/comm", check=False).stdout
 
 
-def test_the_example_brings_up_a_cluster_with_one_reboot(ansible, start_cluster):
-    cluster = start_cluster(*nodes(2), fabric=True)
+def test_the_example_brings_up_a_cluster_with_one_reboot_and_then_costs_little(ansible, start_cluster):
+    cluster = start_cluster(*nodes(3), fabric=True)
     plan = ansible.folder / "plan.csv"
     plan.write_text(cluster.fabric.cable_list())
     example = {
@@ -58,23 +58,29 @@ def test_the_example_brings_up_a_cluster_with_one_reboot(ansible, start_cluster)
         "groups": {"ib_subnet_managers": ["node01", "node02"]},
     }
 
-    assert bring_up(ansible, cluster, "--check", **example).says("Check mode measures nothing")
+    assert bring_up(ansible, cluster, "--check", **example).says("Verdict: warn")
     assert not cluster.hosts["node01"].exists("/var/lib/ibkit")
     assert not (ansible.folder / "report.json").exists()
 
     assert bring_up(ansible, cluster, **example).says("master subnet manager: node01 mlx5_0")
     assert (report(ansible)["verdict"], report(ansible)["findings"]) == ("pass", [])
-    assert [(pair["bandwidth_gbps"], pair["latency_us"]) for pair in report(ansible)["pairs"]] == [(196, 1.1)] * 2
+    assert {(pair["bandwidth_gbps"], pair["latency_us"]) for pair in report(ansible)["pairs"]} == {(196, 1.1)}
     assert "node02: reboot" in report(ansible)["changes"]
-    assert len((ansible.folder / "found-cables.csv").read_text().splitlines()) == 1 + 2 + 4
+    assert len((ansible.folder / "found-cables.csv").read_text().splitlines()) == 1 + 3 + 4
     for host in cluster.hosts.values():
         assert host.reboots == 1
         assert host.hardware()["cards"][CARD]["running_version"] == "20.31.1014"
         host.clear_logs()
 
-    assert bring_up(ansible, cluster, **example).recap("changed") == {"node01": 0, "node02": 0}
+    again = bring_up(ansible, cluster, "-vvv", **example)
+    assert set(again.recap("changed").values()) == {0}
     assert report(ansible)["changes"] == []
-    assert [host.requests() for host in cluster.hosts.values()] == [[], []]
+    assert [host.requests() for host in cluster.hosts.values()] == [[], [], []]
+    # What a host that manages nothing costs the controller.
+    assert again.recap("ok")["node03"] + again.recap("skipped")["node03"] <= 20
+    assert 0 < again.output.count("<node03> SSH: EXEC") <= 8
+
+    assert bring_up(ansible, cluster, "--check", **example).says("Verdict: pass")
 
 
 @pytest.mark.full

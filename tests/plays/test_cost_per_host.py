@@ -1,20 +1,15 @@
 """Before ansible-core 2.19, a template walks all of each variable that it names, even in a branch that is not taken."""
 
-import re
 from functools import cache
 
 import jinja2
 import yaml
 from running import CHECKOUT
 
-from plugins.filter.stage_start import HOST_STAGES
-
 ROLES = CHECKOUT / "roles"
 GROW_WITH_THE_CLUSTER = {
     *("groups", "hostvars", "ansible_play_batch", "ansible_play_hosts", "ansible_play_hosts_all", "_infiniband_places"),
-    *("_infiniband_opensm_unknown", "_infiniband_stage_collected", "_infiniband_stage_duplicates"),
-    *("_infiniband_stage_fabric_records", "_infiniband_stage_peers", "_infiniband_stage_plan"),
-    *("_infiniband_stage_report", "_infiniband_stage_scan", "_infiniband_stage_waves"),
+    *("_infiniband_opensm_unknown", "_infiniband_report"),
 }
 ON_A_FEW_HOSTS = {ROLES / "infiniband_opensm" / "tasks" / "managers.yml"}
 CONDITIONS = ("when", "failed_when", "changed_when", "until")
@@ -50,12 +45,9 @@ def files_run_by(task, folders):
     for verb in ("import", "include"):
         if called := task.get(f"ansible.builtin.{verb}_role"):
             folder = ROLES / called["name"].rpartition(".")[2] / "tasks"
-            name = called.get("tasks_from", "main")
-            return [folder / f"{one}.yml" for one in (re.findall(r"'(\w+)'", name) if "{{" in name else [name])]
+            return [folder / f"{called.get('tasks_from', 'main')}.yml"]
         if called := task.get(f"ansible.builtin.{verb}_tasks"):
             name = called["file"] if isinstance(called, dict) else called
-            if "_infiniband_stage_work" in name:
-                return [folders[-1] / f"{stage}.yml" for stage in (*HOST_STAGES, "adapters")]
             return [] if "{{" in name else [next(folder / name for folder in folders if (folder / name).exists())]
     return []
 
@@ -87,15 +79,18 @@ def test_no_task_that_runs_on_each_host_names_a_variable_that_grows_with_the_clu
     definitions = role_variables()
     own_role = ROLES / "infiniband" / "tasks" / "main.yml"
     found = set(costly_tasks(load(own_role), own_role, definitions))
-    for path in (CHECKOUT / "playbooks").glob("*.yml"):
+    for path in (
+        path for folder in (".", "common", "stages") for path in (CHECKOUT / "playbooks" / folder).glob("*.yml")
+    ):
         found.update(*(costly_tasks(play.get("tasks", []), path, definitions) for play in load(path)))
     assert not found, "\n".join(sorted(found))
 
 
 def test_such_a_task_would_be_found_behind_an_import_and_a_variable():
     task = {
-        "ansible.builtin.import_role": {"name": "infiniband_stage", "tasks_from": "links"},
-        "when": "_infiniband_stage_manager == 'a'",
+        "ansible.builtin.import_role": {"name": "infiniband_stage", "tasks_from": "failure"},
+        "when": "first == 'a'",
+        "vars": {"first": "{{ groups.all[0] }}"},
     }
     [found] = costly_tasks([task], CHECKOUT / "playbooks" / "check.yml", role_variables())
-    assert found.endswith("ansible_play_hosts_all, groups")
+    assert found.endswith("Record the failure: groups")

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from lab import HostSpec
-from plugins.action.binary import parse_result
-from plugins.plugin_utils.binaries import Binary, run_command, store_command
+from plugins.plugin_utils.binaries import Binary, parse_result, run_command, store_command
 
 CACHE = "/var/cache/ibkit/bin"
 READ = [

@@ -13,9 +13,9 @@ MODULES = sorted(path.stem for path in (CHECKOUT / "modules").glob("*.cpp"))
 def test_the_manuals_examples_run(ansible, start_cluster):
     cluster = start_cluster(HostSpec("node01"), fabric=True)
     order = "facts repo ofed bundle hca_fw sriov opensm fabric switch_fw cable_fw ipoib tuning host_check perftest"
-    order += " perf_plan record inventory_check report"
+    order += " perf_plan record report"
     order += " mlnxos clusterkit"
-    assert sorted(f"ib_{name}" for name in order.split()) == MODULES
+    assert sorted(f"ib_{name}" for name in [*order.split(), "planner"]) == MODULES  # which every play runs
     tasks = []
     for name in order.split():
         manual = yaml.safe_load((CHECKOUT / "plugins" / "modules" / f"ib_{name}.yml").read_text())
@@ -49,5 +49,6 @@ def test_every_variable_of_the_roles_is_in_the_manual():
 
 def test_no_play_on_the_cluster_takes_the_sites_strategy():
     """Under free, run_once runs for every host, and so would a rollout of firmware."""
-    plays = [play for path in (CHECKOUT / "playbooks").glob("*.yml") for play in yaml.safe_load(path.read_text())]
+    files = [path for folder in (".", "common", "stages") for path in (CHECKOUT / "playbooks" / folder).glob("*.yml")]
+    plays = [play for path in files for play in yaml.safe_load(path.read_text())]
     assert {play.get("strategy") for play in plays if play.get("hosts", "localhost") != "localhost"} == {"linear"}

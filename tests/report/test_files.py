@@ -312,7 +312,7 @@ def test_check_mode_prints_the_plan_and_leaves_the_folder_alone(tmp_path):
         "Device Kind Now Target Takes Hosts that lose their link",
         "99 x: node[002-100] Adapter MT_228 20.28 20.31 drain, burn, reboot node[002-100]",
         "leaf01 Switch MT_63 27.1 27.2 drain, link loss (reset) node[001-020]",
-        "spine01 Switch MT_63 27.1 27.2 link loss (reset) -",
+        "spine01 Switch MT_63 27.1 27.2 drain, link loss (reset) -",
         "node001 mlx5_0 Adapter DEL10 20.28 no image - -",
         "At their target already: 40",
         "Verdict: warn (hosts: 100, pairs: 0, findings: 2)",

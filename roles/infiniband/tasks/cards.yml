@@ -5,7 +5,7 @@
     ibkit.infiniband.ib_hca_fw: "{{ _infiniband_options.ib_hca_fw | default({}) }}"
   when:
     - _infiniband_options.ib_hca_fw is defined
-    - _infiniband_reboot_was_asked or not _infiniband_firmware_preview | default({}) | ibkit.infiniband.is_settled
+    - _infiniband_reboot_was_asked or not _infiniband_firmware_preview.settled
   register: _infiniband_firmware
 
 - name: Store the ports' protocols
@@ -14,7 +14,7 @@
     allow_disconnect: "{{ infiniband_allow_disconnect }}"
   when:
     - _infiniband_options.ib_tuning.port_protocols is defined
-    - _infiniband_disturbed or not _infiniband_tuning_preview | default({}) | ibkit.infiniband.is_settled
+    - _infiniband_disturbed or not _infiniband_tuning_preview.settled
   register: _infiniband_port_protocol
   failed_when:
     - _infiniband_port_protocol is failed
@@ -27,7 +27,7 @@
     wait: 30
   when:
     - _infiniband_options.ib_sriov is defined
-    - _infiniband_disturbed or not _infiniband_sriov_preview | default({}) | ibkit.infiniband.is_settled
+    - _infiniband_disturbed or not _infiniband_sriov_preview.settled
   register: _infiniband_card_settings
   failed_when:
     - _infiniband_card_settings is failed

@@ -13,7 +13,7 @@
   when:
     - _infiniband_options.ib_sriov is defined
     - _infiniband_follows_preview is not defined or _infiniband_disturbed
-      or not _infiniband_sriov_preview | ibkit.infiniband.is_settled
+      or not _infiniband_sriov_preview.settled
   register: _infiniband_sriov
   failed_when:
     - _infiniband_sriov is failed
@@ -26,7 +26,7 @@
   when:
     - _infiniband_options.ib_ipoib is defined
     - _infiniband_follows_preview is not defined or _infiniband_disturbed
-      or not _infiniband_ipoib_preview | ibkit.infiniband.is_settled
+      or not _infiniband_ipoib_preview.settled
   register: _infiniband_ipoib
   failed_when:
     - _infiniband_ipoib is failed
@@ -40,7 +40,7 @@
   when:
     - _infiniband_options.ib_tuning is defined
     - _infiniband_follows_preview is not defined or _infiniband_disturbed
-      or not _infiniband_tuning_preview | ibkit.infiniband.is_settled
+      or not _infiniband_tuning_preview.settled
   register: _infiniband_tuning
   failed_when:
     - _infiniband_tuning is failed

@@ -1,6 +1,8 @@
 ---
-- name: Check the input, and install the software
-  ansible.builtin.import_tasks: software.yml
+- name: Check the input before anything changes
+  ansible.builtin.import_tasks: preview.yml
 
-- name: Bring the cards up to date
-  ansible.builtin.import_tasks: cards.yml
+- name: Update the driver and the cards
+  ansible.builtin.import_tasks: update.yml
+  vars:
+    _infiniband_may_reboot: false

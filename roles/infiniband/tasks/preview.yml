@@ -1,6 +1,6 @@
 ---
 - name: Run the later modules in check mode
-  ansible.builtin.import_tasks: survey.yml
+  ansible.builtin.import_tasks: dry_run.yml
   vars:
     _infiniband_peeks: []
 

@@ -1,3 +1,3 @@
 ---
-- name: Leave the check to Ansible, which makes it from meta/argument_specs.yml
-  ansible.builtin.meta: noop
+# Ansible makes the check from meta/argument_specs.yml.
+[]

@@ -9,7 +9,7 @@ _infiniband_awx_subnet_managers: "{{ infiniband_awx_subnet_managers | ibkit.infi
 _infiniband_awx_hosts: >-
   {{ (infiniband_awx_hosts | ibkit.infiniband.host_range + _infiniband_awx_manager + _infiniband_awx_subnet_managers) | unique(true) }}
 
-# The job templates, in the workflow's order. Each one's playbook has the name of its stage.
+# The job templates, in the workflow's order. Each stage's playbook describes its own.
 _infiniband_awx_plan:
   stage: bringup
   name: IB Plan
@@ -17,59 +17,9 @@ _infiniband_awx_plan:
   job_type: check
   survey: all
   switches: true
-_infiniband_awx_stages:
-  - stage: check
-    name: IB Check Inventory
-    description: Starts a run. Refuses bad input, and duplicate addresses and GUIDs. Do not slice it.
-    survey: all
-    switches: true
-  - stage: prepare
-    name: IB Prepare Hosts
-    description: The driver and NVIDIA's packages. Leaves the cards to IB Adapter Firmware if an image is named. A limit needs 1 slice.
-    survey: hosts
-    sliced: true
-    extra_vars: {infiniband_stage_leave_adapters: true}
-  - stage: adapters
-    name: IB Adapter Firmware
-    description: Burns the adapters, a canary first. Do not slice it.
-    survey: hosts
-  - stage: reboot
-    name: IB Reboot Hosts
-    description: One reboot for all reasons, of the hosts that need it. Do not slice it.
-    survey: hosts
-  - stage: subnet_managers
-    name: IB Subnet Managers
-    description: OpenSM on the group ib_subnet_managers. Waits for active ports. Do not slice it.
-    switches: true
-  - stage: configure
-    name: IB Configure Hosts
-    description: VFs, IPoIB and tuning. A limit needs 1 slice.
-    sliced: true
-  - stage: discover
-    name: IB Network Discovery
-    description: Scans the fabric, and compares it with the cabling plan. Do not slice it.
-  - stage: firmware
-    name: IB Fabric Firmware
-    description: Updates switches and cables. Do not slice it.
-    survey: all
-    switches: true
-  - stage: host_checks
-    name: IB Host Checks
-    description: Each host's driver, ports, PCIe links, memory and addresses. Do not slice it.
-  - stage: verify
-    name: IB Performance
-    description: Bandwidth and latency between hosts. Do not slice it.
-  - stage: clusterkit
-    name: IB ClusterKit
-    description: Runs ClusterKit on the hosts in clusterkit_hostname. Do not slice it.
-  - stage: health
-    name: IB Health
-    description: Judges the fabric's health. Launched by itself it is the nightly check, with a report of its own. Do not slice it.
-  - stage: report
-    name: IB Report
-    description: The verdict. The job's artifacts say where the report is. Do not slice it.
+_infiniband_awx_stages: "{{ 'bringup' | ibkit.infiniband.job_templates }}"
 
-# The role infiniband_stage takes the prefix off the variable of each answer that is not blank.
+# Each job takes the prefix off the variable of each answer that is not blank.
 _infiniband_awx_host_questions:
   - variable: infiniband_survey_ofed_version
     question_name: MLNX_OFED version, from NVIDIA's tarball

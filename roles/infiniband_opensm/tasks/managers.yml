@@ -75,7 +75,7 @@
     msg: "{{ _infiniband_opensm_progress.objection }}"
   when: _infiniband_opensm_progress.objection | length > 0
 
-- name: Warn of managers that took no part  # noqa: run-once[task]
+- name: Warn of managers that took no part
   ibkit.infiniband.warn:
     msg: "{{ _infiniband_opensm_progress.warning }}"
   run_once: true

@@ -1,5 +1,5 @@
 ---
-- name: Start with a clean sheet
+- name: Forget the results of an earlier set-up
   ansible.builtin.set_fact:
     _infiniband_opensm_partitions: "{{ infiniband_opensm_partitions | default([]) }}"
     _infiniband_opensm_preview: {failed: true, msg: its variables could not be worked out}
@@ -10,7 +10,7 @@
     _infiniband_opensm_final: {skipped: true}
   when: inventory_hostname in _infiniband_opensm_managers
 
-- name: List the hosts whose ports are not known yet  # noqa: run-once[task]
+- name: List the hosts whose ports are not known yet
   ansible.builtin.set_fact:
     _infiniband_opensm_unknown: >-
       {{ dict.fromkeys(_infiniband_opensm_managers | ibkit.infiniband.opensm_unknown_hosts(hostvars, groups), true) }}
@@ -25,7 +25,7 @@
   failed_when: false
   ignore_unreachable: true
 
-- name: Read the ports of those outside this play  # noqa: run-once[task]
+- name: Read the ports of those outside this play
   ibkit.infiniband.ib_facts:
     exclude: "{{ hostvars[_infiniband_opensm_host].infiniband_exclude_devices | default([]) }}"
     counters: false

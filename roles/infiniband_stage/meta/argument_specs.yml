@@ -1,29 +1,30 @@
 ---
-# Ansible checks an entry point's options each time that it is imported. So only the one that a run imports once is here.
+# The one declaration of the bring-up's own variables. The planner checks the values against it, and takes the defaults from it.
 argument_specs:
-  new_run:
-    short_description: Start a run of the bring-up
+  variables:
+    short_description: The variables that hold for a whole run
     description:
-      - The role runs one stage of C(ibkit.infiniband.bringup) and keeps its records. Use the playbooks, not the role.
-      - These variables hold for the whole run, and are checked as it starts. C(docs/bringup.md) also has those that may
-        differ by host.
+      - The role serves the playbook C(ibkit.infiniband.bringup) and its stages. Use the playbooks, not the role.
     author: The ibkit maintainers
     options:
+      infiniband_hosts:
+        description: The cluster's hosts, as a pattern. By default the group C(infiniband) and the managers' groups, or else all.
+        type: raw
       infiniband_report_dir:
-        description: The folder on the controller that the report is written to. By default, C(infiniband-report).
+        description: The folder on the controller that the report is written to.
         type: str
+        default: infiniband-report
+      infiniband_maintenance:
+        description: Hosts and switches that are left alone, by name, range, group or GUID.
+        type: raw
       infiniband_host_canary:
-        description: Whether a new driver or adapter firmware goes to canary hosts first. By default, true.
+        description: Whether a new driver or adapter firmware goes to canary hosts first.
         type: bool
-      infiniband_replace_canary:
-        description: Whether to try another host when an earlier run's canary is still not healthy. By default, false.
-        type: bool
-      infiniband_host_batch_size:
-        description: How many hosts follow the canaries at a time. By default a quarter of them, but at least 20.
-        type: int
+        default: true
       infiniband_link_timeout:
-        description: Seconds to wait for a master subnet manager, and then for active ports. By default, 120.
+        description: Seconds to wait for a master subnet manager, and then for active ports.
         type: int
+        default: 120
       infiniband_scan_fabric:
         description: False where hosts may not send management packets.
         type: bool
@@ -37,24 +38,88 @@ argument_specs:
       infiniband_acknowledged:
         description: Known faults, as C(acknowledged) of M(ibkit.infiniband.ib_fabric).
         type: raw
-      infiniband_maintenance:
-        description: Hosts in maintenance, as C(maintenance) of M(ibkit.infiniband.ib_fabric).
-        type: raw
-      infiniband_allow_link_loss:
-        description: Whether the stage firmware may restart switches and activate cables. By default, false.
+      infiniband_fabric_options:
+        description: Further options of M(ibkit.infiniband.ib_fabric).
+        type: dict
+      infiniband_health_check_hosts:
+        description: Whether the nightly check visits the hosts.
         type: bool
+        default: true
+      infiniband_health_measure:
+        description: Whether the nightly check measures bandwidth and latency.
+        type: bool
+        default: false
+      infiniband_allow_link_loss:
+        description: Whether the stage firmware may restart switches and activate cables.
+        type: bool
+        default: false
       infiniband_rollout_options:
         description: Further options for the modules of the stage firmware, such as C(batch_size).
         type: dict
+      pass_fail_criteria:
+        description: The share of devices that may fail, by step.
+        type: raw
+      mlnxos_image_url:
+        description: The MLNX-OS image, or a list of them.
+        type: raw
+      mlnxos_switch_hostname:
+        description: The managed switches, as a range expression.
+        type: raw
+      mlnxos_switch_username:
+        description: Their user. By default, C(admin).
+        type: str
+      mlnxos_switch_password:
+        description: Their password.
+        type: raw
+      infiniband_mlnxos_commands:
+        description: Commands for the managed switches.
+        type: raw
+      infiniband_mlnxos_ca_file:
+        description: A PEM file on the controller, with the switches' authority.
+        type: str
+      infiniband_mlnxos_validate_certs:
+        description: Whether to verify the switches' certificates. By default, true.
+        type: bool
+      infiniband_mlnxos_remove_old_images:
+        description: Whether to delete a switch's other image files.
+        type: bool
+      infiniband_mlnxos_timeout:
+        description: Seconds for each of fetching, installing and reloading.
+        type: int
+      switch_fw_image_url:
+        description: The unmanaged switches' image.
+        type: raw
+      switch_psid:
+        description: The only PSIDs of switches to burn.
+        type: raw
+      infiniband_in_band_adapters:
+        description: The hosts or GUIDs whose adapters are burnt in band, or true for all outside the cluster.
+        type: raw
+      iffu_image_url:
+        description: The cables' image.
+        type: str
+      iffu_fw_version:
+        description: Its version.
+        type: raw
+      iffu_auto_update:
+        description: As C(auto_update) of M(ibkit.infiniband.ib_cable_fw).
+        type: bool
+      cable_part_number:
+        description: The cables to update, as a regular expression.
+        type: raw
       infiniband_perftest_schedule:
         description: C(quick), the default, or C(full) for all pairs.
         type: str
+        choices: [quick, full]
       infiniband_perftest_settings:
         description: C(settings) of M(ibkit.infiniband.ib_perf_plan).
         type: dict
-      infiniband_latency_peer_factor:
-        description: A port fails above this many times the latency of the best such pair. By default, 2.1.
-        type: float
+      infiniband_perftest_tcp_port:
+        description: The first rail's TCP port. By default, 18515.
+        type: int
+      infiniband_perftest_start_delay:
+        description: Seconds from planning the tests to their common start.
+        type: int
       infiniband_floor_percent:
         description: A pair is slow below this share of what its slower link or PCIe slot carries. By default, 85.
         type: float
@@ -67,3 +132,87 @@ argument_specs:
       infiniband_latency_p99_us:
         description: A 99th percentile above this fails. By default, 4.2.
         type: float
+      infiniband_latency_peer_factor:
+        description: A port fails above this many times the latency of the best such pair. By default, 2.1.
+        type: float
+      clusterkit_hostname:
+        description: The hosts that run ClusterKit, as a range expression or a list.
+        type: raw
+      clusterkit_options:
+        description: Arguments of C(clusterkit.sh).
+        type: raw
+      clusterkit_path:
+        description: Another script in place of HPC-X's.
+        type: str
+      ib_device:
+        description: The devices that ClusterKit uses.
+        type: raw
+      infiniband_clusterkit_hpcx:
+        description: Where HPC-X is.
+        type: str
+      infiniband_clusterkit_timeout:
+        description: Seconds for ClusterKit.
+        type: int
+      infiniband_stage_in_bringup:
+        description: Set by AWX's workflow, whose last job is the report.
+        type: bool
+        default: false
+      infiniband_stage_leave_adapters:
+        description: Set by AWX's sliced job, which leaves the cards to the next one.
+        type: bool
+        default: false
+  host_variables:
+    short_description: The variables that may differ by host
+    options:
+      infiniband_replace_canary:
+        description: Whether to try another host when an earlier run's canary is still not healthy.
+        type: bool
+        default: false
+      infiniband_host_batch_size:
+        description: How many hosts follow the canaries at a time. By default a quarter of them, but at least 20.
+        type: int
+      infiniband_expected_ports:
+        description: The ports that must be active.
+        type: raw
+      infiniband_expected_rate_gbps:
+        description: Their rate.
+        type: float
+      infiniband_ping_peers:
+        description: Addresses to ping. By default, the next host in each IPoIB subnet.
+        type: raw
+      infiniband_skip_host_checks:
+        description: As C(skip_checks) of M(ibkit.infiniband.ib_host_check).
+        type: raw
+      infiniband_perftest_address:
+        description: Where other hosts reach this one for the handshake.
+        type: str
+      infiniband_perftest_devices:
+        description: The devices to measure.
+        type: raw
+      infiniband_perftest_gpus:
+        description: The GPU whose memory each device uses.
+        type: dict
+      infiniband_perftest_timeout:
+        description: Seconds for a test. By default, 120.
+        type: int
+  task_variables:
+    short_description: The variables that tasks read, rather than the planner
+    options:
+      infiniband_already_drained:
+        description: The drain tasks set this for a host that was out of service already.
+        type: bool
+      infiniband_download_mirror:
+        description: A URL or a folder in place of NVIDIA's server for downloads.
+        type: str
+      infiniband_bundle_folder:
+        description: Where HPC-X and UFM Telemetry go. By default, C(/opt).
+        type: str
+      infiniband_bug_report_timeout:
+        description: Seconds for each host of a bug report. By default, 180.
+        type: int
+      hca_fw_image_url:
+        description: NVIDIA's name for C(infiniband_firmware_images).
+        type: str
+      hca_psid:
+        description: NVIDIA's name for C(infiniband_firmware_psid).
+        type: raw

@@ -212,7 +212,7 @@ TEST(PlanTable, SaysWhatEachUpdateTakes) {
     EXPECT_EQ(takes("a", adapter, planned, Needs::reset), "drain, burn, reset");
     EXPECT_EQ(takes("a", adapter, pending, Needs::reboot), "drain, reboot");
     EXPECT_EQ(takes("", unmanaged_switch, planned, Needs::reset, {"a"}), "drain, link loss (reset)");
-    EXPECT_EQ(takes("", managed_switch, planned, Needs::reload), "link loss (reload)");
+    EXPECT_EQ(takes("", managed_switch, planned, Needs::reload), "drain, link loss (reload)");
     EXPECT_EQ(takes("", cable, uncovered, Needs::activation, {"a"}), "");
 }
 

@@ -29,7 +29,6 @@ TEST(ReadRecord, RefusesNamesAndValuesThatItDoesNotKnow) {
     EXPECT_TRUE(mentions(why_refused(with_this_data("verify", R"({"findings": "none"})")), {"must be a list"}));
     EXPECT_TRUE(mentions(why_refused(with_this_data("verify", R"({"findings": [{"check": "x", "message": ""}]})")),
                          {"severity is missing"}));
-    EXPECT_TRUE(mentions(why_refused(with_this_data("scope", R"({"skipped_stages": ["verfy"]})", "")), {"verfy"}));
 }
 
 TEST(ReadRecord, OnlyAScanMayBeAWholeRegisteredResult) {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "bringup/job.h"
+
+// Who may be disturbed, and who goes back into service. A host is disturbed when its driver's packages change, a card
+// is burnt or reset, it reboots, it is loaded, or it loses a link.
+namespace ibkit::bringup {
+
+enum class Clearance : uint8_t { go, drain_first, never };
+
+// Every step that disturbs a host asks this.
+Clearance may_disturb(Job& job, const ClusterHost& host);
+
+// Adds the tasks of roles/infiniband_stage/tasks/drain.yml, if the host must be drained first.
+void add_drain(Job& job, const ClusterHost& host, Order& order);
+// Has the play in playbooks/common/drain.yml drain those of the hosts that need it.
+void order_drains(Job& job, const std::vector<ClusterHost*>& hosts);
+void take_drain_replies(ClusterHost& host, const Replies& replies);
+// A step's `take` for that play.
+void fail_unless_drained(Job& job, ClusterHost& host, const Replies& replies);
+
+// Has those of the hosts resumed that this run has drained, and that have passed.
+void order_resumes(Job& job, const Strings& hosts);
+void take_resume(Job& job, ClusterHost& host, const Replies& replies);
+
+// The call that makes the host's note say whether we keep it drained.
+Call drain_note(const Job& job, const ClusterHost& host, Drain drain);
+// Those that we have drained and not resumed, in this run or before.
+Strings left_drained(Job& job);
+
+// Adds a host without work to the next play. Ansible ends a playbook when all hosts of a play are unreachable, which
+// they may become in the user's own tasks.
+void add_idle_host(Job& job);
+
+}  // namespace ibkit::bringup

@@ -1,0 +1,135 @@
+// The steps after a job's last stage: playbooks/common/finish.yml.
+#include "bringup/disruption.h"
+#include "bringup/run_records.h"
+#include "bringup/scan.h"
+#include "bringup/scope.h"
+#include "bringup/stage.h"
+#include "bringup/stage_summary.h"
+#include "bringup/stages/firmware_steps.h"
+#include "report/wording.h"
+#include "system/files.h"
+
+namespace ibkit::bringup {
+namespace {
+
+void resume_hosts(Job& job) {
+    if (job.settings.in_workflow && job.settings.playbook != "report") return;
+    order_resumes(job, job.cluster.names(Standing::in_run));
+    add_idle_host(job);
+}
+
+void store_on_hosts(Job& job) {
+    for (ClusterHost* host : job.cluster.in_run()) {
+        const auto calls = store_on_host(job, *host);
+        if (!calls.empty() && !job.cluster.member(host->name).is_lost) job.order(host->name, {{"store", {calls}}});
+    }
+}
+
+// The stages that the report must find a record of, besides those that every run of its kind has.
+Strings further_stages(Job& job) {
+    Strings stages;
+    if (job.settings.is_nightly()) {
+        std::ranges::remove_copy(job.settings.stages, std::back_inserter(stages), "health");
+        return stages;
+    }
+    if (!asked_firmware_steps(job.variables()).empty()) stages.emplace_back("firmware");
+    if (job.variables().is_on("clusterkit_hostname")) stages.emplace_back("clusterkit");
+    return stages;
+}
+
+// The snapshot comes first.
+Strings files_of_last_scan(Job& job) {
+    for (const char* stage : {"health", "discover"}) {
+        if (const Record* scan = job.cluster.fabric().find(stage)) return scan->data.written;
+    }
+    return {};
+}
+
+Json report_options(Job& job) {
+    const Strings scan_files = files_of_last_scan(job);
+    if (!job.state.has_scanned) download(job, scan_files, job.settings.report_folder);
+    return {{"records", as_json(all_records(job))},
+            {"required_stages", further_stages(job)},
+            {"fabric", job.variables().is_on("infiniband_scan_fabric")},
+            {"snapshot",
+             cat(job.settings.report_folder, "/", scan_files.empty() ? "fabric.json" : ibkit::name_of(scan_files[0]))},
+            {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))}};
+}
+
+// An AWX job starts with an empty disk and loses it at the end, so the manager host keeps the report between jobs.
+void write_report(Job& job, Json options) {
+    const JobSettings& settings = job.settings;
+    const std::string flow = settings.is_nightly() ? "health" : "bringup";
+    const std::string folder = cat(settings.report_folder, settings.is_nightly() ? "/health" : "");
+    const std::string archive = cat("/var/lib/ibkit/reports/", settings.is_partial ? "partial/" : "", flow);
+    const bool has_manager = job.state.uses_manager;
+    if (has_manager && job.state.refusal.empty() && !Files().exists(folder + "/report.json"))
+        download(job, {archive + "/report.json"}, folder, true);
+    options.update(
+        {{"flow", flow}, {"run", job.state.run}, {"hosts", job.cluster.names(Standing::in_run)}, {"dest", folder}});
+    const ModuleResult report = job.caller.on_controller({"ib_report", options});
+    for (const auto& warning : report.texts("warnings")) job.warn(warning);
+    job.state.summary =
+        report.failed() ? Strings{"No report was written. " + report.message()} : report.texts("summary");
+    job.state.fails = report.failed() || report["verdict"] == "fail";
+    Json& artifacts = job.result["artifacts"];
+    artifacts.update({{"infiniband_verdict", job.state.fails ? "fail" : report["verdict"]},
+                      {"infiniband_report_summary", job.state.summary},
+                      {"infiniband_report_host", job.state.manager},
+                      {"infiniband_report_path", ""}});
+
+    Json files = Json::object();
+    for (const auto& path : report.texts("written")) files[ibkit::name_of(path)] = path;
+    if (files.empty() || !has_manager) return;
+    const ModuleResult copy = job.on_manager({"upload", {{"files", files}, {"dest", archive}}});
+    if (!copy.failed()) artifacts["infiniband_report_path"] = archive;
+    job.state.summary.push_back(copy.failed() ? cat(job.state.manager, " has no copy of it. ", copy.message())
+                                              : cat("Copy: ", job.state.manager, ":", archive));
+}
+
+// The last run's verdict must not pass for this one's. A stage by itself has no report to replace.
+void report_refusal(Job& job) {
+    const JobSettings& settings = job.settings;
+    if (settings.in_workflow && !settings.starts_a_run()) job.state.run = read_handed(job).run;
+    job.cluster.fabric().records.clear();
+    Record& refusal = job.new_fabric_record("input");
+    refusal.status = RecordStatus::failed;
+    refusal.message = job.state.refusal;
+    job.result["artifacts"] = hand_on(job);
+    job.state.summary = {"Verdict: fail", "The input was refused, and nothing was changed: " + job.state.refusal};
+    job.state.uses_manager = settings.playbook == "report" && settings.host_manager.size() == 1;
+    if ((settings.starts_a_run() || settings.writes_a_report()) && !settings.report_folder.empty())
+        write_report(job, {{"records", as_json(std::vector{refusal})}});
+    job.state.fails = true;
+}
+
+void close_job(Job& job) {
+    if (!job.state.refusal.empty()) return report_refusal(job);
+    update_scope_record(job);
+    store_on_manager(job);
+    job.result["artifacts"] = hand_on(job);
+    if (job.settings.writes_a_report()) return write_report(job, report_options(job));
+    const StageSummary summary = summarize_stages(job);
+    job.state.summary = summary.lines;
+    job.state.fails = summary.fabric_failed && !job.settings.in_workflow;
+}
+
+void give_verdict(Job& job) {
+    for (const auto& line : job.state.summary) job.result["summary"].push_back(report::one_safe_line(line));
+    if (job.state.fails) {
+        job.result.update({{"failed", true}, {"msg", "The verdict is fail. The lines above say why."}});
+    } else if (!job.settings.writes_a_report() && !job.settings.in_workflow) {
+        job.state.play.hosts = summarize_stages(job).failed_hosts;
+    }
+}
+
+}  // namespace
+
+std::vector<Step> finishing_steps() {
+    return {{"resume", resume_hosts, take_resume},
+            {"store", store_on_hosts},
+            {"report", close_job},
+            {"verdict", give_verdict}};
+}
+
+}  // namespace ibkit::bringup

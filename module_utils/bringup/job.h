@@ -1,0 +1,138 @@
+#pragma once
+
+#include <set>
+
+#include "bringup/cluster.h"
+
+namespace ibkit::bringup {
+
+// What a job is, as its start found it. A job is one playbook: the whole bring-up, or one stage.
+struct JobSettings {
+    std::string playbook = {};
+    Strings stages = {};          // that it runs
+    Strings skipped_stages = {};  // that it has, but tags leave out
+    bool check_mode = false;
+    bool in_workflow = false;  // it is one of AWX's jobs, the last of which is the report
+    bool leaves_adapters = false;
+    bool is_partial = false;   // --limit leaves out a part of the cluster
+    bool is_narrowed = false;  // that, or infiniband_hosts, leaves out hosts that may be on the fabric
+    bool skips_report = false;
+    std::string working_folder = {};
+    std::string report_folder = {};  // a partial run has its own, so that it replaces nothing of the whole cluster's
+    Strings subnet_managers = {}, host_manager = {}, infiniband_group = {};  // the groups
+    bool has_manager_group = false;
+    size_t inventory_size = 0;
+    Strings maintenance = {};
+
+    bool is_nightly() const { return playbook == "health" && !in_workflow; }
+    bool starts_a_run() const { return playbook == "bringup" || playbook == "check"; }
+    // Then hosts' failures are only recorded, and drained hosts wait for the end.
+    bool report_follows() const { return playbook == "bringup" || in_workflow; }
+    bool writes_a_report() const {
+        return !skips_report && (playbook == "bringup" || playbook == "report" || is_nightly());
+    }
+    bool may_be_sliced() const { return playbook == "prepare" || playbook == "configure"; }
+    bool runs(const std::string& stage) const { return has_item(stages, stage); }
+};
+
+// Hosts that change one batch after the other.
+struct HostRollout {
+    std::vector<Strings> batches = {};
+    std::vector<Strings> canaries = {};  // of the first batches: those that other hosts wait for
+    size_t started = 0;                  // batches
+    size_t burning = 0;                  // hosts that have an image
+    Strings failed_burns = {};
+    std::string stop = {};  // why no further batch goes
+};
+
+// The hosts of the play that follows a step. The lookup `planned` reads it.
+struct Play {
+    std::string step = {};
+    Strings hosts = {};
+    std::vector<size_t> serial = {};
+    std::map<std::string, std::vector<size_t>> batches = {};  // by host: what its tasks loop over
+    Strings outside = {};                                     // hosts to read by delegation
+};
+
+// What one step leaves for the next.
+struct JobState {
+    JobSettings settings = {};
+    VariableTable run_table = {}, host_table = {};
+    std::string run = {};
+    std::string refusal = {};  // of the input
+    std::string manager = {};
+    bool uses_manager = false;
+    Strings unplaced_maintenance = {};  // names that only a scan can still find
+    std::string stage = {};             // that is under way
+
+    std::string ordering_step = {};
+    Strings ordered = {};  // the hosts that have an order of that step
+    Play play = {};
+    HostRollout rollout = {};
+    Canaries canary_ports = {};  // of the canaries that other hosts wait for
+
+    std::string scan_guid = {};                       // the port of the manager host's own OpenSM
+    std::map<std::string, std::string> uploads = {};  // on the manager host, by variable
+    bool has_scanned = false;
+    Strings tried_steps = {};               // of the stage firmware: those whose input the stage check found good
+    Json firmware_trials = Json::object();  // by step
+    bool drops_links = false;
+    bool has_routes = false, lacks_pairs = false, awaits_pairs = false;
+    size_t timetables = 0;  // that the current play has yet to run
+    bool wants_counters = false;
+    Strings summary = {};
+    bool fails = false;
+};
+
+// One call of the planner.
+class Job {
+  public:
+    Job(const Mailbox& mailbox, Caller& caller);
+    void save();
+
+    JobState state;
+    JobSettings& settings = state.settings;
+    Cluster cluster;
+    Caller& caller;
+    size_t batch = 0;                        // whose turn it is, in a rollout
+    std::map<std::string, Replies> replies;  // to the step before, by host
+    Json result = Json::object();            // of the task
+
+    const Variables& variables();
+    // One of the run's variables as that host has it, if it has. Without a host, as the run has it.
+    Json variable_of(const std::string& host, const char* name);
+    // Any variable of a host that is not in the run, unchecked; null if it has none.
+    Json host_variable(const std::string& host, const char* name);
+    // A user's path on the controller, made absolute. It starts where the user is, not where the playbook lies.
+    std::string local_path(const std::string& path) const;
+    // Sends those of the variables' files that the manager host does not have yet. See `state.uploads`.
+    ModuleResult upload(const std::vector<const char*>& names);
+    // Passes on the call's warnings.
+    ModuleResult on_manager(const Call& call);
+    void warn(const std::string& message);
+
+    // Gives the host an order, and a place in the next play.
+    void order(const std::string& host, const Order& order);
+    // The hosts that have got through all stages before the one under way.
+    std::vector<ClusterHost*> hosts_in_stage();
+    // The host's record of the stage under way.
+    Record& record(ClusterHost& host);
+    // The fabric's, anew.
+    Record& new_fabric_record(const std::string& stage);
+    void fail(ClusterHost& host, const std::string& message, RecordStatus status = RecordStatus::failed);
+    void fail(ClusterHost& host, const ModuleResult& failure);
+    // Whether the host has replied to `task`, and none of its tasks has failed. If not, the host fails.
+    bool got_through(ClusterHost& host, const Replies& replies, const std::string& task);
+
+    bool lacks_master();
+    // Then the hosts' checks and the measurements are left out.
+    bool is_halted();
+
+  private:
+    Job(const Mailbox& mailbox, Caller& caller, const Json& stored);
+
+    const Mailbox& mailbox_;
+    std::optional<Variables> variables_;
+};
+
+}  // namespace ibkit::bringup

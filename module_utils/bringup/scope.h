@@ -1,0 +1,27 @@
+#pragma once
+
+#include "bringup/job.h"
+
+// Which hosts and which stages a job is about.
+namespace ibkit::bringup {
+
+// These take what _call_inventory of plugins/action/plan.py gives.
+void choose_hosts(Job& job, const Json& inventory);
+void choose_stages(Job& job, const Json& tags);
+// Throws if the job needs the whole cluster, and is a slice or has no one manager host.
+void refuse_part_of_cluster(const Job& job, size_t began_with);
+
+// Sets the hosts aside that the values of infiniband_maintenance name. Other names stay to be found on the fabric.
+void take_maintenance(Job& job, const Json& values, const Json& groups);
+// Those that are named by a GUID, which shows only once they are read.
+void match_maintenance_guids(Job& job);
+// Throws on a name that is neither in the inventory, nor in the cabling plan, nor on the fabric.
+void find_maintenance_on_fabric(Job& job);
+
+void leave_out_hosts_without_infiniband(Job& job);
+void choose_manager(Job& job);
+
+// What the report says of all this.
+void update_scope_record(Job& job);
+
+}  // namespace ibkit::bringup

@@ -1,0 +1,11 @@
+#include "bringup/scan.h"
+#include "bringup/stage.h"
+
+namespace ibkit::bringup {
+
+Stage discover_stage() {
+    return {.name = "discover",
+            .steps = {{"discover", [](Job& job) { record_scan(job, "discover", Scan::discover); }}}};
+}
+
+}  // namespace ibkit::bringup

@@ -1,0 +1,193 @@
+#include "bringup/stages/firmware_steps.h"
+
+#include "bringup/scan.h"
+#include "results/module_results.h"
+
+namespace ibkit::bringup {
+namespace {
+
+// A file of the controller's is named by its copy on the manager host.
+Json file_or_url(Job& job, const char* name) {
+    const auto copy = job.state.uploads.find(name);
+    return copy == job.state.uploads.end() ? job.variables()[name] : Json(copy->second);
+}
+
+Call switch_login(Job& job) {
+    const Variables& variables = job.variables();
+    Call call{"ib_mlnxos", variables.as_options({{"switches", "mlnxos_switch_hostname"},
+                                                 {"username", "mlnxos_switch_username"},
+                                                 {"validate_certs", "infiniband_mlnxos_validate_certs"},
+                                                 {"timeout", "infiniband_mlnxos_timeout"}})};
+    call.options["password"] = variables.text("mlnxos_switch_password");
+    call.options["ca_path"] = file_or_url(job, "infiniband_mlnxos_ca_file");
+    return call;
+}
+
+Call upgrade_mlnxos(Job& job) {
+    Call call = switch_login(job);
+    call.options.update(job.variables().as_options(
+        {{"images", "mlnxos_image_url"}, {"remove_old_images", "infiniband_mlnxos_remove_old_images"}}));
+    return call;
+}
+
+Call configure_switches(Job& job) {
+    Call call = switch_login(job);
+    call.options["commands"] = job.variables()["infiniband_mlnxos_commands"];
+    return call;
+}
+
+Call update_switches(Job& job) {
+    Call call{"ib_switch_fw", job.variables().as_options({{"psid", "switch_psid"}})};
+    call.options["images"] = as_list(file_or_url(job, "switch_fw_image_url"));
+    return call;
+}
+
+// A host may have no name on the fabric.
+Strings names_and_guids(Job& job, const Strings& hosts) {
+    Strings all = hosts;
+    for (const auto& name : hosts) {
+        const ClusterHost& host = job.cluster.host(name);
+        const Record* remembered = host.was_read() ? nullptr : host.find("check");
+        std::ranges::copy(remembered != nullptr ? remembered->data.port_guids : host.infiniband_guids(),
+                          std::back_inserter(all));
+    }
+    return all;
+}
+
+Call update_adapters(Job& job) {
+    const Variables& variables = job.variables();
+    Call call{"ib_hca_fw",
+              variables.as_options({{"images", "infiniband_firmware_images"}, {"psid", "infiniband_firmware_psid"}})};
+    call.options["in_band"] = true;
+    Strings spared;
+    const bool means_all = has_item({"true", "yes", "all"}, lower(variables.text("infiniband_in_band_adapters")));
+    // The cluster's hosts burn their own, and one outside the run is not this run's to change.
+    for (const auto& member : job.cluster.members()) {
+        if (means_all || member.standing != Standing::in_run) spared.push_back(member.name);
+    }
+    call.options["maintenance"] = names_and_guids(job, spared);
+    if (!means_all) call.options["devices"] = variables["infiniband_in_band_adapters"];
+    return call;
+}
+
+Call update_cables(Job& job) {
+    Call call{"ib_cable_fw",
+              job.variables().as_options({{"version", "iffu_fw_version"}, {"auto_update", "iffu_auto_update"}})};
+    call.options.update(
+        {{"image", file_or_url(job, "iffu_image_url")}, {"part_number", job.variables().text("cable_part_number")}});
+    return call;
+}
+
+const std::vector<const char*> kLogin{"mlnxos_switch_hostname", "mlnxos_switch_password"};
+const std::array<FirmwareStep, 5> kFirmwareSteps{{
+    {"mlnxos", "MLNX-OS", VersionKind::managed_switch, "mlnxos_upgrade", "mlnxos_image_url", kLogin, false,
+     upgrade_mlnxos},
+    {"commands",
+     "Switch commands",
+     {},
+     "mlnxos_configure",
+     "infiniband_mlnxos_commands",
+     kLogin,
+     false,
+     configure_switches},
+    {"switches",
+     "Switch firmware",
+     VersionKind::unmanaged_switch,
+     "ib_switch_fw_update",
+     "switch_fw_image_url",
+     {},
+     true,
+     update_switches},
+    {"adapters",
+     "Adapter firmware in band",
+     VersionKind::adapter,
+     "ib_hca_fw_update",
+     "infiniband_in_band_adapters",
+     {"infiniband_firmware_images"},
+     true,
+     update_adapters},
+    {"cables",
+     "Cable firmware",
+     VersionKind::cable,
+     "ib_cable_fw_update",
+     "iffu_image_url",
+     {"iffu_fw_version", "cable_part_number"},
+     true,
+     update_cables},
+}};
+
+}  // namespace
+
+std::vector<const FirmwareStep*> asked_firmware_steps(const Variables& variables) {
+    std::vector<const FirmwareStep*> steps;
+    for (const FirmwareStep& step : kFirmwareSteps) {
+        if (variables.is_on(step.asked_by)) steps.push_back(&step);
+    }
+    return steps;
+}
+
+std::string provide_firmware_input(Job& job) {
+    for (const FirmwareStep* step : asked_firmware_steps(job.variables())) {
+        Strings missing;
+        for (const char* name : step->needs) {
+            if (job.variables()[name].empty()) missing.emplace_back(name);
+        }
+        if (!missing.empty())
+            return cat(step->asked_by, " is set, but not ", join(missing, " and "), ". Set that too.");
+    }
+    if (!job.state.uses_manager) return "No host of this run can reach the fabric's devices.";
+    const ModuleResult sent =
+        job.upload({"switch_fw_image_url", "iffu_image_url", "infiniband_mlnxos_ca_file", "infiniband_node_name_map"});
+    // The stage check reports a lost host itself.
+    return sent.failed() && !(sent.connection_lost() && job.state.stage == "check") ? sent.message() : "";
+}
+
+ModuleResult call_firmware_step(Job& job, const FirmwareStep& step, bool dry, bool may_drop_links) {
+    Call call = step.call(job);
+    call.dry = dry;
+    Json options = fabric_access(job);
+    for (const Json& name : call.options.value("maintenance", Json::array())) options["maintenance"].push_back(name);
+    call.options["maintenance"] = options["maintenance"];
+    options["node_name_map"] = file_or_url(job, "infiniband_node_name_map");
+    if (const Json& own = job.variables()["infiniband_rollout_options"]; own.is_object()) options.update(own);
+    options.update(call.options);
+    if (step.kind) options["allow_downgrade"] = job.variables()["infiniband_allow_downgrade"];
+    options["allow_link_loss"] = may_drop_links && job.variables().is_on("infiniband_allow_link_loss");
+    if (job.settings.is_narrowed) options["may_cut_off"] = names_and_guids(job, job.cluster.names(Standing::in_run));
+    // An earlier step may cure a device that fails now, so only bad input may stop such a trial.
+    options["max_fail_percentage"] =
+        dry && step.is_in_band ? 100 : fail_limit(job.variables()["pass_fail_criteria"], step.criterion);
+    call.options = std::move(options);
+    return job.on_manager(call);
+}
+
+bool hosts_have_stopped(Job& job) {
+    return std::ranges::any_of(job.cluster.in_run(), [](const ClusterHost* host) {
+        const Record* prepared = host->find("prepare");
+        return prepared != nullptr && prepared->data.stopped;
+    });
+}
+
+std::string try_firmware_input(Job& job) {
+    const auto steps = asked_firmware_steps(job.variables());
+    if (steps.empty() || job.cluster.names(Standing::in_run).empty()) return "";
+    if (std::string fault = provide_firmware_input(job); !fault.empty() || job.settings.check_mode) return fault;
+    for (const FirmwareStep* step : steps) {
+        const ModuleResult trial = call_firmware_step(job, *step, true, true);
+        if (trial.has("msg") && !trial.lacks_prerequisite() && !trial.connection_lost())
+            return cat(step->title, " cannot be updated. ", trial.message());
+        if (!trial.has("msg")) job.state.tried_steps.emplace_back(step->name);
+    }
+    return "";
+}
+
+bool send_switch_commands_early(Job& job) {
+    const FirmwareStep& step = kFirmwareSteps[1];
+    if (job.settings.check_mode || !job.variables().is_on(step.asked_by) || !provide_firmware_input(job).empty())
+        return false;
+    const Changes changes = read_changes(call_firmware_step(job, step, false, false).json);
+    job.new_fabric_record("switch_commands").data.changes = changes;
+    return !changes.empty();
+}
+
+}  // namespace ibkit::bringup

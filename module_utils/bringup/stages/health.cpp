@@ -1,0 +1,10 @@
+#include "bringup/scan.h"
+#include "bringup/stage.h"
+
+namespace ibkit::bringup {
+
+Stage health_stage() {
+    return {.name = "health", .steps = {{"health", [](Job& job) { record_scan(job, "health", Scan::health); }}}};
+}
+
+}  // namespace ibkit::bringup

@@ -1,0 +1,161 @@
+#include <numeric>
+
+#include "ansible/results.h"
+#include "bringup/disruption.h"
+#include "bringup/scan.h"
+#include "bringup/stage.h"
+#include "results/module_results.h"
+
+namespace ibkit::bringup {
+namespace {
+
+std::string journal_of(const Job& job) { return job.settings.report_folder + "/performance/journal.json"; }
+
+Json host_ports(const ClusterHost& host) {
+    Json entry = host.variables.as_options({{"address", "infiniband_perftest_address"},
+                                            {"only_devices", "infiniband_perftest_devices"},
+                                            {"gpus", "infiniband_perftest_gpus"}});
+    entry["name"] = host.name;
+    if (const Json& route = host.facts.at("default_ipv4"); !route.is_null())
+        entry.emplace("address", route.at("address"));
+    entry["devices"] = Json::array();
+    for (const Json& device : host.facts.at("devices")) {
+        if (device.at("virtual_function") != true || entry.contains("only_devices")) entry["devices"].push_back(device);
+    }
+    if (const Record* checks = host.find("host_checks")) entry["findings"] = returned_list(checks->data.findings);
+    return entry;
+}
+
+ModuleResult plan_first_timetable(Job& job, const std::vector<ClusterHost*>& hosts, bool dry) {
+    Json options = job.variables().as_options({{"schedule", "infiniband_perftest_schedule"},
+                                               {"settings", "infiniband_perftest_settings"},
+                                               {"tcp_port", "infiniband_perftest_tcp_port"},
+                                               {"start_delay", "infiniband_perftest_start_delay"},
+                                               {"floor_percent", "infiniband_floor_percent"},
+                                               {"peer_percent", "infiniband_peer_percent"},
+                                               {"latency_warning_us", "infiniband_latency_warning_us"},
+                                               {"latency_p99_us", "infiniband_latency_p99_us"},
+                                               {"latency_peer_factor", "infiniband_latency_peer_factor"}});
+    options.update({{"journal", journal_of(job)},
+                    {"hosts", Json::array()},
+                    {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))},
+                    {"skip_known", job.settings.report_follows() || job.settings.is_nightly()}});
+    if (job.state.has_routes) options["snapshot"] = job.settings.report_folder + "/performance/routes.json";
+    for (const ClusterHost* host : hosts) options["hosts"].push_back(host_ports(*host));
+    return job.caller.on_controller({"ib_perf_plan", options, dry});
+}
+
+void fail_measurements(Job& job, const ModuleResult& failure) {
+    Record& record = job.new_fabric_record("performance");
+    record.status = RecordStatus::failed;
+    record.message = failure.message();
+}
+
+// Bad settings, or a lack of pairs, show before a host is drained for nothing.
+void plan_drains(Job& job) {
+    job.cluster.fabric().records.erase("performance");
+    const auto hosts = job.hosts_in_stage();
+    const bool drains =
+        std::ranges::any_of(hosts, [&](auto* host) { return may_disturb(job, *host) == Clearance::drain_first; });
+    if (!drains && !job.settings.check_mode) return;
+    const ModuleResult trial = plan_first_timetable(job, hosts, true);
+    if (trial.failed()) return fail_measurements(job, trial);
+    job.state.lacks_pairs = trial.is("finished");
+    if (!job.state.lacks_pairs) order_drains(job, hosts);
+}
+
+void order_timetable(Job& job, const ModuleResult& plan) {
+    if (plan.failed()) return fail_measurements(job, plan);
+    if (plan.is("finished")) {
+        job.new_fabric_record("performance").data = read_module_result(plan["judgement"]);
+        job.state.wants_counters = plan.is("wants_counters");
+        return;
+    }
+    job.state.awaits_pairs = true;
+    for (const auto& [name, ends] : plan["ends"].items()) {
+        ClusterHost& host = job.cluster.host(name);
+        if (!job.record(host).ok() || may_disturb(job, host) != Clearance::go) continue;
+        const Json common{{"job", "bringup"}, {"fail_on_error", false}};
+        Call start{"ib_perftest", host.variables.as_options({{"timeout", "infiniband_perftest_timeout"}})};
+        start.options.update(common);
+        start.options.update(
+            {{"state", "started"}, {"ends", ends}, {"wait", plan["wait"]}, {"start_at", plan["start_at"]}});
+        Call collect{"ib_perftest", common};
+        collect.options["state"] = "collected";
+        job.order(name, {{"start", {{start}}}, {"collect", {{collect}}}});
+    }
+}
+
+// One play runs the `count` timetables that are certain to come. Each retest then has a play of its own hosts.
+void play_timetables(Job& job, size_t count) {
+    Play& play = job.state.play;
+    play.step = "verify.next";
+    job.state.timetables = count;
+    play.hosts = job.state.ordered;
+    if (count > 1 || (play.hosts.empty() && job.state.awaits_pairs)) {
+        play.hosts.clear();
+        for (const ClusterHost* host : job.hosts_in_stage()) play.hosts.push_back(host->name);
+    }
+    std::vector<size_t> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    play.batches.clear();
+    for (const auto& name : play.hosts) play.batches[name] = numbers;
+}
+
+void start_measuring(Job& job) {
+    if (job.settings.check_mode || job.cluster.fabric().find("performance") != nullptr) return;
+    auto hosts = job.hosts_in_stage();
+    std::erase_if(hosts,
+                  [&](auto* host) { return !job.state.lacks_pairs && may_disturb(job, *host) != Clearance::go; });
+    // A scan of its own, since routes change with every link that comes or goes. Without one, only hosts can be blamed.
+    if (job.variables().is_on("infiniband_scan_fabric")) {
+        const size_t warnings = job.result.value("warnings", Json::array()).size();
+        const bool is_written = !scan_fabric(job, Scan::before_load).texts("written").empty();
+        job.state.has_routes = is_written && job.result.value("warnings", Json::array()).size() == warnings;
+    }
+    const ModuleResult plan = plan_first_timetable(job, hosts, false);
+    order_timetable(job, plan);
+    play_timetables(job, plan.has("timetables") ? plan["timetables"].get<size_t>() : 1);
+}
+
+void take_tests(Job& job, ClusterHost& host, const Replies& replies) {
+    if (!job.got_through(host, replies, "collect")) return;
+    for (const char* task : {"start", "collect"}) {
+        if (replies[task]["ib_perftest"].failed()) job.fail(host, replies[task]["ib_perftest"]);
+    }
+}
+
+void plan_next_timetable(Job& job) {
+    if (!std::exchange(job.state.awaits_pairs, false)) return;
+    Json results = Json::array();
+    for (const auto& entry : job.replies) {
+        const ModuleResult collected = entry.second["collect"]["ib_perftest"];
+        for (const Json& result : collected["results"]) results.push_back(result);
+    }
+    order_timetable(job,
+                    job.caller.on_controller({"ib_perf_plan", {{"journal", journal_of(job)}, {"results", results}}}));
+    if (--job.state.timetables == 0) play_timetables(job, 1);
+}
+
+void judge_measurements(Job& job) {
+    if (job.state.awaits_pairs) return fail_measurements(job, {{{"msg", "The pair tests did not come to their end."}}});
+    if (!job.state.wants_counters) return;
+    const ModuleResult growth = scan_fabric(job, Scan::after_load);  // the verdict stands without it
+    const ModuleResult again = job.caller.on_controller(
+        {"ib_perf_plan", {{"journal", journal_of(job)}, {"fabric_findings", growth["findings"]}}});
+    if (again.has("judgement")) job.new_fabric_record("performance").data = read_module_result(again["judgement"]);
+}
+
+}  // namespace
+
+Stage verify_stage() {
+    return {.name = "verify",
+            .steps = {{"verify", plan_drains, fail_unless_drained},
+                      {"verify.timetable", start_measuring, take_tests},
+                      {"verify.next", plan_next_timetable, take_tests},
+                      {"verify.judge", judge_measurements}},
+            .is_of_hosts = true,
+            .needs_fabric = true};
+}
+
+}  // namespace ibkit::bringup

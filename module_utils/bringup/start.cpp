@@ -1,0 +1,176 @@
+// The steps before a job's first stage: playbooks/common/start.yml.
+#include <filesystem>
+
+#include "bringup/claims.h"
+#include "bringup/disruption.h"
+#include "bringup/run_records.h"
+#include "bringup/scan.h"
+#include "bringup/scope.h"
+#include "bringup/stage.h"
+#include "bringup/stages/prepare.h"
+#include "report/wording.h"
+#include "system/error.h"
+
+namespace ibkit::bringup {
+namespace {
+
+// Bad input ends the job with a report of its own.
+template <void (*Plan)(Job&)>
+void or_refuse(Job& job) {
+    try {
+        Plan(job);
+    } catch (const Error& error) {
+        job.state.refusal = error.what();
+    }
+}
+
+ModuleResult ask_controller(Job& job, const Call& call) {
+    ModuleResult answer = job.caller.on_controller(call);
+    if (answer.failed()) throw Error(answer.message());
+    return answer;
+}
+
+// A stage about the fabric alone needs only the subnet managers' ports, once it is known who scans.
+Strings hosts_to_visit(Job& job) {
+    const JobSettings& settings = job.settings;
+    const bool is_only_scan = settings.stages.size() == 1 && (settings.runs("discover") || settings.runs("health"));
+    Strings names = job.cluster.names(Standing::in_run);
+    const bool has_manager =
+        has_item(settings.host_manager, job.state.manager) || has_item(settings.subnet_managers, job.state.manager);
+    if (is_only_scan && has_manager && !settings.starts_a_run())
+        std::erase_if(names, [&](const std::string& name) { return !has_item(settings.subnet_managers, name); });
+    return names;
+}
+
+void start_job(Job& job) {
+    JobSettings& settings = job.settings;
+    const Json inventory = ask_controller(job, {"inventory"}).json;
+    settings.check_mode = inventory.at("check_mode");
+    settings.working_folder = inventory.at("working_folder");
+    choose_hosts(job, inventory);
+    const Json declarations = ask_controller(job, {"declarations"}).json;
+    job.state.run_table = VariableTable::for_the_run(declarations);
+    job.state.host_table = VariableTable::for_each_host(declarations);
+    // A refusal needs these, whatever is wrong with the other variables.
+    settings.in_workflow = job.variable_of("", "infiniband_stage_in_bringup") == true && settings.playbook != "bringup";
+    if (settings.starts_a_run() || settings.is_nightly()) name_run(job);
+    choose_manager(job);
+    settings.report_folder = job.local_path(plain_text(job.variable_of("", "infiniband_report_dir")));
+    if (settings.is_partial) settings.report_folder += "/partial";
+
+    const ModuleResult set = ask_controller(job, {"variable_names", {{"hosts", inventory.at("cluster")}}});
+    refuse_misspelt_variables(declarations, set.texts("names"));
+    settings.leaves_adapters = job.variables().is_on("infiniband_stage_leave_adapters");
+    choose_stages(job, inventory.at("tags"));
+    refuse_part_of_cluster(job, read_handed(job).inventory_size);
+    fail_limit(job.variables()["pass_fail_criteria"], "");
+
+    Json maintenance = set["maintenance"];
+    maintenance.push_back(job.variables()["infiniband_maintenance"]);
+    for (const char* name : {"infiniband_fabric_options", "infiniband_rollout_options"}) {
+        if (job.variables()[name].contains("maintenance")) maintenance.push_back(job.variables()[name]["maintenance"]);
+    }
+    take_maintenance(job, maintenance, inventory.at("groups"));
+    choose_manager(job);
+    if (const Json plan = plan_as_source(job); settings.starts_a_run() && !plan.is_null())
+        ask_controller(job, {"ib_fabric", plan});
+
+    Visit read{read_host_records(), job.state.host_table.names()};
+    read.calls.push_back({"ib_facts", {{"counters", false}}, false, {{"exclude", "infiniband_exclude_devices"}}});
+    for (const auto& name : hosts_to_visit(job)) job.order(name, {{"read", read}});
+}
+
+void check_host_variables(const ClusterHost& host) {
+    const Variables& variables = host.variables;
+    if (!variables["infiniband_host_batch_size"].is_null() && variables.number("infiniband_host_batch_size") < 1) {
+        throw Error("infiniband_host_batch_size is '", variables.text("infiniband_host_batch_size"),
+                    "', but must be a number of hosts, from 1 up.");
+    }
+    if (variables.number("infiniband_throttle_reboot") < 0)
+        throw Error("infiniband_throttle_reboot is below 0. Give a number of hosts, or 0 for all.");
+    for (const char* name : {"infiniband_drain_tasks", "infiniband_resume_tasks"}) {
+        const std::string path = variables.text(name);
+        if (path.starts_with('/') && !std::filesystem::is_regular_file(path))
+            throw Error(name, " is ", path, ", but the controller has no such file. Correct the path.");
+    }
+}
+
+void take_first_read(Job& job, ClusterHost& host, const Replies& replies) {
+    const ModuleResults results = replies["read"];
+    try {
+        if (!replies.has("read")) {
+            const ModuleResult failure = replies.failure.value_or(ModuleResult());
+            host.is_unreachable = failure.connection_lost();
+            throw Error(failure.message());
+        }
+        for (const auto& result : results.json.items()) {
+            if (results[result.key()].failed()) throw Error(results[result.key()].message());
+        }
+        take_host_records(host, results);
+        host.variables = job.state.host_table.check(replies.variables);
+        host.take_facts(results["ib_facts"]);
+        host.reboot_reasons = host.facts.at("reboot_reasons");
+        check_host_variables(host);
+    } catch (const Error& error) {
+        host.objection = error.what();
+    }
+}
+
+void settle_cluster(Job& job) {
+    match_maintenance_guids(job);
+    leave_out_hosts_without_infiniband(job);
+    choose_manager(job);
+    // A slice may not see the manager host.
+    const bool needs_manager = !job.settings.may_be_sliced() || compares_claims(job) ||
+                               (!job.settings.in_workflow && !job.state.unplaced_maintenance.empty());
+    job.state.uses_manager = needs_manager && !job.state.manager.empty();
+}
+
+Order dry_run_order(Job& job) {
+    Order order;
+    for (const Stage& stage : all_stages()) {
+        for (const auto& label : job.settings.runs(stage.name) ? stage.dry_run : Strings()) order[label];
+    }
+    if (compares_claims(job) && !job.settings.is_nightly()) order.insert({{"ib_ipoib", {}}, {"ib_sriov", {}}});
+    return order;
+}
+
+void join_and_try(Job& job) {
+    // In a workflow the first job has done this, and a slice would miss the other slices' hosts.
+    if (!job.settings.in_workflow || job.settings.starts_a_run()) find_maintenance_on_fabric(job);
+    join_run(job);
+    Strings earlier;
+    for (const ClusterHost* host : job.cluster.in_run()) {
+        if (host->drain == Drain::left_earlier) earlier.push_back(host->name);
+    }
+    if (!earlier.empty())
+        job.warn(cat("An earlier run left these hosts drained: ", report::fold_names(earlier, earlier.size()), "."));
+
+    const Order common = dry_run_order(job);
+    for (const ClusterHost* host : job.cluster.in_run()) {
+        if (common.empty() || !host->was_read() || !host->objection.empty()) continue;
+        Order order = common;
+        if (job.settings.runs("prepare")) add_software_flags(job, *host, order);
+        job.order(host->name, order);
+    }
+}
+
+void take_dry_run(Job& /*job*/, ClusterHost& host, const Replies& replies) {
+    host.dry_run = replies["dry_run"];
+    if (replies.has("dry_run")) return;
+    const ModuleResult failure = replies.failure.value_or(ModuleResult());
+    host.is_unreachable = failure.connection_lost();
+    host.objection = failure.message();
+}
+
+}  // namespace
+
+std::vector<Step> starting_steps() {
+    return {{"start", or_refuse<start_job>, take_first_read},
+            {"cluster", settle_cluster},
+            {"join", or_refuse<join_and_try>, take_dry_run},
+            {"outside", order_outside_reads, take_outside_read},
+            {"duplicates", refuse_duplicates}};
+}
+
+}  // namespace ibkit::bringup

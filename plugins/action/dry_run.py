@@ -1,0 +1,41 @@
+"""Runs several compiled modules in check mode in one ssh call, to learn whether a host has anything left to do."""
+
+from __future__ import annotations
+
+from ..plugin_utils import mailbox
+from ..plugin_utils.transfers import upload
+from .binary import ActionModule as OneModule
+from .binary import Result
+
+OPEN_ENDS = ("failed", "missing_prerequisite", "unknown", "reboot_required", "reboot_settled_elsewhere")
+
+
+class ActionModule(OneModule):
+    _VALID_ARGS = frozenset({"settings", "check", "peek", "bundles", "reply"})
+
+    def _work(self, variables: Result) -> Result:
+        given = self._task.args
+        bundles = given.get("bundles", {})
+        options = {**given["settings"]["options"], **bundles.get("modules", {})}
+        check, peek = ([name for name in given.get(key, []) if name in options] for key in ("check", "peek"))
+        if bundles.get("uploads"):
+            upload(self, bundles["uploads"], large=True)
+
+        self._task.check_mode, self._task.diff = True, False
+        results = self._deliver_together({name: options[name] for name in check + peek}, variables, optional=peek)
+        for name, result in results.items():
+            result["settled"] = result.get("changes") == [] and not any(map(result.get, OPEN_ENDS))
+            curable = given["settings"]["curable"].get(name, ["software"])
+            result["refused"] = bool(result.get("failed")) and result.get("missing_prerequisite") not in curable
+        modules = {name: results[name] for name in check}
+        if given.get("reply"):
+            mailbox.reply(variables["inventory_hostname"], "dry_run", {"results": modules})
+        # The others run again for real, and warn then.
+        settled = [result for result in results.values() if result["settled"]]
+        return {
+            "changed": False,
+            "modules": modules,
+            "settled": len(settled) == len(check + peek),
+            "refusals": [result["msg"] for result in modules.values() if result["refused"]],
+            "warnings": [text for result in settled for text in result.pop("warnings", [])] + bundles.get("idle", []),
+        }

@@ -1,0 +1,84 @@
+"""Has the planner take one step of a job, and makes the calls that it asks for, here and on the manager host."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.utils.display import Display
+
+from ..plugin_utils import inventory
+from ..plugin_utils.planner import run_here, run_planner
+from ..plugin_utils.transfers import download, upload
+from .binary import Result, as_failure
+from .progress import ActionModule as WithProgress
+
+
+class ActionModule(WithProgress):
+    _VALID_ARGS = frozenset({"step", "playbook", "batch"})
+
+    def _work(self, variables: Result) -> Result:
+        self._variables, self._check_mode, self._diff = variables, self._task.check_mode, self._task.diff
+        self._diffs: list[Any] = []
+        lost = set(variables["ansible_play_hosts_all"]) - set(variables["ansible_play_hosts"])
+        result = run_planner({**self._task.args, "lost": sorted(lost)}, self._make_call)
+        self._task.check_mode, self._task.diff = self._check_mode, self._diff
+        if lines := result.get("summary"):
+            Display().display("\n".join(lines))
+        return {**result, "diff": self._diffs} if self._diffs else result
+
+    def _make_call(self, call: Result) -> Result:
+        module, options = call["label"].split()[0], call["options"]
+        self._task.check_mode = self._check_mode or call["dry"]
+        self._task.diff = self._diff and not call["dry"]
+        try:
+            if own := getattr(self, f"_call_{module}", None):
+                return dict(own(**options))
+            if not call["on_manager"]:
+                return run_here(module, {**options, "_ansible_check_mode": self._task.check_mode})
+            self._task.args = options
+            result = self._deliver(module, self._variables)
+        except AnsibleError as error:
+            return as_failure(error)
+        self._diffs += result.pop("diff", [])
+        return result
+
+    def _call_upload(self, **options: Any) -> Result:
+        return upload(self, **options)
+
+    def _call_download(self, **options: Any) -> Result:
+        return download(self, **options)
+
+    def _call_declarations(self) -> Result:
+        return inventory.declarations()
+
+    def _call_variables(self, names: Sequence[str] = (), host: str = "", prefix: str = "") -> Result:
+        variables = self._variables["hostvars"][host] if host else self._variables
+        names = [name for name in variables if name.startswith(prefix)] if prefix else names
+        return inventory.read_variables(self._templar, variables, names)
+
+    def _call_variable_names(self, hosts: list[str]) -> Result:
+        """Also the values of infiniband_maintenance, which must hold whichever host's variable it is."""
+        each = [self._variables["hostvars"][host] for host in hosts]
+        return {
+            "names": sorted({name for host in (self._variables, *each) for name in host if "_" in name}),
+            "maintenance": inventory.values_among(each, "infiniband_maintenance"),
+        }
+
+    def _call_inventory(self) -> Result:
+        variables = self._variables
+        return {
+            "cluster": inventory.cluster_hosts(self._templar, variables),
+            "default_cluster": inventory.default_hosts(variables),
+            "in_play": variables["ansible_play_hosts"],
+            "groups": variables["groups"],
+            "check_mode": self._check_mode,
+            "working_folder": os.getcwd(),
+            "tags": {
+                "own": self._task.tags,
+                "wanted": list(variables["ansible_run_tags"]),
+                "unwanted": list(variables["ansible_skip_tags"]),
+            },
+        }

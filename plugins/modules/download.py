@@ -1,1 +1,0 @@
-# This is plugins/action/download.py. The manual is beside this file.

@@ -1,0 +1,1 @@
+# This is plugins/action/dry_run.py. The manual is beside this file.

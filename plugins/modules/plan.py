@@ -1,0 +1,1 @@
+# This is plugins/action/plan.py. The manual is beside this file.

@@ -1,0 +1,1 @@
+# This is plugins/action/reply.py. The manual is beside this file.

@@ -1,1 +1,0 @@
-# This is plugins/action/survey.py. The manual is beside this file.

@@ -1,1 +1,0 @@
-# This is plugins/action/upload.py. The manual is beside this file.

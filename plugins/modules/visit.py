@@ -1,0 +1,1 @@
+# This is plugins/action/visit.py. The manual is beside this file.

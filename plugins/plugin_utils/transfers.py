@@ -1,0 +1,84 @@
+"""Copies files between the controller and a host. Unlike Ansible's copy and fetch, this needs no Python there."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+
+def uploaded_path(label: str, source: Path) -> str:
+    # The name stays, since messages about the file quote it.
+    return f"/var/cache/ibkit/uploads/{label}/{source.name}"
+
+
+def upload(action: Any, files: dict[str, str], dest: str = "", *, large: bool = False) -> dict[str, Any]:
+    """`files` maps labels to paths. The result's `paths` maps the same labels to the copies, in `dest` if given.
+
+    A `large` file is not sent again if its copy has the same size and time.
+    """
+    sources = {label: Path(path) for label, path in files.items()}
+    for source in sources.values():
+        if not source.is_file():
+            raise AnsibleError(f"There is no file {source} on the controller. Correct the path.")
+    copies = {label: f"{dest}/{path.name}" if dest else uploaded_path(label, path) for label, path in sources.items()}
+    try:
+        for label, source in sources.items():
+            _send(action, source, copies[label], large)
+    finally:
+        action._remove_tmp_path(action._connection._shell.tmpdir)
+    return {"paths": copies}
+
+
+def _send(action: Any, source: Path, copy: str, large: bool) -> None:
+    status = source.stat()
+    time = f"{status.st_mtime_ns // 10**9}.{status.st_mtime_ns % 10**9:09}"
+    if large:
+        found = action._low_level_execute_command(shlex.join(["stat", "-c", "%s %.9Y", copy]))["stdout"]
+        if found.replace(",", ".").split()[-2:] == [str(status.st_size), time]:
+            return
+    shell = action._connection._shell
+    staged = shell.join_path(shell.tmpdir or action._make_tmp_path(), "upload")
+    action._transfer_file(str(source), staged)
+    draft = f"{copy}.part"
+    steps = (
+        ["install", "-D", "-m", "644", staged, draft],
+        ["touch", "-d", f"@{time}", draft],
+        ["mv", "-f", draft, copy],
+    )
+    reply = action._low_level_execute_command(" && ".join(map(shlex.join, steps)))
+    if reply["rc"] != 0:
+        raise AnsibleError(f"Cannot write {copy}: {reply['stderr'] or reply['stdout']}")
+
+
+def download(action: Any, files: list[str], dest: str, keep: list[str], *, optional: bool = False) -> dict[str, Any]:
+    """Puts `files` into the folder `dest`, but never replaces one of `keep`. The originals stay, so a failure warns.
+
+    With `optional`, files that the host lacks or cannot be asked for are passed over.
+    """
+    inputs = {Path(path).resolve() for path in keep}
+    warnings = []
+    for source in files:
+        if optional and not _exists(action, source):
+            continue
+        copy = Path(dest) / Path(source).name
+        if copy.resolve() in inputs:
+            warnings.append(f"{copy} is an input of this run, so it was not replaced by the host's {source}.")
+            continue
+        partial = copy.with_name(f".{copy.name}.part")
+        try:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            action._connection.fetch_file(source, str(partial))
+            partial.replace(copy)
+        except (AnsibleError, OSError) as error:
+            warnings.append(f"Cannot fetch {source} to {copy}: {error}")
+    return {"warnings": warnings}
+
+
+def _exists(action: Any, path: str) -> bool:
+    try:
+        return bool(action._low_level_execute_command(shlex.join(["test", "-r", path]), sudoable=False)["rc"] == 0)
+    except AnsibleError:
+        return False

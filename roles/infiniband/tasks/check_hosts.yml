@@ -1,0 +1,4 @@
+---
+- name: Look for misspelt variables and shared GUIDs
+  ibkit.infiniband.check_hosts:
+  run_once: true

@@ -1,0 +1,164 @@
+// Drain first, and resume last.
+#include "bringup/site.h"
+
+namespace ibkit::bringup {
+namespace {
+using test::mentions;
+
+Strings left_drained(const Site& site) { return site.record("", "scope").data.left_drained; }
+
+void ask_for_switch_firmware(Site& site) {
+    site.old_switch = true;
+    site.variables.update({{"switch_fw_image_url", "http://image"}, {"infiniband_allow_link_loss", true}});
+}
+
+TEST(Drain, ComesOnceBeforeAllDisruptionAndTheResumeOnceAfterTheMeasurements) {
+    for (const bool in_awx : {false, true}) {
+        Site site(4);
+        for (const char* name : {"n2", "n3"}) site.servers[name].old_driver = site.servers[name].old_firmware = true;
+        ask_for_switch_firmware(site);
+        site.variables["clusterkit_hostname"] = "n[2-3]";
+        in_awx ? site.run_workflow() : site.play("bringup");
+        EXPECT_FALSE(site.failed) << site.output;
+        for (const char* name : {"n2", "n3"})
+            EXPECT_EQ(site.done_to(name), "drain driver burn reboot check load clusterkit resume");
+        EXPECT_EQ(site.done_to("n4"), "drain check load resume");
+        EXPECT_LT(std::ranges::find(site.log, "n4 drain"), std::ranges::find(site.log, "leaf restart"));
+        EXPECT_TRUE(left_drained(site).empty() && site.servers["n2"].files["drain"].empty());
+    }
+}
+
+TEST(Drain, ComesBeforeEachKindOfChangeInAStageByItself) {
+    Site site(4);
+    site.servers["n1"].old_driver = site.servers["n2"].old_firmware = true;
+    site.play("prepare");
+    EXPECT_EQ(site.done_to("n1"), "drain driver resume");
+    EXPECT_EQ(site.done_to("n2"), "drain burn resume");
+    EXPECT_EQ(site.done_to("n3"), "");
+    site.servers["n3"].needs_reboot = true;
+    site.play("reboot");
+    EXPECT_EQ(site.log, Strings({"n2 drain", "n2 reboot", "n2 resume", "n3 drain", "n3 reboot", "n3 resume"}));
+}
+
+TEST(Drain, IsLeftOutInCheckModeAndWhereNothingIsDisturbed) {
+    Site site(2);
+    site.servers["n1"].old_driver = site.servers["n2"].needs_reboot = site.check_mode = true;
+    ask_for_switch_firmware(site);
+    site.play("bringup");
+    EXPECT_EQ(site.log, Strings({"n1 check", "n2 check"}));
+    EXPECT_TRUE(site.servers["n1"].files["host"].empty() && site.servers["n1"].files["run"].empty());
+
+    site.check_mode = false;
+    site.variables["infiniband_allow_link_loss"] = false;
+    site.play("firmware");
+    EXPECT_TRUE(site.log.empty());
+    site.limit = {"n1"};  // which has no partner
+    site.play("verify");
+    EXPECT_TRUE(site.log.empty());
+}
+
+TEST(Drain, ThatFailsKeepsItsHostFromAllDisruption) {
+    Site site(4);
+    site.servers["n2"].old_driver = site.servers["n2"].drain_fails = site.servers["n3"].drain_fails = true;
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n2"), "drain");
+    EXPECT_EQ(site.done_to("n3"), "check drain");
+    EXPECT_EQ(site.done_to("n4"), "check drain load resume");
+    EXPECT_EQ(left_drained(site), Strings({"n2", "n3"}));
+}
+
+TEST(Drain, NoLinkDropsUnlessEveryHostIsDrained) {
+    for (bool Server::*fault : {&Server::drain_fails, &Server::is_unreachable, &Server::drain_loses_connection}) {
+        Site site(3);
+        ask_for_switch_firmware(site);
+        site.servers["n2"].*fault = true;
+        site.play("firmware");
+        EXPECT_TRUE(site.failed && site.old_switch && mentions(site.output, {"could not be drained: n2"}));
+        EXPECT_EQ(site.done_to("n3"), "drain resume");
+    }
+}
+
+TEST(Drain, ThatLosesAConnectionStopsTheBatches) {
+    Site site(4);
+    for (auto& entry : site.servers) entry.second.needs_reboot = entry.second.drain_loses_connection = true;
+    site.play("bringup");
+    EXPECT_EQ(site.log, Strings{"n1 drain"});
+    EXPECT_TRUE(mentions(site.output, {"n1 was unreachable", "tasks of n1 lost a connection"}));
+}
+
+TEST(Resume, IsOnlyForAHostThatPassedAndThatThisRunDrained) {
+    for (const bool in_awx : {false, true}) {
+        Site site(5);
+        site.servers["n2"].is_slow = site.servers["n3"].fails_checks = site.servers["n4"].drained_by_operator = true;
+        in_awx ? site.run_workflow() : site.play("bringup");
+        for (const auto& [name, server] : site.servers)
+            EXPECT_EQ(site.done_to(name).ends_with("resume"), name == "n1" || name == "n5") << name;
+        EXPECT_EQ(left_drained(site), Strings({"n2", "n3"}));
+        EXPECT_TRUE(site.servers["n4"].files["drain"].empty());
+    }
+}
+
+TEST(Resume, IsNotForAHostThatAStageByItselfHasBlamed) {
+    Site site(4);
+    site.servers["n3"].is_slow = true;
+    site.play("verify");
+    EXPECT_EQ(site.done_to("n3"), "drain load load");
+    EXPECT_EQ(site.done_to("n4"), "drain load resume");  // and the retest has left it alone
+    EXPECT_EQ(site.play_hosts["verify.next"], Strings({"n1", "n3"}));
+    EXPECT_TRUE(site.failed && mentions(site.output, {"Left drained by the bring-up: n3"}));
+}
+
+TEST(Resume, IsForNobodyWhoWasNotChecked) {
+    Site site(2);
+    site.servers["n2"].old_driver = true;
+    site.has_master = false;
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n2"), "drain driver");
+
+    site.has_master = site.switch_fails = true;
+    ask_for_switch_firmware(site);
+    for (const char* playbook : {"bringup", "firmware"}) {
+        site.old_switch = true;
+        site.play(playbook);
+        EXPECT_EQ(site.log, Strings({"n1 drain", "n2 drain", "leaf restart"})) << playbook;
+    }
+}
+
+TEST(Resume, TheRunAfterACtrlCNamesTheDrainedHostsAndFinishes) {
+    Site site(3);
+    site.servers["n2"].old_driver = site.servers["n3"].old_driver = site.servers["n3"].drained_by_operator = true;
+    site.interrupted_at = "host_checks";
+    site.play("bringup");
+    site.interrupted_at.clear();
+
+    site.play("health");
+    EXPECT_EQ(left_drained(site), Strings{"n2"});
+    EXPECT_EQ(site.done_to("n2"), "check");
+    site.play("bringup");
+    EXPECT_TRUE(mentions(site.output, {"An earlier run left these hosts drained: n2."}));
+    EXPECT_EQ(site.done_to("n2"), "check drain load resume");
+    EXPECT_TRUE(left_drained(site).empty());
+}
+
+TEST(Resume, AHostThatWeLeftDrainedIsNamedAlsoWhileItIsDown) {
+    Site site(3);
+    site.servers["n3"].needs_reboot = site.servers["n3"].dies_in_reboot = true;
+    site.play("bringup");
+    site.servers["n3"].is_unreachable = true;
+    site.play("bringup");
+    EXPECT_EQ(left_drained(site), Strings{"n3"});
+}
+
+TEST(Resume, IsLeftToAnOperatorWhoHasTakenTheHostOverMeanwhile) {
+    Site site(3);
+    site.servers["n3"].is_slow = true;
+    site.play("bringup");
+    site.servers["n3"].is_slow = false;
+    site.servers["n3"].drained_by_operator = true;
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n3"), "check drain load");
+    EXPECT_TRUE(left_drained(site).empty());
+}
+
+}  // namespace
+}  // namespace ibkit::bringup

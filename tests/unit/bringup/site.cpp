@@ -1,0 +1,241 @@
+// The playbooks' side of the stand-in.
+#include "bringup/site.h"
+
+#include <fstream>
+
+#include "bringup/stage.h"
+
+namespace ibkit::bringup {
+
+Site::Site(size_t count)
+    : controller_(test::TestHost::Tree{{"/drain.yml", ""}}), mailbox_(controller_.files().outside("/job")) {
+    for (size_t number = 1; number <= count; ++number) servers[cat("n", number)].guid = "0x" + hex(number * 16, 16);
+    variables = {{"infiniband_drain_tasks", controller_.files().outside("/drain.yml")},
+                 {"infiniband_resume_tasks", controller_.files().outside("/drain.yml")},
+                 {"infiniband_firmware_images", {"image.bin"}}};
+}
+
+std::string Site::done_to(const std::string& host) const {
+    Strings done;
+    for (const auto& line : log) {
+        if (words(line)[0] == host) done.push_back(words(line)[1]);
+    }
+    return join(done, " ");
+}
+
+Record Site::record(const std::string& host, const std::string& stage) const {
+    for (const Record& one : records()) {
+        if (one.host == host && one.stage == stage) return one;
+    }
+    throw Error("No record of ", host, " in ", stage);
+}
+
+bool Site::step(const std::string& name, size_t batch) {
+    is_over_ |= name == interrupted_at;
+    next_play_ = {{"hosts", Json::array()}, {"serial", Json::array()}, {"outside", Json::array()}};
+    if (is_over_) return false;
+    const Json result = take_step(mailbox_, *this, {name, playbook_, batch, lost_});
+    for (const char* key : {"warnings", "summary"}) output += join(result.value(key, Strings()), "\n") + "\n";
+    artifacts_.update(result.value("artifacts", Json::object()));
+    next_play_ = mailbox_.read("play.json");
+    if (!next_play_["hosts"].empty()) play_hosts[name] = next_play_["hosts"];
+    if (!next_play_["serial"].empty()) serial = next_play_["serial"];
+    failed |= result.value("failed", false) || (name == "verdict" && !next_play_["hosts"].empty());
+    return !result.at("refused").get<bool>();
+}
+
+Json Site::order_of(const std::string& host) const { return mailbox_.read(Mailbox::file_of("orders", host)); }
+
+void Site::reply(const std::string& host, const Json& content) const {
+    std::ofstream(controller_.files().outside("/job/" + Mailbox::file_of("replies", host)), std::ios::app)
+        << to_text(content) << "\n";
+}
+
+bool Site::visit(const std::string& host, const std::string& task) {
+    const Json order = order_of(host);
+    if (is_over_ || !order.contains(task)) return false;
+    if (servers.at(host).is_unreachable) {
+        reply(host, {{"failure", {{"connection_lost", true}, {"msg", "No route to host"}}}});
+        return false;
+    }
+    Json results = Json::object();
+    for (const Json& call : order[task]["calls"])
+        results[call["label"]] = run_module(host, {call["label"], call["options"]});
+    reply(host, {{"task", task}, {"results", results}, {"variables", variables_of(host, order[task]["variables"])}});
+    return true;
+}
+
+void Site::visit_all(const std::string& task) {
+    for (const Json& host : next_play_["hosts"]) visit(host, task);
+}
+
+bool Site::drain(const std::string& host) {
+    if (!order_of(host).contains("drain")) return true;
+    if (!visit(host, "drain")) return false;
+    const Server& server = servers.at(host);
+    log.push_back(host + " drain");
+    if (server.drain_loses_connection) lost_.push_back(host);
+    if (server.drain_fails) reply(host, {{"failure", {{"msg", "Its jobs did not end."}}}});
+    return !server.drain_fails && !server.drain_loses_connection &&
+           visit(host, server.drained_by_operator ? "found_drained" : "drained");
+}
+
+void Site::drain_all() {
+    for (const Json& host : next_play_["hosts"]) drain(host);
+    step("record");
+}
+
+// As roles/infiniband_stage/tasks/change.yml.
+void Site::change(const std::string& host) {
+    const Json order = order_of(host);
+    if (!order.contains("change") || !drain(host)) return;
+    Server& server = servers.at(host);
+    const auto does = [&](bool& is_due, const char* what) {
+        if (!is_due || check_mode) return false;
+        log.push_back(cat(host, " ", what));
+        is_due = false;
+        return true;
+    };
+    Json results = Json::object();
+    if (order.contains("install")) {
+        results["ib_ofed"] = preview(host, "ib_ofed", !check_mode);
+        does(server.old_driver, "driver");
+        if (order.contains("cards")) {
+            results["ib_hca_fw"] = preview(host, "ib_hca_fw", !check_mode);
+            if (results["ib_hca_fw"].contains("failed")) {
+                reply(host, {{"task", "install"}, {"results", results}, {"failure", results["ib_hca_fw"]}});
+                return;
+            }
+            server.needs_reboot |= does(server.old_firmware, "burn");
+        }
+        reply(host, {{"task", "install"}, {"results", results}});
+    }
+    if (order.contains("reboot") && does(server.needs_reboot, "reboot")) {
+        if (server.dies_in_reboot) return reply(host, {{"failure", {{"connection_lost", true}, {"msg", "Timed out"}}}});
+        server.has_link = !server.loses_link;
+        results = {{"reboot", {{"changed", true}}}};
+    }
+    visit(host, "links");
+    reply(host, {{"task", "change"}, {"results", results}});
+}
+
+void Site::resume_all() {
+    for (const std::string host : next_play_["hosts"]) {
+        if (visit(host, "resume")) log.push_back(host + " resume");
+    }
+}
+
+void Site::roll_out(const std::string& stage) {
+    step(stage + ".rollout");
+    const Json play = next_play_;
+    size_t first = 0;
+    for (const size_t size : play["serial"]) {
+        for (const size_t batch : play["batches"][plain_text(play["hosts"][first])]) {
+            step(stage + ".batch", batch);
+            for (size_t index = first; index < first + size && !is_over_; ++index) change(play["hosts"][index]);
+            step(stage + ".resume");
+            resume_all();
+        }
+        step("record");
+        first += size;
+    }
+}
+
+void Site::run_stage(const std::string& stage) {
+    if (stage == "reboot") return roll_out(stage);
+    if (!step(stage)) return;
+    if (stage == "prepare") {
+        visit_all("note");
+        roll_out(stage);
+    } else if (stage == "subnet_managers") {
+        for (const Json& host : next_play_["hosts"]) reply(host, {{"task", "opensm"}, {"results", Json::object()}});
+        step("subnet_managers.master");
+        visit_all("links");
+    } else if (stage == "configure") {
+        for (const std::string host : next_play_["hosts"]) {
+            const Json result = preview(host, "ib_ipoib", true);
+            if (result.value("changed", false) && !check_mode) {
+                log.push_back(host + " configure");
+                servers.at(host).address = result["addresses"][0];
+            }
+            reply(host, {{"task", "configure"}, {"results", {{"ib_ipoib", result}}}});
+        }
+    } else if (stage == "firmware" && next_play_["step"] == stage) {
+        drain_all();
+        for (const char* part : {"mlnxos", "commands", "switches", "adapters", "cables", "discover"})
+            step(cat("firmware.", part));
+    } else if (stage == "host_checks") {
+        visit_all("check");
+    } else if (stage == "verify") {
+        drain_all();
+        for (step("verify.timetable"); !next_play_["hosts"].empty(); step("verify.next")) {
+            visit_all("start");
+            visit_all("collect");
+        }
+        step("verify.judge");
+    } else if (stage == "clusterkit") {
+        drain_all();
+        step("clusterkit.run");
+        visit_all("clusterkit");
+    }
+}
+
+void Site::play(const std::string& playbook) {
+    playbook_ = playbook;
+    is_over_ = failed = false;
+    lost_.clear();
+    if (!in_workflow_) {
+        log.clear();
+        options.clear();
+        play_hosts.clear();
+        output.clear();
+        artifacts_ = Json::object();
+    }
+    step("start");
+    visit_all("read");
+    step("cluster");
+    if (step("join")) {
+        for (const std::string host : next_play_["hosts"]) {
+            Json results = Json::object();
+            const Json order = order_of(host);
+            for (const auto& task : order.items()) {
+                if (Json result = preview(host, task.key(), false); !result.is_null())
+                    results[task.key()] = std::move(result);
+            }
+            reply(host, {{"task", "dry_run"}, {"results", results}});
+        }
+        step("outside");
+        for (const Json& host : next_play_["outside"]) visit(host, "read");
+        step("duplicates");
+        for (const Stage& stage : all_stages()) {
+            const bool is_imported = playbook == "bringup" || playbook == stage.name ||
+                                     (playbook == "adapters" && stage.name == "prepare") ||
+                                     (playbook == "health" && has_item({"host_checks", "verify"}, stage.name));
+            if (is_imported && (has_item(tags, "all") || has_item(tags, stage.name)) &&
+                !has_item(skip_tags, stage.name))
+                run_stage(stage.name);
+        }
+        step("resume");
+        resume_all();
+        step("record");
+        step("store");
+        visit_all("store");
+    }
+    step("report");
+    step("verdict");
+}
+
+void Site::run_workflow(const std::function<void(const std::string&)>& between) {
+    variables["infiniband_stage_in_bringup"] = true;
+    for (const char* job : {"check", "prepare", "adapters", "reboot", "subnet_managers", "configure", "discover",
+                            "firmware", "host_checks", "verify", "clusterkit", "health", "report"}) {
+        variables["infiniband_stage_leave_adapters"] = std::string(job) == "prepare";
+        play(job);
+        in_workflow_ = true;
+        if (between) between(job);
+    }
+    in_workflow_ = false;
+    variables.erase("infiniband_stage_in_bringup");
+}
+
+}  // namespace ibkit::bringup

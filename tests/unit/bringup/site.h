@@ -1,0 +1,89 @@
+#pragma once
+
+#include <set>
+
+#include "bringup/planner.h"
+#include "results/record.h"
+#include "support/support.h"
+
+namespace ibkit::bringup {
+
+// A server, as far as the planner can tell.
+struct Server {
+    bool has_infiniband = true, has_card = true;
+    bool old_driver = false, old_firmware = false, needs_reboot = false;
+    std::string psid = "MT_1", address = {}, guid = {};
+    Json variables = Json::object();
+
+    bool is_unreachable = false, burn_fails = false, dies_in_reboot = false, loses_link = false;
+    bool is_slow = false, fails_checks = false;
+    bool drained_by_operator = false, drain_fails = false, drain_loses_connection = false;
+
+    bool has_link = true;
+    std::map<std::string, std::vector<Record>> files = {};  // of ib_record, by scope
+};
+
+// Stands in for Ansible, the playbooks and the modules. It keeps the servers' state, and logs what is done to them.
+class Site : public Caller {
+  public:
+    // n1, n2 and so on, with drain and resume tasks.
+    explicit Site(size_t count);
+
+    std::map<std::string, Server> servers;
+    Json variables = Json::object(), groups = Json::object();
+    Strings limit, tags{"all"}, skip_tags, cluster;
+    bool check_mode = false;
+    std::string interrupted_at;  // the step before which the user presses Ctrl-C
+    Strings on_the_fabric;       // names that a scan finds
+    bool old_switch = false, switch_fails = false, has_master = true;
+
+    void play(const std::string& playbook);
+    // Each stage as a job of its own, with the artifacts handed on. `between` runs after each.
+    void run_workflow(const std::function<void(const std::string&)>& between = {});
+
+    // Of the last job or workflow: "drain", "driver", "burn", "reboot", "configure", "check", "load" and "resume".
+    std::string done_to(const std::string& host) const;
+    Strings log;                                // "HOST WHAT", in order
+    std::map<std::string, Json> options;        // of the last real call, by module
+    std::map<std::string, Strings> play_hosts;  // by step, of its last play that had any
+    std::string output;                         // the warnings and the closing lines
+    Json serial;                                // of the last play that had any
+    bool failed = false;
+
+    // Of the last report.
+    std::vector<Record> records() const { return read_record_list(options.at("ib_report").at("records")); }
+    Record record(const std::string& host, const std::string& stage) const;
+
+  private:
+    ModuleResult make(const Call& call, bool on_manager) override;
+    Json inventory() const;
+    Json variables_of(const std::string& host, const Json& names) const;
+    Json run_module(const std::string& host, const Call& call);
+    Json facts_of(const std::string& host) const;
+    Json preview(const std::string& host, const std::string& label, bool is_done) const;
+    Json keep_records(const std::string& host, const Json& given);
+    Json plan_pairs(const Json& given);
+    Json update_switch(const Call& call);
+    Json report(const Json& given);
+
+    bool step(const std::string& name, size_t batch = 0);
+    Json order_of(const std::string& host) const;
+    void reply(const std::string& host, const Json& content) const;
+    bool visit(const std::string& host, const std::string& task);
+    void visit_all(const std::string& task);
+    bool drain(const std::string& host);
+    void drain_all();
+    void change(const std::string& host);
+    void resume_all();
+    void roll_out(const std::string& stage);
+    void run_stage(const std::string& stage);
+
+    test::TestHost controller_;
+    Mailbox mailbox_;
+    std::string playbook_;
+    Json next_play_, artifacts_ = Json::object();
+    Strings lost_, paired_;
+    bool is_over_ = false, in_workflow_ = false;
+};
+
+}  // namespace ibkit::bringup

@@ -1,0 +1,219 @@
+// The modules' side of the stand-in.
+#include "bringup/site.h"
+#include "report/from_records.h"
+#include "report/summary.h"
+
+namespace ibkit::bringup {
+
+Json Site::inventory() const {
+    Strings all;
+    for (const auto& entry : servers) all.push_back(entry.first);
+    Json every_group = groups;
+    every_group["all"] = all;
+    const Strings chosen = cluster.empty() ? all : cluster;
+    return {{"cluster", chosen},
+            {"default_cluster", all},
+            {"in_play", limit.empty() ? chosen : limit},
+            {"groups", every_group},
+            {"check_mode", check_mode},
+            {"working_folder", "/site"},
+            {"tags", {{"own", {"always"}}, {"wanted", tags}, {"unwanted", skip_tags}}}};
+}
+
+Json Site::variables_of(const std::string& host, const Json& names) const {
+    Json all = variables;
+    if (!host.empty()) all.update(servers.at(host).variables);
+    Json values = Json::object();
+    for (const std::string name : names) {
+        if (all.contains(name)) values[name] = all[name];
+    }
+    return {{"values", values}, {"undefined", Json::object()}, {"broken", Json::object()}};
+}
+
+Json Site::facts_of(const std::string& host) const {
+    const Server& server = servers.at(host);
+    const Json port{{"number", 1},
+                    {"link_layer", server.has_infiniband ? "infiniband" : "ethernet"},
+                    {"state", server.has_link ? "active" : "down"},
+                    {"guid", server.guid}};
+    const Json device{{"name", "mlx5_0"},
+                      {"pci_address", "0000:41:00.0"},
+                      {"psid", server.psid},
+                      {"firmware_version", "1.0"},
+                      {"node_guid", server.guid},
+                      {"virtual_function", false},
+                      {"ports", Json::array({port})}};
+    const Json interface {
+        {
+            "addresses", server.address.empty() ? Strings() : Strings { server.address }
+        }
+    };
+    return {{"ansible_facts",
+             {{"infiniband",
+               {{"devices", server.has_card ? Json::array({device}) : Json::array()},
+                {"cards", server.has_card ? Strings{"0000:41:00.0"} : Strings()},
+                {"interfaces", Json::array({interface})},
+                {"default_ipv4", nullptr},
+                {"os", {{"id", "debian"}}},
+                {"reboot_reasons", server.needs_reboot ? Strings{"firmware"} : Strings()}}}}}};
+}
+
+// What a module that changes the host returns, in check mode or once it `is_done`.
+Json Site::preview(const std::string& host, const std::string& label, bool is_done) const {
+    const Server& server = servers.at(host);
+    const auto outcome = [](bool changes) {
+        return Json{{"changed", changes}, {"settled", !changes}, {"changes", changes ? Strings{"change"} : Strings()}};
+    };
+    Json result;
+    if (label == "ib_ofed") {
+        result = outcome(server.old_driver);
+        result["disrupts"] = server.old_driver;
+        result["versions"].push_back({{"kind", "driver"},
+                                      {"target", "2"},
+                                      {"status", !server.old_driver ? "current"
+                                                 : is_done          ? "updated"
+                                                                    : "planned"}});
+    } else if (label == "ib_hca_fw") {
+        result = outcome(server.old_firmware);
+        const bool fails = is_done && server.old_firmware && server.burn_fails;
+        const char* status = !server.old_firmware ? "up_to_date" : is_done && !fails ? "pending" : "outdated";
+        result["cards"].push_back({{"pci_address", "0000:41:00.0"}, {"psid", server.psid}, {"status", status}});
+        if (server.old_firmware || server.needs_reboot)
+            result.update({{"reboot_reasons", {"firmware"}}, {"settled", false}});
+        if (fails) result.update({{"failed", true}, {"msg", "The burn failed."}, {"reboot_reasons", Strings()}});
+    } else if (label == "ib_ipoib" && server.variables.contains("infiniband_ipoib_interfaces")) {
+        const std::string address = server.variables["infiniband_ipoib_interfaces"][0].at("address");
+        result = outcome(address != server.address);
+        result["addresses"] = Strings{address};
+        result["interfaces"].push_back({{"name", "ib0"}, {"addresses", Strings{address}}});
+    }
+    return result;
+}
+
+Json Site::keep_records(const std::string& host, const Json& given) {
+    auto& stored = servers.at(host).files[given.value("scope", "host")];
+    const auto added = read_record_list(given.value("records", Json::array()));
+    auto records = given.value("replace", false) ? added : merge_records(stored, added, given.value("run", ""));
+    if (given.contains("records") && !check_mode) stored = records;
+    if (given.value("fabric_only", false)) std::erase_if(records, [](const Record& one) { return !one.host.empty(); });
+    return {{"records", as_json(records)}};
+}
+
+// One timetable for all hosts, and then one retest of the first slow host.
+Json Site::plan_pairs(const Json& given) {
+    Strings due;
+    if (given.contains("hosts")) {
+        paired_.clear();
+        for (const Json& host : given["hosts"]) paired_.push_back(host["name"]);
+        if (paired_.size() > 1) due = paired_;
+    } else if (given.at("results").size() == paired_.size() && paired_.size() > 2) {
+        const auto slow = std::ranges::find_if(paired_, [&](const auto& name) { return servers.at(name).is_slow; });
+        if (slow != paired_.end()) due = {*slow, paired_[slow == paired_.begin() ? 1 : 0]};
+    }
+    Json plan{{"finished", due.empty()}, {"timetables", 1}};
+    for (const auto& name : due) plan["ends"][name] = Json::array();
+    for (const auto& name : paired_.size() > 1 ? paired_ : Strings()) {
+        const bool is_slow = servers.at(name).is_slow;
+        plan["judgement"]["ports"].push_back({{"host", name}, {"status", is_slow ? "slow" : "good"}});
+        plan["judgement"]["pairs"].push_back(
+            {{"server", {{"host", name}}}, {"client", {{"host", name}}}, {"gbps", 1}, {"ok", true}});
+        if (is_slow)
+            plan["judgement"]["findings"].push_back(
+                {{"check", "slow_port"}, {"severity", "error"}, {"message", "slow"}, {"host", name}});
+    }
+    plan["judgement"]["verdict"] = plan["judgement"].contains("findings") ? "fail" : "pass";
+    return plan;
+}
+
+Json Site::update_switch(const Call& call) {
+    const bool restarts = old_switch && !call.dry && !check_mode && call.options.at("allow_link_loss") == true;
+    Json result{{"changed", old_switch}};
+    const char* status = !old_switch ? "current" : !restarts ? "planned" : switch_fails ? "failed" : "updated";
+    result["versions"].push_back({{"kind", "switch"}, {"name", "leaf"}, {"status", status}});
+    if (restarts) log.emplace_back("leaf restart");
+    if (restarts && switch_fails) result.update({{"failed", true}, {"msg", "leaf did not come back."}});
+    old_switch &= !restarts;
+    return result;
+}
+
+Json Site::report(const Json& given) {
+    report::Settings settings;
+    settings.check_mode = check_mode;
+    settings.flow = given.at("flow") == "health" ? report::Flow::health : report::Flow::bringup;
+    settings.required = given.value("required_stages", Strings());
+    const report::Report report =
+        report::build_report(read_record_list(given.at("records")), given.at("hosts"), settings);
+    Strings summary = report::render_summary(report);
+    for (const auto& finding : report.findings) summary.push_back(finding.message);
+    return {{"verdict", report.verdict()}, {"summary", summary}, {"written", {"report.json"}}};
+}
+
+Json Site::run_module(const std::string& host, const Call& call) {
+    const std::string module = words(call.label)[0];
+    if (module == "ib_record") return keep_records(host, call.options);
+    if (module == "ib_facts") return facts_of(host);
+    if (module == "ib_host_check") {
+        log.push_back(host + " check");
+        options[host] = call.options;
+        Json result{{"verdict", "pass"}};
+        if (servers.at(host).fails_checks)
+            result["findings"].push_back({{"check", "pcie"}, {"severity", "error"}, {"message", "narrow slot"}});
+        return result;
+    }
+    if (module == "ib_perftest") {
+        if (call.options.at("state") == "started") log.push_back(host + " load");
+        return {{"results", {1}}};
+    }
+    if (module != "ib_clusterkit") throw Error("No host has the module ", module);
+    for (const std::string loaded : call.options.at("hosts")) log.push_back(loaded + " clusterkit");
+    return {{"verdict", "pass"}};
+}
+
+ModuleResult Site::make(const Call& call, bool on_manager) {
+    const std::string& label = call.label;
+    if (!call.dry) options[label] = call.options;
+    if (label == "inventory") return {inventory()};
+    if (label == "declarations") {
+        static const Json declarations = Json::parse(
+#include "declarations.inc"
+        );
+        return {declarations};
+    }
+    if (label == "variables" && call.options.contains("prefix")) {
+        Json handed = Json::object();
+        for (const auto& artifact : artifacts_.items()) {
+            if (artifact.key().starts_with(plain_text(call.options["prefix"])))
+                handed[artifact.key()] = artifact.value();
+        }
+        return {{{"values", handed}}};
+    }
+    if (label == "variables") return {variables_of(call.options.value("host", ""), call.options["names"])};
+    if (label == "variable_names") {
+        Json all = variables, found{{"maintenance", Json::array()}};
+        for (const auto& [name, server] : servers) {
+            all.update(server.variables);
+            if (server.variables.contains("infiniband_maintenance"))
+                found["maintenance"].push_back(server.variables["infiniband_maintenance"]);
+        }
+        for (const auto& variable : all.items()) found["names"].push_back(variable.key());
+        return {found};
+    }
+    if (label == "ib_perf_plan") return {plan_pairs(call.options)};
+    if (label == "ib_report") return {report(call.options)};
+    if (label == "ib_fabric") {
+        Strings unmatched = call.options.at("maintenance");
+        std::erase_if(unmatched, [&](const auto& name) { return has_item(on_the_fabric, name); });
+        Json scan{{"verdict", "pass"}, {"unmatched_maintenance", unmatched}, {"summary", {{"switches", 1}}}};
+        if (has_master) scan["master"] = {{"name", "leaf"}, {"guid", "0x1"}, {"priority", 1}};
+        return {scan};
+    }
+    if (!on_manager) throw Error("The controller does not run ", label);
+    const std::string manager = mailbox_.read("play.json").at("manager");
+    if (servers.at(manager).is_unreachable)
+        return {{{"failed", true}, {"connection_lost", true}, {"msg", "No route to host"}}};
+    if (label == "ib_switch_fw") return {update_switch(call)};
+    if (label == "upload" || label == "download" || label == "ib_hca_fw") return {};
+    return {run_module(manager, call)};
+}
+
+}  // namespace ibkit::bringup
