@@ -4,6 +4,20 @@
 #include "fabric/vocabulary.h"
 
 namespace ibkit::fabric {
+namespace {
+
+template <typename Struct>
+ScanSettings read_own_port(const Struct& options) {
+    ScanSettings settings;
+    settings.from = {options.word(options.device), options.within(options.port, 1, 254), {}};
+    if (options.guid && *options.guid != "") settings.from.guid = read_guid("guid", *options.guid);
+    const auto number = parse_decimal_or_hex<uint64_t>(options.m_key.value_or("0"));
+    if (!number) throw Error("m_key must be a number of at most 64 bits, in decimal or after 0x.");
+    settings.m_key = *number;
+    return settings;
+}
+
+}  // namespace
 
 Guid read_guid(const std::string& option, const Json& value) {
     if (value.is_number_unsigned()) return Guid{value.get<uint64_t>()};
@@ -13,14 +27,7 @@ Guid read_guid(const std::string& option, const Json& value) {
     return *guid;
 }
 
-ScanSettings read_port_options(const Options& options) {
-    ScanSettings settings;
-    settings.from = {options.word("device"), options.number("port", 1, 254), {}};
-    if (options.has("guid") && options.raw("guid") != "") settings.from.guid = read_guid("guid", options.raw("guid"));
-    const auto number = parse_decimal_or_hex<uint64_t>(options.optional_text("m_key").value_or("0"));
-    if (!number) throw Error("m_key must be a number of at most 64 bits, in decimal or after 0x.");
-    settings.m_key = *number;
-    return settings;
-}
+ScanSettings read_port_options(const IbFabricOptions& options) { return read_own_port(options); }
+ScanSettings read_port_options(const RolloutOptions& options) { return read_own_port(options); }
 
 }  // namespace ibkit::fabric

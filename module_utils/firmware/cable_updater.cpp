@@ -123,7 +123,7 @@ std::set<std::string> CableUpdater::select_part_numbers() const {
                 errors.empty() ? "" : cat(" ", counted(errors.size(), "end"), " could not be read: ", errors[0]));
 }
 
-std::vector<RolloutDevice> CableUpdater::survey(const FabricView& fabric) {
+std::vector<RolloutDevice> CableUpdater::read_devices(const FabricView& fabric) {
     require_routes(fabric);
     std::vector<RolloutDevice> found = find_plugs(fabric);
     RolloutBatch readable;
@@ -251,7 +251,7 @@ void CableUpdater::write(const RolloutBatch& batch, const FabricView& fabric) {
         } else if (is_refused_as_secondary(output)) {
             leave_to_primary(*device);
         } else if (!output.ok()) {
-            device->fail(cat(burn, output.timed_out ? overran + "." : " failed: " + complaint_of(output),
+            device->fail(cat(burn, output.timed_out ? overran + "." : " failed: " + tool_errors(output),
                              " It still runs ", device->current.value(), ". Cure the cause, and run again."));
         } else if (plug.slots) {
             device->fail(cat(burn, " left ", plug.slots->spare, " in it instead of ", request_.version,
@@ -269,7 +269,7 @@ void CableUpdater::restart(const RolloutBatch& batch, const FabricView& fabric) 
 
 void CableUpdater::activate(const Neighbours& neighbours, const FabricView& fabric) {
     Output activation{.status = 1, .out = "-E- It cannot be reached."};
-    fabric.watch(fabric.patience, [&](const FabricView& seen) {
+    fabric.watch(fabric.settle_timeout, [&](const FabricView& seen) {
         read_slots({neighbours.devices.front()}, seen);
         if (!plugs_.at(neighbours.devices.front()->id).slots) return false;
         NodeCommands command(host_, seen);
@@ -284,8 +284,8 @@ void CableUpdater::activate(const Neighbours& neighbours, const FabricView& fabr
     });
 
     const bool is_secondary = is_refused_as_secondary(activation);
-    const std::chrono::seconds after_refusal = is_secondary ? std::chrono::seconds(0) : kPatienceAfterRefusal;
-    const auto limit = activation.ok() ? fabric.patience : std::min(fabric.patience, after_refusal);
+    const std::chrono::seconds after_refusal = is_secondary ? std::chrono::seconds(0) : kTimeoutAfterRefusal;
+    const auto limit = activation.ok() ? fabric.settle_timeout : std::min(fabric.settle_timeout, after_refusal);
     RolloutBatch awaited = neighbours.devices;
     fabric.watch(limit, [&](const FabricView& seen) {
         read_identities(awaited, seen);
@@ -303,7 +303,7 @@ void CableUpdater::activate(const Neighbours& neighbours, const FabricView& fabr
         }
         std::string trouble = cat("did not answer within ", limit.count(), " s of its activation.");
         if (const auto current = device->current) trouble = cat("still runs ", *current, " after its activation.");
-        if (!activation.ok()) trouble = cat("its activation failed: ", complaint_of(activation));
+        if (!activation.ok()) trouble = cat("its activation failed: ", tool_errors(activation));
         device->fail(cat("The cable at ", device->name, " holds ", request_.version, ", but ", trouble,
                          " Reseat it, and run again."));
     }

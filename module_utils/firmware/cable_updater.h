@@ -20,7 +20,7 @@ class CableUpdater : public DeviceUpdater {
   public:
     CableUpdater(const Host& host, CableRequest request) : host_(host), request_(std::move(request)) {}
 
-    std::vector<RolloutDevice> survey(const FabricView& fabric) override;
+    std::vector<RolloutDevice> read_devices(const FabricView& fabric) override;
     void write(const RolloutBatch& batch, const FabricView& fabric) override;
     void restart(const RolloutBatch& batch, const FabricView& fabric) override;
 

@@ -81,7 +81,7 @@ void update_cards_in_band(Task& task, const IbHcaFwOptions& options) {
     if (options.activate) {
         throw Error("activate and in_band do not go together: only its own host can reset a card. Drop one.");
     }
-    const auto images = prepare_images(task.host, read_image_requests(task.options));
+    const auto images = prepare_images(task.host, read_image_requests(options.images));
     AdapterUpdater updater(task.host, select_images(images, options.psid), options.allow_downgrade, options.devices,
                            task.check_mode);
     run_rollout(task, "adapter", updater);
@@ -93,7 +93,7 @@ void update_own_cards(Task& task, const IbHcaFwOptions& options) {
         if (task.options.has(option) && task.options.raw(option) != "" && !task.options.raw(option).empty())
             throw Error(option, " needs in_band. Name this host's cards in devices.");
     }
-    const auto requests = read_image_requests(task.options);
+    const auto requests = read_image_requests(options.images);
     const Strings& psids = options.psid;
     const Strings& names = options.devices;
     const auto cards = select_cards(rdma::read_cards(task.host.files), names);

@@ -163,7 +163,7 @@ void CardUpdater::burn(const std::vector<CardState>& states) {
     for (size_t index = 0; index < jobs.size(); ++index) {
         const Output output = jobs[index].collect();
         if (output.ok()) continue;
-        failures.push_back(cat("Burning ", states[index].card, " failed: ", complaint_of(output)));
+        failures.push_back(cat("Burning ", states[index].card, " failed: ", tool_errors(output)));
         if (contains(failures.back(), "pending reset")) {
             failures.back() += " The card takes no second image before it has loaded the first: reboot the host.";
         }

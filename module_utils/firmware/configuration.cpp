@@ -45,7 +45,7 @@ Settings query_settings(const Host& host, const rdma::PciAddress& card, const St
     Settings settings = parse_settings(output.out);
     for (const auto& name : names) {
         if (settings[name].next_boot) continue;
-        throw Error(argv[0], " cannot read ", name, " of the card ", card, ": ", complaint_of(output),
+        throw Error(argv[0], " cannot read ", name, " of the card ", card, ": ", tool_errors(output),
                     " Leave this card out, or try a newer mstflint or MFT.");
     }
     return settings;
@@ -66,7 +66,7 @@ void store_settings(const Host& host, const rdma::PciAddress& card, const std::m
     const Output output = job.collect();
     if (!output.ok()) {
         const std::string refusal =
-            cat("The card ", card, " refused ", join(assignments, " "), ": ", complaint_of(output));
+            cat("The card ", card, " refused ", join(assignments, " "), ": ", tool_errors(output));
         if (contains(refusal, "than maximum allowed")) throw ValueOutOfRange(refusal, " Ask for no more than that.");
         throw Error(refusal, " Cure the cause and run the task again.");
     }

@@ -19,7 +19,7 @@ struct FabricAccess {
     std::set<std::string> excluded = {};        // as Names::keys_of gives them
     std::set<std::string> in_maintenance = {};  // those of them whose links nobody waits for
     Strings must_exist = {};                    // those of the excluded names that may not be absent
-    std::chrono::seconds patience{600};         // with a device that restarts
+    std::chrono::seconds settle_timeout{600};   // with a device that restarts
     std::function<void(const std::string&)> say = [](const std::string&) {};
     std::optional<std::set<std::string>> may_cut_off = {};  // keys of adapters; unset means all
 
@@ -42,7 +42,7 @@ class FabricView {
     const fabric::Topology& topology;
     const fabric::Names names;
     const fabric::ScanSettings& settings = access.settings;
-    const std::chrono::seconds patience = access.patience;
+    const std::chrono::seconds settle_timeout = access.settle_timeout;
 
     void say(const std::string& line) const { access.say(line); }
     // Empty also if two nodes claim the GUID.

@@ -37,7 +37,7 @@ Command flint_command(const Host& host, Strings arguments, std::chrono::seconds 
 }
 
 Firmware firmware_in(const Output& query) {
-    if (!query.ok()) throw Error(complaint_of(query));
+    if (!query.ok()) throw Error(tool_errors(query));
     const auto firmware = parse_query(query.out);
     if (!firmware) throw Error("The query printed no PSID or no firmware version.");
     return *firmware;
@@ -54,7 +54,7 @@ Firmware query_image(const Host& host, const std::string& path) {
 void verify_image(const Host& host, const std::string& path) {
     const Output output = host.tools.run({{flint(host), "-i", host.files.outside(path), "verify"}});
     // Only the card can check an encrypted image, and it does so before it switches to it.
-    if (!output.ok() && !contains(lower(complaint_of(output)), "encrypted")) throw Error(complaint_of(output));
+    if (!output.ok() && !contains(lower(tool_errors(output)), "encrypted")) throw Error(tool_errors(output));
 }
 
 Command burn_command(const Host& host, const std::string& device, const std::string& image_path) {
@@ -83,7 +83,7 @@ std::optional<std::string> why_no_reset(const Host& host, const rdma::PciAddress
     const std::string tool = reset_tool(host);
     if (!host.tools.has(tool)) return tool + " is not installed";
     const Output levels = host.tools.run({{tool, "-d", card.text(), "query"}});
-    if (!levels.ok()) return complaint_of(levels);
+    if (!levels.ok()) return tool_errors(levels);
     if (!supports_pci_reset(levels.out)) return "it does not support a PCI reset";
     if (takes_hot_reset(levels.out)) return "that takes a hot reset of its PCI bus, which may have disks or GPUs on it";
     return std::nullopt;
@@ -95,7 +95,7 @@ std::optional<std::string> reset_card(const Host& host, const rdma::PciAddress& 
     const Output output =
         run_detached(host, cat("reset-", card),
                      {{reset_tool(host), "-d", card.text(), "-y", "-l", "3", "reset"}, std::chrono::minutes(15)});
-    return output.ok() ? std::nullopt : std::optional(complaint_of(output));
+    return output.ok() ? std::nullopt : std::optional(tool_errors(output));
 }
 
 }  // namespace ibkit::firmware

@@ -132,7 +132,7 @@ void FlashUpdater::write(const RolloutBatch& batch, const FabricView& fabric) {
             [&](const std::string& name) { return burn_command(host_, name, image_for(device->model)->path); },
             [device](const Output& output) {
                 if (output.ok()) return;
-                device->fail(cat("Burning ", device->name, " failed: ", complaint_of(output), " It still runs ",
+                device->fail(cat("Burning ", device->name, " failed: ", tool_errors(output), " It still runs ",
                                  device->current.value_or("its old firmware"), ". Cure the cause, and run again."));
             });
     }
@@ -155,7 +155,7 @@ void FlashUpdater::write(const RolloutBatch& batch, const FabricView& fabric) {
     }
 }
 
-std::vector<RolloutDevice> SwitchUpdater::survey(const FabricView& fabric) {
+std::vector<RolloutDevice> SwitchUpdater::read_devices(const FabricView& fabric) {
     require_routes(fabric);
     const auto managed = ask_which_are_managed(fabric);
     std::vector<RolloutDevice> devices, silent;
@@ -187,7 +187,7 @@ void SwitchUpdater::restart(const RolloutBatch& batch, const FabricView& fabric)
                 return flint_command(host_, {"-d", name, "swreset"});
             },
             [&refusals, device](const Output& output) {
-                if (!output.ok()) refusals[device] = complaint_of(output);
+                if (!output.ok()) refusals[device] = tool_errors(output);
             });
     }
     resets.run_detached_in_order();
@@ -195,7 +195,7 @@ void SwitchUpdater::restart(const RolloutBatch& batch, const FabricView& fabric)
     // A switch answers for 15 s more, so only its running version shows that it has been down. One whose answer got
     // lost may still reset.
     const auto limit =
-        refusals.size() < batch.size() ? fabric.patience : std::min(fabric.patience, kPatienceAfterRefusal);
+        refusals.size() < batch.size() ? fabric.settle_timeout : std::min(fabric.settle_timeout, kTimeoutAfterRefusal);
     RolloutBatch awaited = batch;
     std::set<const RolloutDevice*> seen_away, reticent;
     std::map<const RolloutDevice*, std::string> unreadable;  // those that the last scan found, with the tool's words
@@ -246,7 +246,7 @@ void SwitchUpdater::restart(const RolloutBatch& batch, const FabricView& fabric)
     }
 }
 
-std::vector<RolloutDevice> AdapterUpdater::survey(const FabricView& fabric) {
+std::vector<RolloutDevice> AdapterUpdater::read_devices(const FabricView& fabric) {
     require_routes(fabric);
     std::map<rdma::Guid, std::vector<uint32_t>> cards;
     Strings hosts;

@@ -46,7 +46,7 @@ class SwitchUpdater : public FlashUpdater {
     SwitchUpdater(const Host& host, std::vector<Image> images, bool allow_downgrade, bool check_mode)
         : FlashUpdater(host, std::move(images), allow_downgrade, "reset", check_mode) {}
 
-    std::vector<RolloutDevice> survey(const FabricView& fabric) override;
+    std::vector<RolloutDevice> read_devices(const FabricView& fabric) override;
     void restart(const RolloutBatch& batch, const FabricView& fabric) override;
 };
 
@@ -57,7 +57,7 @@ class AdapterUpdater : public FlashUpdater {
     AdapterUpdater(const Host& host, std::vector<Image> images, bool allow_downgrade, Strings wanted, bool check_mode)
         : FlashUpdater(host, std::move(images), allow_downgrade, "reboot", check_mode), wanted_(std::move(wanted)) {}
 
-    std::vector<RolloutDevice> survey(const FabricView& fabric) override;
+    std::vector<RolloutDevice> read_devices(const FabricView& fabric) override;
     void restart(const RolloutBatch& /*batch*/, const FabricView& /*fabric*/) override {}
     bool can_restart() const override { return false; }
 

@@ -1,6 +1,8 @@
 #include "firmware/image_options.h"
 
-#include "ansible/json.h"
+#include <algorithm>
+
+#include "ansible/options.h"
 #include "system/error.h"
 
 namespace ibkit::firmware {
@@ -13,11 +15,20 @@ ImageRequest read_image_request(const Json& item) {
     return {Source(image.text("url")), checksum ? std::optional(Checksum(*checksum)) : std::nullopt};
 }
 
-std::vector<ImageRequest> read_image_requests(const Options& options) {
+std::vector<ImageRequest> read_image_requests(const std::vector<Json>& images) {
     std::vector<ImageRequest> requests;
-    for (const Json& item : options.raw("images")) requests.push_back(read_image_request(item));
+    for (const Json& item : images) requests.push_back(read_image_request(item));
     if (requests.empty()) throw Error("images is empty. Name at least one firmware image.");
     return requests;
+}
+
+Version parse_cable_version(const std::string& text) {
+    const Strings parts = split(text, '.');
+    const auto is_number = [](const std::string& part) { return parse_integer<uint16_t>(part).has_value(); };
+    if (parts.size() != 3 || !std::ranges::all_of(parts, is_number))
+        throw Error("version is '", text,
+                    "', but must be the three numbers of the image's firmware, such as 38.100.121.");
+    return Version(text);
 }
 
 }  // namespace ibkit::firmware

@@ -85,9 +85,9 @@ std::string prepare_cable_image(const Host& host, const ImageRequest& request) {
 
 std::vector<Image> select_images(const std::vector<Image>& images, const Strings& psids) {
     std::vector<Image> selected;
-    Strings offered;
+    Strings image_psids;
     for (const auto& image : images) {
-        add_once(offered, image.firmware.psid);
+        add_once(image_psids, image.firmware.psid);
         if (!psids.empty() && !has_item(psids, image.firmware.psid)) continue;
         for (const auto& other : selected) {
             if (other.firmware.psid != image.firmware.psid || other.firmware.version == image.firmware.version)
@@ -98,8 +98,8 @@ std::vector<Image> select_images(const std::vector<Image>& images, const Strings
         selected.push_back(image);
     }
     for (const auto& psid : psids) {
-        if (has_item(offered, psid)) continue;
-        throw Error("psid is ", psid, ", but the images are for ", listing(offered),
+        if (has_item(image_psids, psid)) continue;
+        throw Error("psid is ", psid, ", but the images are for ", listing(image_psids),
                     ". Correct it, or get that PSID's image.");
     }
     return selected;

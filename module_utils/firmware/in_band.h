@@ -7,7 +7,7 @@
 namespace ibkit::firmware {
 
 // How long to look whether a restart happens although its command failed.
-inline constexpr std::chrono::seconds kPatienceAfterRefusal{60};
+inline constexpr std::chrono::seconds kTimeoutAfterRefusal{60};
 
 // Throws unless a subnet manager has given out the LIDs by which the tools go.
 void require_routes(const FabricView& fabric);

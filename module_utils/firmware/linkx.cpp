@@ -28,7 +28,7 @@ Command plug_slots_command(const Host& host, const std::string& device, int cage
 }
 
 PlugSlots parse_plug_slots(const Output& output) {
-    if (!output.ok()) throw Error(complaint_of(output));
+    if (!output.ok()) throw Error(tool_errors(output));
     std::map<std::string, std::string> fields;
     for (const auto& line : lines(output.out)) {
         const auto colon = line.find(':');

@@ -228,7 +228,7 @@ void Session::run_job(const Strings& commands) {
     if (!is_plain_word(job)) throw Refusal(switch_words(command_results(started)[0]), 0);
 
     std::string silence;
-    const bool ended = poll_switch(access_.patience, [&] {
+    const bool ended = poll_switch(access_.timeout, [&] {
         Json results;
         try {
             results = command_results(parse_answer(request_logged_in(cat("script=json&job_id=", job), "")));
@@ -244,7 +244,7 @@ void Session::run_job(const Strings& commands) {
         return results.size() >= commands.size();
     });
     if (!ended) {
-        throw Error("has not finished its job ", job, " after ", access_.patience.count(), " s.", silence,
+        throw Error("has not finished its job ", job, " after ", access_.timeout.count(), " s.", silence,
                     " Look at the switch, or raise timeout.");
     }
 }

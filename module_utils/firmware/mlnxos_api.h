@@ -14,7 +14,7 @@ struct Access {
     int port = 443;
     bool validate_certs = true;
     std::optional<std::string> ca_path = {};
-    std::chrono::seconds patience{1800};  // for each slow step
+    std::chrono::seconds timeout{1800};  // for each slow step
 };
 
 // The request went out, so the switch may have acted on it.

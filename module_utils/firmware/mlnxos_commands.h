@@ -1,8 +1,12 @@
 #pragma once
 
+#include <map>
+
 #include "firmware/mlnxos_api.h"
 
 namespace ibkit::firmware::mlnxos {
+
+using CommandsBySwitch = std::map<std::string, Strings>;
 
 // Drops blank lines, comments and the commands that only enter a mode in which the API is already. Throws on one that
 // would restart the switch or change its image behind the rollout's back.

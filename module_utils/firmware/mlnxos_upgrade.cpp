@@ -73,7 +73,7 @@ void discard_image_file(Session& session, const std::string& file) {
 
 }  // namespace
 
-std::vector<RolloutDevice> OsUpdater::survey(const FabricView& fabric) {
+std::vector<RolloutDevice> OsUpdater::read_devices(const FabricView& fabric) {
     const Version& target = request_.hops.back().version;
     const Strings& names = request_.switches;
     const auto outcomes = jobs_.run(names, [&](const std::string& name, std::string& note) {
@@ -249,7 +249,7 @@ void OsUpdater::reload(const std::string& name, const OsImage& image, std::strin
     // A switch goes on answering for a while after the command, so the old version alone does not prove a fallback.
     bool restarted = false;
     std::string silence;
-    poll_switch(access_.patience, [&] {
+    poll_switch(access_.timeout, [&] {
         const std::chrono::duration<double> since = Clock::now() - read_at;
         try {
             Session session(host_, access_, name);
@@ -264,11 +264,11 @@ void OsUpdater::reload(const std::string& name, const OsImage& image, std::strin
         return restarted;
     });
     if (running.empty()) {
-        throw Error("has not come back ", access_.patience.count(), " s after its reload into ", image.version,
+        throw Error("has not come back ", access_.timeout.count(), " s after its reload into ", image.version,
                     ". Look at its console, and do not cut its power while it updates its firmware. It ", silence);
     }
     if (!restarted) {
-        throw Error("has not restarted ", access_.patience.count(), " s after `reload`. Look at its log.");
+        throw Error("has not restarted ", access_.timeout.count(), " s after `reload`. Look at its log.");
     }
     if (Version(running) != image.version) {
         throw Error("fell back from ", image.version, " to its other partition, as it does when its configuration ",

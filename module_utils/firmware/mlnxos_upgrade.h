@@ -19,7 +19,7 @@ class OsUpdater : public DeviceUpdater {
     OsUpdater(const Host& host, const Access& access, const SwitchJobs& jobs, UpgradeRequest request)
         : host_(host), access_(access), jobs_(jobs), request_(std::move(request)) {}
 
-    std::vector<RolloutDevice> survey(const FabricView& fabric) override;
+    std::vector<RolloutDevice> read_devices(const FabricView& fabric) override;
     void write(const RolloutBatch& batch, const FabricView& fabric) override;
     void restart(const RolloutBatch& batch, const FabricView& fabric) override;
     bool works_in_band() const override { return false; }

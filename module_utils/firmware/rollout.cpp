@@ -9,14 +9,10 @@
 namespace ibkit::firmware {
 namespace {
 
-RolloutSettings read_rollout_settings(const Options& options) {
-    const double percentage = options.decimal("max_fail_percentage", 0, 100);
-    return {options.flag("allow_link_loss"), static_cast<size_t>(options.number("batch_size", 1, 1000).value_or(1)),
-            options.flag("canary"), percentage};
-}
-
-Strings names_in(const Options& options, const char* option) {
-    return options.has(option) ? fabric::read_device_names(options.raw(option), option) : Strings();
+RolloutSettings read_rollout_settings(const RolloutOptions& options) {
+    const double percentage = options.within(options.max_fail_percentage, 0, 100);
+    return {options.allow_link_loss, static_cast<size_t>(options.within(options.batch_size, 1, 1000)), options.canary,
+            percentage};
 }
 
 std::set<std::string> keys_of_all(const Strings& names) {
@@ -28,26 +24,27 @@ std::set<std::string> keys_of_all(const Strings& names) {
 }
 
 // What a name with blanks means depends on the devices, so this is done again once those are known.
-void read_named_devices(FabricAccess& access, const Options& options, const fabric::KnownDevices& known) {
-    access.must_exist = known.resolve(names_in(options, "exclude"));
-    access.in_maintenance = keys_of_all(known.resolve(names_in(options, "maintenance")));
-    if (options.has("may_cut_off")) access.may_cut_off = keys_of_all(known.resolve(names_in(options, "may_cut_off")));
+void read_named_devices(FabricAccess& access, const RolloutOptions& options, const fabric::KnownDevices& known) {
+    access.must_exist = known.resolve(fabric::read_device_names(options.exclude, "exclude"));
+    access.in_maintenance = keys_of_all(known.resolve(fabric::read_device_names(options.maintenance, "maintenance")));
+    if (options.may_cut_off)
+        access.may_cut_off = keys_of_all(known.resolve(fabric::read_device_names(*options.may_cut_off, "may_cut_off")));
     access.excluded = access.in_maintenance;
     access.excluded.merge(keys_of_all(access.must_exist));
 }
 
-FabricAccess read_fabric_access(const Task& task) {
-    FabricAccess access{fabric::read_port_options(task.options), fabric::scan_for_managers};
-    access.patience = std::chrono::seconds(task.options.number("settle_seconds", 1, 86'400).value_or(1));
-    if (const auto path = task.options.optional_text("node_name_map"))
-        access.name_map = fabric::parse_name_map(fabric::read_saved_text(task.host, "node_name_map", *path), *path);
-    read_named_devices(access, task.options, {});
+FabricAccess read_fabric_access(const Host& host, const RolloutOptions& options) {
+    FabricAccess access{fabric::read_port_options(options), fabric::scan_for_managers};
+    access.settle_timeout = std::chrono::seconds(options.within(options.settle_seconds, 1, 86'400));
+    if (const auto& path = options.node_name_map)
+        access.name_map = fabric::parse_name_map(fabric::read_saved_text(host, "node_name_map", *path), *path);
+    read_named_devices(access, options, {});
     return access;
 }
 
 fabric::Topology scan_before_rollout(Task& task, FabricAccess& access, const DeviceUpdater& updater) {
     // A device that a killed run told to restart may go away in the middle of a scan.
-    const auto calm_by = latest_unwatched_restart(task.host) + access.patience;
+    const auto calm_by = latest_unwatched_restart(task.host) + access.settle_timeout;
     try {
         fabric::Topology topology = access.scan_whole(calm_by);
         // While this port's link is down, another of the host's ports might lead to another fabric.
@@ -64,8 +61,9 @@ fabric::Topology scan_before_rollout(Task& task, FabricAccess& access, const Dev
     }
 }
 
-void warn_of_absent_maintenance(Task& task, const FabricView& view) {
-    const Strings absent = view.known_devices({}).unmatched(names_in(task.options, "maintenance"));
+void warn_of_absent_maintenance(Task& task, const RolloutOptions& options, const FabricView& view) {
+    const Strings absent =
+        view.known_devices({}).unmatched(fabric::read_device_names(options.maintenance, "maintenance"));
     if (!absent.empty())
         task.warn(cat("Nothing on the fabric goes by these names, so they spare nothing: ", some_of(absent), "."));
 }
@@ -115,10 +113,11 @@ std::string module_of_kind(const std::string& kind) {
 }  // namespace
 
 Strings switches_not_excluded(const Task& task, Strings switches) {
-    FabricAccess access = read_fabric_access(task);
+    const RolloutOptions options(task.options);
+    FabricAccess access = read_fabric_access(task.host, options);
     if (access.excluded.empty()) return switches;
     const FabricView view = FabricView(access, {}).rescanned();
-    read_named_devices(access, task.options, view.known_devices(switches));
+    read_named_devices(access, options, view.known_devices(switches));
     view.require_excluded(switches);
     std::erase_if(switches, [&](const std::string& name) {
         const auto part = find_switch(view, name);
@@ -128,16 +127,17 @@ Strings switches_not_excluded(const Task& task, Strings switches) {
 }
 
 void run_rollout(Task& task, const std::string& kind, DeviceUpdater& updater) {
-    const RolloutSettings settings = read_rollout_settings(task.options);
-    FabricAccess access = read_fabric_access(task);
+    const RolloutOptions options(task.options);
+    const RolloutSettings settings = read_rollout_settings(options);
+    FabricAccess access = read_fabric_access(task.host, options);
     Progress progress(task.host, module_of_kind(kind));
     if (!task.check_mode) access.say = [&](const std::string& line) { progress.say(line); };
 
     // One lock for all kinds: each plans on a fabric of which no other takes parts away.
     task.lock("fabric-firmware");
     const FabricView view(access, scan_before_rollout(task, access, updater));
-    read_named_devices(access, task.options, view.known_devices({}));
-    if (updater.works_in_band()) warn_of_absent_maintenance(task, view);
+    read_named_devices(access, options, view.known_devices({}));
+    if (updater.works_in_band()) warn_of_absent_maintenance(task, options, view);
     Rollout rollout(task.host, kind, settings, updater, view);
     try {
         task.check_mode ? rollout.predict() : rollout.carry_out();

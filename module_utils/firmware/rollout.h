@@ -19,7 +19,7 @@ class DeviceUpdater {
     virtual ~DeviceUpdater() = default;
 
     // Reads all devices and changes nothing. Each is current, planned, pending, uncovered, failed or unknown.
-    virtual std::vector<RolloutDevice> survey(const FabricView& fabric) = 0;
+    virtual std::vector<RolloutDevice> read_devices(const FabricView& fabric) = 0;
     // Writes the images of these planned devices at the same time, without dropping a link, and reads them back.
     // Leaves each pending or failed; or updated, if it needs no restart.
     // Here and in restart(), one that turns out to be beyond reach is left uncovered.
@@ -28,7 +28,7 @@ class DeviceUpdater {
     // `current` as read back. The rollout then waits for their links.
     virtual void restart(const RolloutBatch& batch, const FabricView& fabric) = 0;
 
-    // If not, written devices stay pending with the message that write() or survey() gave them.
+    // If not, written devices stay pending with the message that write() or read_devices() gave them.
     virtual bool can_restart() const { return true; }
     // If not, the devices are reached some other way, and a host that cannot scan sees an empty fabric.
     virtual bool works_in_band() const { return true; }
@@ -38,7 +38,7 @@ class DeviceUpdater {
 // nothing.
 Strings switches_not_excluded(const Task& task, Strings switches);
 
-// The whole of a module's run: reads the options of the doc fragment `rollout`, takes its turn, scans, and rolls out.
+// The whole of a module's run: reads the options of the doc fragment `rollout`, takes the lock, scans, and rolls out.
 // Sets changed, changes, diff, versions and findings. `kind` is adapter, switch, managed_switch or cable.
 // Throws, after setting those, if the rollout had to stop.
 void run_rollout(Task& task, const std::string& kind, DeviceUpdater& updater);

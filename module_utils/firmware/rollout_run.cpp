@@ -43,7 +43,7 @@ Rollout::Rollout(const Host& host, std::string kind, RolloutSettings settings, D
 
 void Rollout::predict() {
     try {
-        survey();
+        read_devices();
     } catch (const std::exception&) {
         explain_the_rest(true);
         throw;
@@ -61,7 +61,7 @@ void Rollout::carry_out() {
     try {
         await_interrupted_restarts();
         const size_t were_open = open_.size();
-        survey();
+        read_devices();
         // Also shows a full disk before any device is written.
         if (were_open > 0 || !queue().empty()) store_open_restarts(host_, kind_, open_);
         for (RolloutBatch waiting = queue(); !waiting.empty(); waiting = queue()) update(next_batch(waiting));
@@ -78,8 +78,8 @@ void Rollout::await_interrupted_restarts() {
     if (interrupted == open_.end()) return;
     view().say("waiting for the restarts that an interrupted run began");
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-    std::this_thread::sleep_for(std::min({interrupted->began + kUntilDown - now, kUntilDown, view().patience}));
-    view().watch(view().patience, [&](const FabricView& seen) {
+    std::this_thread::sleep_for(std::min({interrupted->began + kUntilDown - now, kUntilDown, view().settle_timeout}));
+    view().watch(view().settle_timeout, [&](const FabricView& seen) {
         return std::ranges::all_of(open_, [&](const OpenRestart& restart) {
             return restart.watched || restart.missing_links(seen, open_).empty();
         });
@@ -89,9 +89,9 @@ void Rollout::await_interrupted_restarts() {
     look_again();
 }
 
-void Rollout::survey() {
+void Rollout::read_devices() {
     view().say("reading the versions");
-    auto found = updater_.survey(view());
+    auto found = updater_.read_devices(view());
     if (updater_.works_in_band()) {
         Strings names;
         for (const RolloutDevice& device : found) names.push_back(device.name);
@@ -281,7 +281,7 @@ void Rollout::restart(const RolloutBatch& batch, bool canary) {
 
     say("waiting for the links of", batch);
     std::vector<Strings> missing(batch.size());
-    view().watch(view().patience, [&](const FabricView& seen) {
+    view().watch(view().settle_timeout, [&](const FabricView& seen) {
         bool settled = true;
         for (size_t index = 0; index < batch.size(); ++index) {
             missing[index] = open_[first + index].missing_links(seen, open_);

@@ -12,7 +12,7 @@ struct RolloutSettings {
     double max_fail_percentage = 0;
 };
 
-// One rollout, from the survey to the last batch. Its results hold also after it has thrown.
+// One rollout, from reading the devices to the last batch. Its results hold also after it has thrown.
 class Rollout {
   public:
     Rollout(const Host& host, std::string kind, RolloutSettings settings, DeviceUpdater& updater, FabricView fabric);
@@ -33,7 +33,7 @@ class Rollout {
     };
 
     void await_interrupted_restarts();
-    void survey();
+    void read_devices();
     void recall_open_restarts();
     RolloutBatch queue();
     RolloutBatch next_batch(const RolloutBatch& waiting) const;

@@ -13,7 +13,7 @@ inline std::string choose_tool(const Host& host, const std::string& of_mft, cons
 }
 
 // The tools' own error lines, which they print on standard output among much else.
-inline std::string complaint_of(const Output& output) {
+inline std::string tool_errors(const Output& output) {
     Strings errors;
     for (const auto& line : lines(cat(output.out, "\n", output.err))) {
         if (!contains(line, "-E-")) continue;

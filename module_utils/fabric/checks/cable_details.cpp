@@ -32,7 +32,7 @@ std::string scientific(double number) {
 }
 
 // Its last error line is the same for each port, unlike the warnings of its libraries.
-std::string complaint_of(const Output& output) {
+std::string last_error_line(const Output& output) {
     const std::string said = cat(output.out, "\n", output.err);
     const size_t last = said.rfind("-E- ");
     if (last == std::string::npos || output.timed_out) return printable(output.error_summary());
@@ -215,7 +215,7 @@ CableEnd parse_mstlink(const Output& output) {
     const Json answer = object_in(start == std::string::npos ? "" : output.out.substr(start), "mstlink's answer");
     const Json status = answer.value("status", Json());
     if (!status.contains("code") || output.timed_out) {
-        throw Error("mstlink failed (", complaint_of(output), ").");
+        throw Error("mstlink failed (", last_error_line(output), ").");
     }
     if (status["code"] != 0) {
         const Json said = status.value("message", Json());

@@ -21,7 +21,7 @@ struct CableSettings {
 
 // mstlink's -p for a port of a switch, which is its label on the front. Empty for a model whose labels we do not know.
 std::optional<std::string> front_label(const Node& node, uint8_t port);
-// Throws Error with the tool's own complaint.
+// Throws Error with the tool's own error.
 CableEnd parse_mstlink(const Output& output);
 
 // Adds what it reads to the findings about each cable, or else makes new ones. After the other checks.

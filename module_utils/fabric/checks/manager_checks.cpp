@@ -49,9 +49,9 @@ std::vector<Cable> waiting_cables(const Topology& topology) {
 }
 
 Topology wait_for_master(const ScanSettings& settings, const std::vector<Guid>& managers,
-                         std::chrono::seconds patience) {
+                         std::chrono::seconds timeout) {
     using std::chrono::seconds;
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
     size_t waited_before = 0;
     for (std::chrono::milliseconds pause{250};; pause = std::min<decltype(pause)>(2 * pause, seconds(4))) {
         const bool last = std::chrono::steady_clock::now() >= deadline;

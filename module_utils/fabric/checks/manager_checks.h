@@ -15,8 +15,7 @@ bool has_wanted_master(const Topology& topology, const std::vector<Guid>& expect
 std::vector<Cable> waiting_cables(const Topology& topology);
 
 // Gives the last answer, with a master or without.
-Topology wait_for_master(const ScanSettings& settings, const std::vector<Guid>& managers,
-                         std::chrono::seconds patience);
+Topology wait_for_master(const ScanSettings& settings, const std::vector<Guid>& managers, std::chrono::seconds timeout);
 
 // Of each host's ports, those that run a manager, or else its first.
 std::vector<Guid> ports_in_use(const std::vector<std::vector<Guid>>& hosts, const Topology& topology);

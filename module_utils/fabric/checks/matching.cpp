@@ -93,18 +93,18 @@ void Matching::match_by_identity() {
         uint32_t planned;
         std::optional<uint32_t> by_guid, by_name;
     };
-    std::vector<Candidates> doubtful;
+    std::vector<Candidates> ambiguous;
     for (uint32_t node = 0; node < nodes_.size(); ++node) {
         const Candidates found{node, find(Index::guid_keys(plan_, node)), find(plan_.names.spellings(node))};
         if (found.by_guid && found.by_guid == found.by_name && !claimed_[*found.by_guid]) {
             claim(node, *found.by_guid);
         } else if (found.by_guid || found.by_name) {
-            doubtful.push_back(found);
+            ambiguous.push_back(found);
         }
     }
     // A card may have moved to another host, or a name to another card. The one that is cabled as planned is meant.
     const auto settle = [&](bool switches, bool only_in_place, std::optional<uint32_t> Candidates::*choice) {
-        for (const Candidates& found : doubtful) {
+        for (const Candidates& found : ambiguous) {
             const auto node = found.*choice;
             if (!node || nodes_[found.planned] || claimed_[*node]) continue;
             if (fabric_.topology.nodes[*node].is_switch() != switches) continue;

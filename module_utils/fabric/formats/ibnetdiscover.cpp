@@ -271,7 +271,7 @@ class PortLineReader : FileReader {
   public:
     explicit PortLineReader(const std::string& file) : FileReader(file) {}
 
-    Topology read(std::string_view text, Strings& doubts) {
+    Topology read(std::string_view text, Strings& truncation_signs) {
         while (!text.empty()) {
             ++line_;
             const std::string_view line = take_line(text);
@@ -280,7 +280,7 @@ class PortLineReader : FileReader {
                 refuse(unreadable(line));
             }
         }
-        check_both_ends(doubts);
+        check_both_ends(truncation_signs);
         return std::move(topology_);
     }
 
@@ -325,7 +325,7 @@ class PortLineReader : FileReader {
     }
 
     // The format has no last line. A cut shows as nodes that are cabled to, but have no lines of their own.
-    void check_both_ends(Strings& doubts) {
+    void check_both_ends(Strings& truncation_signs) {
         std::set<uint32_t> lacking;
         for (const auto& [here, line] : listed_) {
             line_ = line;
@@ -335,9 +335,9 @@ class PortLineReader : FileReader {
                        ". Correct one of these lines.");
             }
             if (listed_.contains(there) || !lacking.insert(there.node).second) continue;
-            const std::string doubt = cat(describe(here), " leads to ", describe(there), ", which has no line itself");
-            if (lacking.size() > 1) refuse(doubt, ".", kSaveAgain);
-            doubts.push_back(cat("in line ", line, ", ", doubt));
+            const std::string sign = cat(describe(here), " leads to ", describe(there), ", which has no line itself");
+            if (lacking.size() > 1) refuse(sign, ".", kSaveAgain);
+            truncation_signs.push_back(cat("in line ", line, ", ", sign));
         }
     }
 
@@ -367,8 +367,8 @@ bool has_port_lines(std::string_view text) {
     return any_line(text, [](Cursor& line) { return take_end(line).has_value(); });
 }
 
-Topology parse_port_lines(std::string_view text, const std::string& file, Strings& doubts) {
-    return PortLineReader(file).read(text, doubts);
+Topology parse_port_lines(std::string_view text, const std::string& file, Strings& truncation_signs) {
+    return PortLineReader(file).read(text, truncation_signs);
 }
 
 }  // namespace ibkit::fabric

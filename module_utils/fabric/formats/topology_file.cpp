@@ -56,7 +56,7 @@ TopologyFile parse_topology(std::string_view text, const std::string& file) {
     } else if (has_node_records(text)) {
         read.topology = parse_node_records(text, file);
     } else if (has_port_lines(text)) {
-        read.topology = parse_port_lines(text, file, read.doubts);
+        read.topology = parse_port_lines(text, file, read.truncation_signs);
     } else if (auto cables = parse_cable_list(text, file)) {
         read.topology = std::move(*cables);
     } else {

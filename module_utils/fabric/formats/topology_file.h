@@ -7,7 +7,7 @@ namespace ibkit::fabric {
 
 struct TopologyFile {
     Topology topology;
-    Strings doubts;  // signs that the file is not whole, too weak to refuse it
+    Strings truncation_signs;  // too weak to refuse the file for
 };
 
 // A snapshot, the output of ibnetdiscover or a cable list, told apart by content. `file` is for errors.

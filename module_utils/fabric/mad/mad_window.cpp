@@ -61,10 +61,10 @@ void MadWindow::pause(milliseconds length) {
 void MadWindow::enqueue(uint32_t node, Question question) {
     if (node >= nodes_.size()) nodes_.resize(node + 1);
     nodes_[node].waiting.push_back(std::move(question));
-    offer_turn(node);
+    queue_if_ready(node);
 }
 
-void MadWindow::offer_turn(uint32_t node) {
+void MadWindow::queue_if_ready(uint32_t node) {
     NodeQueue& queue = nodes_[node];
     if (queue.has_turn || queue.waiting.empty() || queue.in_flight >= std::max(settings_.in_flight_per_node, 1)) return;
     queue.has_turn = true;
@@ -88,7 +88,7 @@ std::optional<MadWindow::Question> MadWindow::next_question() {
     }
     queue.has_turn = false;
     ++queue.in_flight;
-    offer_turn(node);
+    queue_if_ready(node);
     return question;
 }
 
@@ -155,7 +155,7 @@ void MadWindow::conclude(size_t index, mad::Status status, const mad::Packet& re
         NodeQueue& queue = nodes_[*question.node];
         --queue.in_flight;
         queue.lost_in_a_row = lost ? queue.lost_in_a_row + (question.brief ? 0 : 1) : 0;
-        offer_turn(*question.node);
+        queue_if_ready(*question.node);
     }
     if (try_again) {
         out_of_time_ = true;

@@ -58,7 +58,7 @@ class MadWindow {
     };
 
     void enqueue(uint32_t node, Question question);
-    void offer_turn(uint32_t node);
+    void queue_if_ready(uint32_t node);
     std::optional<Question> next_question();
     void fill();
     void send(size_t slot);

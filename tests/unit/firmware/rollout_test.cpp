@@ -19,7 +19,7 @@ class SwitchYard : public DeviceUpdater {
             for (const auto& end : ends) add_once(nodes_, end);
         }
         access.scan = [this](const fabric::ScanSettings&) { return scan(); };
-        access.patience = std::chrono::seconds(0);
+        access.settle_timeout = std::chrono::seconds(0);
     }
 
     FabricAccess access;
@@ -68,7 +68,7 @@ class SwitchYard : public DeviceUpdater {
 
     const Files& files() const { return machine_.files(); }
 
-    std::vector<RolloutDevice> survey(const FabricView& fabric) override {
+    std::vector<RolloutDevice> read_devices(const FabricView& fabric) override {
         std::vector<RolloutDevice> found;
         for (const fabric::Node& node : fabric.topology.nodes) {
             if (!node.is_switch()) continue;
@@ -370,7 +370,7 @@ TEST(Rollout, TheFirstScanIsRepeatedOnlyWhileARestartOfAKilledRunMayDisturbIt) {
     const auto scan_after = [&](bool watched) {
         const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
         store_open_restarts(machine.host(), "cable", {{"s1", "s1", "", false, watched, now, {}}});
-        return refusal([&] { access.scan_whole(latest_unwatched_restart(machine.host()) + access.patience); });
+        return refusal([&] { access.scan_whole(latest_unwatched_restart(machine.host()) + access.settle_timeout); });
     };
 
     EXPECT_EQ(scan_after(false), "");

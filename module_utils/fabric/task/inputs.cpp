@@ -1,0 +1,35 @@
+#include "fabric/task/inputs.h"
+
+#include "fabric/formats/topology_file.h"
+#include "fabric/task/paths.h"
+#include "system/error.h"
+
+namespace ibkit::fabric {
+
+Inputs::Inputs(const Host& host, const IbFabricOptions& options) {
+    const auto load = [&](const std::optional<std::string>& member) -> std::optional<Topology> {
+        const auto path = absolute_path(member);
+        if (!path) return std::nullopt;
+        const std::string option = options.place_of(member);
+        auto file = parse_topology(read_saved_text(host, option, *path), cat(option, " ", *path));
+        for (const auto& sign : file.truncation_signs)
+            truncation_signs.push_back(cat(option, " ", *path, " may be cut short: ", sign));
+        return std::move(file.topology);
+    };
+    if (const auto path = absolute_path(options.node_name_map)) {
+        name_map = parse_name_map(read_saved_text(host, "node_name_map", *path), cat("node_name_map ", *path));
+    }
+    if (const auto path = absolute_path(options.since); path && host.files.exists(*path)) {
+        since.emplace(load(options.since).value_or(Topology{}));
+        if (!since->taken_at) throw Error("since is ", *path, ", which is not the snapshot of a scan. Name one.");
+    }
+    if (auto planned = load(options.expected)) {
+        if (!planned->unfinished.empty()) {
+            throw Error("expected is the snapshot of a scan that could not finish. Take a new one.");
+        }
+        plan.emplace(std::move(*planned), name_map);
+    }
+    source = load(options.source);
+}
+
+}  // namespace ibkit::fabric

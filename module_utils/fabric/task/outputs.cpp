@@ -1,0 +1,59 @@
+#include "fabric/task/outputs.h"
+
+#include "fabric/checks/results.h"
+#include "fabric/formats/cable_list.h"
+#include "fabric/formats/ibnetdiscover.h"
+#include "fabric/task/paths.h"
+
+namespace ibkit::fabric {
+
+Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fabric) {
+    const auto ports = ports_with_errors(fabric.topology);
+    std::vector<PortRef> refused;
+    Step step{cat("reset the error counters of ", counted(ports.size(), "port")), "ports that have counted errors", "",
+              "", [&] { refused = clear_counters(settings, fabric.topology, ports); }};
+    for (size_t index = 0; index < std::min<size_t>(ports.size(), 200); ++index)
+        step.before += fabric.names.end(ports[index]) + "\n";
+    // The ports' confirmation is the read-back. A second scan would find new errors on a bad cable.
+    Plan plan;
+    if (!ports.empty()) plan.add(step);
+    task.converge([&] { return std::exchange(plan, {}); });
+
+    std::ranges::sort(refused);
+    Strings names;
+    for (const PortRef ref : ports) {
+        Port& port = fabric.topology.port(ref);
+        if (std::ranges::binary_search(refused, ref)) {
+            names.push_back(fabric.names.end(ref));
+        } else if (port.counters) {
+            port.counters->values = {};
+            port.earlier_counters.reset();
+        }
+    }
+    task.result["cleared_ports"] = ports.size() - names.size();
+    return names;
+}
+
+void write_files(Task& task, const IbFabricOptions& options, const Assessment& assessment,
+                 const std::vector<CableEnd>& cables, const ForwardingTables& tables) {
+    task.result["written"] = Json::array();
+    const auto write = [&](const std::optional<std::string>& option, bool must_be_whole,
+                           const std::function<std::string()>& render) {
+        const auto path = absolute_path(option);
+        if (!path) return;
+        if (must_be_whole && !assessment.topology.unfinished.empty()) {
+            return task.warn(cat(*path, " was not written, since the scan could not finish."));
+        }
+        if (!task.check_mode) task.host.files.replace(*path, render());
+        task.result["written"].push_back(*path);
+    };
+    write(options.snapshot, false, [&] {
+        auto lists = snapshot_lists(assessment, cables);
+        if (!tables.empty()) lists.push_back(as_snapshot_list(tables));
+        return render_snapshot(assessment.topology, lists);
+    });
+    write(options.cable_list, true, [&] { return render_cable_list(assessment.topology, assessment.names); });
+    write(options.topology_file, true, [&] { return render_node_records(assessment.topology); });
+}
+
+}  // namespace ibkit::fabric

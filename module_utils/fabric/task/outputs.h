@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ansible/task.h"
+#include "fabric/checks/cable_details.h"
+#include "fabric/routing/forwarding.h"
+#include "options/ib_fabric.h"
+
+namespace ibkit::fabric {
+
+// Gives the ports that did not confirm it. The others are zero in the snapshot, for the next run to count from there.
+Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fabric);
+
+// The snapshot, the cable list and the topology file, as far as the options name them.
+void write_files(Task& task, const IbFabricOptions& options, const Assessment& assessment,
+                 const std::vector<CableEnd>& cables, const ForwardingTables& tables);
+
+}  // namespace ibkit::fabric

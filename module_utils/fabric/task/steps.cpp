@@ -1,0 +1,57 @@
+#include "fabric/task/steps.h"
+
+#include "fabric/checks/cabling.h"
+#include "fabric/checks/health.h"
+#include "fabric/checks/manager_checks.h"
+#include "fabric/device_names.h"
+#include "fabric/routing/route_health.h"
+#include "system/error.h"
+
+namespace ibkit::fabric {
+
+Topology read_or_scan(const Request& request, Inputs& inputs, bool managers_only) {
+    if (inputs.source) return std::move(*inputs.source);
+    if (managers_only) return wait_for_master(request.scan, request.managers, request.master_timeout);
+    if (request.master_timeout.count() > 0) wait_for_master(request.scan, request.managers, request.master_timeout);
+    return scan(request.scan);
+}
+
+Strings acknowledge_maintenance(Request& request, const NamedFabric& fabric, const Inputs& inputs) {
+    KnownDevices devices;
+    devices.add(fabric.topology, fabric.names);
+    if (inputs.plan) devices.add(inputs.plan->topology, inputs.plan->names);
+    for (const auto& name : devices.resolve(request.maintenance))
+        request.acknowledged.push_back({name, {}, {}, "in maintenance"});
+    return devices.unmatched(request.maintenance);
+}
+
+void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLimits& limits) {
+    if (inputs.since && assessment.topology.scanned_at && inputs.since->taken_at > assessment.topology.scanned_at) {
+        throw Error("The snapshot in since is newer than the scan. Name an earlier one, or check this host's clock.");
+    }
+    for (const auto& sign : inputs.truncation_signs)
+        assessment.add("source_incomplete", Severity::warning, sign + ". Save it again.");
+    if (inputs.plan) {
+        compare_cabling(assessment, *inputs.plan);
+    } else {
+        assessment.leave_out("The cabling: no plan is given as expected.", SkipCause::no_cabling_plan);
+    }
+    check_health(assessment);
+    check_counters(assessment, limits, inputs.since ? &*inputs.since : nullptr);
+}
+
+Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends) {
+    const PortRef from = find_route_end(assessment.fabric, "route.from", ends.from);
+    const PortRef to = find_route_end(assessment.fabric, "route.to", ends.to);
+    Route route = trace_route(settings, assessment.topology, from, to);
+    check_route(assessment, route, from, to);
+    return route;
+}
+
+void fail_as_asked(const std::string& level, const Assessment& assessment) {
+    const Findings findings = assessment.findings();
+    if (findings.empty() || level == "never" || (level == "error" && findings[0].severity != Severity::error)) return;
+    throw Error("The fabric has ", counted(findings.size(), "finding"), ". The worst: ", findings[0].message);
+}
+
+}  // namespace ibkit::fabric
