@@ -69,8 +69,6 @@ void warn_of_absent_maintenance(Task& task, const RolloutOptions& options, const
 }
 
 void describe_rollout(Task& task, const std::string& kind, const Rollout& rollout) {
-    static constexpr std::array kWords{"current",   "planned", "updated", "pending",
-                                       "uncovered", "failed",  "waiting", "unknown"};
     constexpr size_t kMostWarnings = 20;
     Json& result = task.result;
     result["versions"] = result["findings"] = Json::array();
@@ -82,7 +80,7 @@ void describe_rollout(Task& task, const std::string& kind, const Rollout& rollou
                                       {"model", device.model},
                                       {"current", or_null(device.current)},
                                       {"target", or_null(device.target)},
-                                      {"status", kWords.at(static_cast<size_t>(device.status))},
+                                      {"status", name_of(device.status)},
                                       {"needs", device.needs},
                                       {"cuts", device.cuts},
                                       {"message", device.message}});

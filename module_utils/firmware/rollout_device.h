@@ -1,20 +1,11 @@
 #pragma once
 
 #include "rdma/identifiers.h"
-#include "system/text.h"
+#include "results/version_row.h"
 
 namespace ibkit::firmware {
 
-enum class UpdateStatus : uint8_t {
-    current,    // runs its target already
-    planned,    // its image has yet to be written; in check mode, whatever a real run would change
-    updated,    // runs its target since this run
-    pending,    // its image is written, but not yet active
-    uncovered,  // no image is for it
-    failed,
-    waiting,  // the rollout stopped before it, or may_cut_off bars it
-    unknown,  // could not be read, and was not asked for by name
-};
+using UpdateStatus = VersionStatus;
 
 // A part of the fabric that goes away while a device restarts.
 struct FabricPart {
