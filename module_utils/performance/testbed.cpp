@@ -5,6 +5,8 @@
 #include "ansible/json.h"
 #include "ansible/options.h"
 #include "fabric/formats/topology_file.h"
+#include "results/migration.h"
+#include "results/module_results.h"
 
 namespace ibkit::performance {
 namespace {
@@ -15,14 +17,14 @@ std::optional<Value> fact(const Json& object, const char* key) {
     return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<Value>());
 }
 
-// The messages of the host checks start with the device.
 Strings messages_about(const Options& host, const std::string& check, const std::string& device,
                        bool errors_only = false) {
     Strings messages;
-    for (const Json& finding : host.raw("findings")) {
-        if (errors_only && finding.value("severity", "") != "error") continue;
-        const std::string message = finding.value("message", "");
-        if (finding.value("check", "") == check && message.starts_with(device + " ")) messages.push_back(message);
+    for (const Json& item : host.raw("findings")) {
+        Finding finding = read_finding(item);
+        locate_old_host_finding(finding);
+        if (errors_only && finding.severity != Severity::error) continue;
+        if (finding.check == check && finding.location.device == device) messages.push_back(finding.message);
     }
     return messages;
 }

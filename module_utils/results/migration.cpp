@@ -9,15 +9,6 @@ ChangeKind kind_of_old_change(const std::string& text) {
     return text.starts_with("reset ") ? ChangeKind::reset : ChangeKind::other;
 }
 
-// The checks of an adapter started their message with "mlx5_0" or "mlx5_0 port 1".
-void locate_old_host_finding(Finding& finding) {
-    const Strings start = words(finding.message);
-    if (finding.location != Location() || start.size() < 3) return;
-    if (finding.check == "pcie" && start[1] == "has") finding.location.device = start[0];
-    const auto port = start[1] == "port" ? parse_integer<int>(start[2]) : std::nullopt;
-    if (finding.check.starts_with("port_") && port) finding.location = {{"", start[0], *port}};
-}
-
 SkipCause cause_of_old_reason(const std::string& reason) {
     if (reason == "It is in skip_checks.") return SkipCause::skip_checks;
     if (reason == "The cabling: no plan is given as expected.") return SkipCause::no_cabling_plan;
@@ -29,6 +20,15 @@ SkipCause cause_of_old_reason(const std::string& reason) {
 }
 
 }  // namespace
+
+// The checks of an adapter started their message with "mlx5_0" or "mlx5_0 port 1".
+void locate_old_host_finding(Finding& finding) {
+    const Strings start = words(finding.message);
+    if (finding.location != Location() || start.size() < 3 || finding.message.starts_with("This check")) return;
+    if (finding.check == "pcie") finding.location.device = start[0];
+    const auto port = start[1] == "port" ? parse_integer<int>(start[2]) : std::nullopt;
+    if (finding.check.starts_with("port_") && port) finding.location = {{"", start[0], *port}};
+}
 
 void recover_from_old_sentences(Record& record, const Json& stored) {
     if (stored.contains("change_kinds")) return;
