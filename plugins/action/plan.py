@@ -25,7 +25,7 @@ class ActionModule(WithProgress):
         lost = set(variables["ansible_play_hosts_all"]) - set(variables["ansible_play_hosts"])
         result = run_planner({**self._task.args, "lost": sorted(lost)}, self._make_call)
         self._task.check_mode, self._task.diff = self._check_mode, self._diff
-        if lines := result.get("summary"):
+        if lines := result.pop("summary", None):
             Display().display("\n".join(lines))
         return {**result, "diff": self._diffs} if self._diffs else result
 
