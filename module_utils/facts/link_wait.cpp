@@ -36,8 +36,8 @@ std::vector<rdma::Device> read_settled_devices(const Files& files, const IbFacts
     std::vector<rdma::Device> devices;
     wait_until(std::chrono::seconds(options.within(options.wait_for_links, 0, 3600)), [&] {
         devices = rdma::read_devices(files, options.exclude);
-        if (!options.awaited_ports) return links_have_settled(devices);
-        return std::ranges::all_of(*options.awaited_ports, [&](const auto& item) {
+        if (!options.wait_for_ports) return links_have_settled(devices);
+        return std::ranges::all_of(*options.wait_for_ports, [&](const auto& item) {
             return has_link(devices, item.pci_address, item.within(item.port, 1, 255));
         });
     });

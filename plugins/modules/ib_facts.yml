@@ -19,7 +19,7 @@ DOCUMENTATION:
       description: Whether to read the ports' counters. Those of virtual functions are never read.
       type: bool
       default: true
-    awaited_ports:
+    wait_for_ports:
       description: With I(wait_for_links), wait instead until each of these has a link, which takes no subnet manager.
       type: list
       elements: dict

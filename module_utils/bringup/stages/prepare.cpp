@@ -192,9 +192,9 @@ Order order_for(Job& job, const ClusterHost& host) {
         if (may_reboot_canary(job, host)) order["reboot"];
         Call links = read_facts(host);
         links.options["wait_for_links"] = job.variables()["infiniband_link_timeout"];
-        links.options["awaited_ports"] = Json::array();
+        links.options["wait_for_ports"] = Json::array();
         for (const auto& port : job.state.canary_ports.at(host.name))
-            links.options["awaited_ports"].push_back({{"pci_address", port.pci_address}, {"port", port.port}});
+            links.options["wait_for_ports"].push_back({{"pci_address", port.pci_address}, {"port", port.port}});
         order["links"] = {{links}};
     }
     const bool writes_cards = burns(job, host) && host.dry_run["ib_hca_fw"].changed();
