@@ -38,6 +38,7 @@ class Ansible:
         self.collections = CHECKOUT / "playbooks" / "collections"
 
     def run(self, program, *arguments, status=0):
+        """With `status` None, any exit status will do."""
         environment = {
             **os.environ,
             "LC_ALL": "C.UTF-8",
@@ -57,7 +58,7 @@ class Ansible:
             timeout=900,
             check=False,
         )
-        assert done.returncode == status, done.stdout
+        assert status in (None, done.returncode), done.stdout
         return Run(done.returncode, done.stdout)
 
     def play(self, cluster, playbook, *arguments, variables=None, host_variables=None, groups=None, status=0):
