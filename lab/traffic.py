@@ -41,6 +41,8 @@ class Faults:
     hanging: set[str] = field(default_factory=set)
     firewalled: set[str] = field(default_factory=set)
     down: set[Port] = field(default_factory=set)
+    late: set[str] = field(default_factory=set)  # they miss all partners of the first timetable
+    rounds_overlap: bool = False  # then each cable between switches carries two flows, unless a round runs alone
 
     def slow_port(self, host: str, factor: float, rail: int = 0) -> None:
         self.sending[host, rail] = self.receiving[host, rail] = factor
@@ -62,6 +64,7 @@ class Simulation:
     noise: float = 0.02  # the standard deviation
     seed: int = 0
     faults: Faults = field(default_factory=Faults)
+    launcher: list[str] = field(default_factory=list)  # a command that runs the planner, such as time
 
     def __post_init__(self) -> None:
         self.random = random.Random(self.seed)
@@ -92,8 +95,8 @@ class Simulation:
 
     def call(self, **options: Any) -> Json:
         arguments = json.dumps({"journal": str(self.folder / "journal.json"), **options})
-        program = str(CHECKOUT / "build/bin/ib_perf_plan")
-        done = subprocess.run([program, "-"], input=arguments, capture_output=True, text=True, check=False)
+        command = [*self.launcher, str(CHECKOUT / "build/bin/ib_perf_plan"), "-"]
+        done = subprocess.run(command, input=arguments, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise RuntimeError(done.stdout + done.stderr)
         return dict(json.loads(done.stdout))
@@ -142,7 +145,7 @@ class Simulation:
         tables = [table(node) for node in range(len(names) if with_tables else 0)]
         return {"format": "ibkit.infiniband.fabric", "version": 1, "forwarding_tables": tables, "nodes": nodes}
 
-    def lanes(self, sender: Port, receiver: Port) -> dict[Lane, float]:
+    def lanes(self, sender: Port, receiver: Port, uplink_share: float = 1) -> dict[Lane, float]:
         """What a flow uses, and how much each carries."""
         faults = self.faults
         lanes: dict[Lane, float] = {
@@ -157,7 +160,9 @@ class Simulation:
         if first != last:
             switches += [f"spine{spine:02}", f"leaf{last:02}"]
             for direction, leaf in enumerate((first, last)):
-                lanes["uplink", direction, leaf, spine] = LINK_GBPS * faults.uplinks.get((leaf, spine), 1)
+                lanes["uplink", direction, leaf, spine] = (
+                    LINK_GBPS * uplink_share * faults.uplinks.get((leaf, spine), 1)
+                )
         lanes["switches", sender] = LINK_GBPS * min(faults.switches.get(name, 1) for name in switches)
         return lanes
 
@@ -167,11 +172,14 @@ class Simulation:
         rounds = by_round(timetable)
         last = max(rounds, default=0)
         lost = {host for host, since in self.faults.dying.items() if since <= last}
-        return [result for number, ends in rounds.items() for result in self.measure(number, ends, lost)]
+        share = 0.5 if self.faults.rounds_overlap and len(rounds) > 1 else 1
+        return [result for number, ends in rounds.items() for result in self.measure(number, ends, lost, share)]
 
-    def measure(self, number: int, ends: dict[str, list[Json]], lost: set[str]) -> list[Json]:
+    def measure(self, number: int, ends: dict[str, list[Json]], lost: set[str], uplink_share: float) -> list[Json]:
         faults = self.faults
-        dead = {host for host, since in faults.dying.items() if since <= number}
+        absent = {host for host, since in faults.dying.items() if since <= number}
+        if len(self.timetables) == 1:
+            absent |= faults.late
         trials: dict[int, dict[str, Port]] = {}
         for host, own in ends.items():
             listeners = [end["tcp_port"] for end in own if end["role"] == "server" and not end.get("follows")]
@@ -183,11 +191,11 @@ class Simulation:
         self.rounds.append(list(pairs.values()))
 
         def failure(sender: Port, receiver: Port) -> str | None:
-            if {sender[0], receiver[0]} & dead or receiver[0] in faults.firewalled:
+            if {sender[0], receiver[0]} & absent or receiver[0] in faults.firewalled:
                 return "handshake"
             return "timeout" if {sender[0], receiver[0]} & faults.hanging else None
 
-        flows = {trial: self.lanes(*pair) for trial, pair in pairs.items() if not failure(*pair)}
+        flows = {trial: self.lanes(*pair, uplink_share) for trial, pair in pairs.items() if not failure(*pair)}
         users = Counter(lane for lanes in flows.values() for lane in lanes)
 
         def result(end: Json) -> Json:

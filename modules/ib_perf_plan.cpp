@@ -1,3 +1,7 @@
 #include "performance/verification.h"
 
-void ibkit::run_module(Task& task) { performance::advance_verification(task); }
+namespace ibkit {
+
+void run_module(Task& task) { performance::advance_verification(task, IbPerfPlanOptions(task.options)); }
+
+}  // namespace ibkit

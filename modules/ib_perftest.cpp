@@ -1,3 +1,7 @@
 #include "perftest/test_job.h"
 
-void ibkit::run_module(Task& task) { perftest::control_tests(task); }
+namespace ibkit {
+
+void run_module(Task& task) { perftest::control_tests(task, IbPerftestOptions(task.options)); }
+
+}  // namespace ibkit

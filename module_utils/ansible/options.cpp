@@ -48,11 +48,11 @@ Json coerce(const Json& option, const std::string& type, const Json& value, cons
         return option.contains("suboptions") ? validate_map(option["suboptions"], value, place) : value;
     }
     if (type == "list") {
-        Json given = as_list(value);
+        Json made = value.is_array() ? Json() : as_list(value);  // a list may be too large to copy
         if (value.is_string())
-            given = trim(plain_text(value)).empty() ? Strings() : split_outside_brackets(plain_text(value), ",");
+            made = trim(plain_text(value)).empty() ? Strings() : split_outside_brackets(plain_text(value), ",");
         Json items = Json::array();
-        for (const Json& item : given) {
+        for (const Json& item : value.is_array() ? value : made) {
             items.push_back(coerce(option, option.value("elements", "raw"), item, cat(place, "[", items.size(), "]")));
         }
         return items;
@@ -87,11 +87,11 @@ Json validate_map(const Json& table, const Json& given, const std::string& place
         if (place.empty() && key.starts_with("_ansible_")) continue;
         const std::string name = canonical_name(table, key, place);
         if (value.is_null()) continue;
-        const Json coerced = coerce(table[name], table[name].value("type", "str"), value, qualified(place, key));
+        Json coerced = coerce(table[name], table[name].value("type", "str"), value, qualified(place, key));
         if (valid.contains(name) && valid[name] != coerced) {
             throw Error(qualified(place, name), " is given twice, under two of its names. Keep one.");
         }
-        valid[name] = coerced;
+        valid[name] = std::move(coerced);
     }
     for (const auto& [name, option] : table.items()) {
         if (valid.contains(name)) continue;

@@ -41,10 +41,7 @@ bool is_repeated(const Readings& readings) {
 Analysis::Analysis(const Testbed& bed, const std::vector<Trial>& trials, Summary rest, const Limits& bounds)
     : testbed(bed), summary(std::move(rest)), limits(bounds), parts(bed.part_count()), ports(bed.ports.size()) {
     readings.reserve(trials.size());
-    for (const Trial& trial : trials) {
-        readings.push_back({&trial, testbed.path(trial.sender, trial.receiver)});
-        for (const Part part : readings.back().path.parts) parts[part].planned = true;
-    }
+    for (const Trial& trial : trials) readings.push_back({&trial, testbed.path(trial.sender, trial.receiver)});
     find_crowding();
     follow_ports();
     grade_bandwidth();
@@ -103,6 +100,7 @@ void Analysis::find_crowding() {
             }
             one->crowded = one->sharing == Sharing::certain;
             one->quiet = one->sharing == Sharing::none;
+            for (const Part part : one->path.parts) parts[part].planned = parts[part].planned || !one->crowded;
         }
         first = last;
     }

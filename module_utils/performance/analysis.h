@@ -57,7 +57,7 @@ inline bool spans_timetables(const Readings& readings) {
 }
 
 struct PartState {
-    bool planned = false;      // it is on some trial's path
+    bool planned = false;      // some trial was to have it to itself
     double best = 0;           // the most that it has carried
     bool proven = false;       // by a good trial that asked as much of it as any can
     Readings suspect_results;  // unexplained bad readings in which it is open

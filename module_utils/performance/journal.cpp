@@ -93,7 +93,7 @@ std::string Journal::render() const {
     return to_text(stored) + "\n";
 }
 
-void Journal::take_results(const Json& results) {
+void Journal::take_results(const std::vector<Json>& results) {
     try {
         for (const Json& result : results) {
             const size_t index = result.at("label").at("trial");

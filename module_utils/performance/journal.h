@@ -50,7 +50,7 @@ struct Journal {
     // What an end of this trial takes to ib_perftest, and its result brings back.
     Json label(size_t trial) const { return {{"round", trials[trial].round}, {"trial", trial}}; }
     // From ib_perftest on all hosts. Those of other timetables are passed over.
-    void take_results(const Json& results);
+    void take_results(const std::vector<Json>& results);
 };
 
 }  // namespace ibkit::performance

@@ -22,7 +22,7 @@ bool can_pair(const Analysis& analysis, size_t sender, size_t receiver) {
 struct RoundAims {
     bool stays_within_leaves = false;  // so that the cables between them are later tried with proven ports
     bool tries_cables = false;
-    bool is_retest = false;  // of the untried cables, it takes only those that an earlier round was to try
+    bool only_planned_cables = false;  // those that an earlier round was to try
     bool is_among_last = false;
 };
 
@@ -256,9 +256,10 @@ class RoundPlanner {
         double gain = 0;
         if (is_untried(path.parts[0]) && to.ceiling >= from.attainable) gain += 100;
         if (is_untried(path.parts[1]) && from.ceiling >= to.attainable) gain += 100;
-        if (explores && !aims_.is_retest && crosses && !path.known && !has_left_its_leaf(sender)) gain += 10;
+        if (explores && !aims_.only_planned_cables && crosses && !path.known && !has_left_its_leaf(sender)) gain += 10;
         for (const Part part : path.parts) {
-            if (explores && bed_.is_cable(part) && is_untried(part) && (!aims_.is_retest || state(part).planned))
+            if (explores && bed_.is_cable(part) && is_untried(part) &&
+                (!aims_.only_planned_cables || state(part).planned))
                 gain += 10;
             if (!state(part).suspect_results.empty()) gain -= 45;
         }
@@ -324,9 +325,10 @@ std::vector<Trial> plan_coverage(const Analysis& analysis, size_t round, size_t 
     return RoundPlanner(analysis, round, aims).plan();
 }
 
-std::vector<Trial> plan_retests(const Analysis& analysis, size_t round, size_t step, size_t last_step) {
+std::vector<Trial> plan_retests(const Analysis& analysis, size_t round, size_t step, size_t last_step,
+                                bool is_covered) {
     const RoundAims aims{.tries_cables = step + kFollowUpRounds <= last_step,
-                         .is_retest = true,
+                         .only_planned_cables = is_covered,
                          .is_among_last = step + kQuietRounds > last_step};
     return RoundPlanner(analysis, round, aims).plan();
 }

@@ -20,7 +20,8 @@ std::vector<Trial> plan_all_pairs(const Analysis& analysis, size_t round);
 // Tries the ports and cables that no round has tried.
 std::vector<Trial> plan_coverage(const Analysis& analysis, size_t round, size_t step);
 
-// Tries the suspects, and what an earlier round was to prove and did not.
-std::vector<Trial> plan_retests(const Analysis& analysis, size_t round, size_t step, size_t last_step);
+// Tries the suspects, and what an earlier round was to prove and did not. Unless `is_covered` by
+// plan_coverage, it also tries other cables.
+std::vector<Trial> plan_retests(const Analysis& analysis, size_t round, size_t step, size_t last_step, bool is_covered);
 
 }  // namespace ibkit::performance

@@ -3,13 +3,13 @@
 #include <set>
 
 #include "ansible/json.h"
-#include "ansible/options.h"
 #include "fabric/formats/topology_file.h"
 #include "results/migration.h"
 #include "results/module_results.h"
 
 namespace ibkit::performance {
 namespace {
+using HostOptions = IbPerfPlanOptions::HostsItem;
 
 template <typename Value>
 std::optional<Value> fact(const Json& object, const char* key) {
@@ -17,10 +17,10 @@ std::optional<Value> fact(const Json& object, const char* key) {
     return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<Value>());
 }
 
-Strings messages_about(const Options& host, const std::string& check, const std::string& device,
+Strings messages_about(const HostOptions& host, const std::string& check, const std::string& device,
                        bool errors_only = false) {
     Strings messages;
-    for (const Json& item : host.raw("findings")) {
+    for (const Json& item : host.findings) {
         Finding finding = read_finding(item);
         locate_old_host_finding(finding);
         if (errors_only && finding.severity != Severity::error) continue;
@@ -29,21 +29,19 @@ Strings messages_about(const Options& host, const std::string& check, const std:
     return messages;
 }
 
-std::optional<long> gpu_of(const Options& host, const std::string& device) {
-    const Json& gpus = host.raw("gpus");
+std::optional<long> gpu_of(const HostOptions& host, const std::string& device) {
+    const Json& gpus = host.gpus;
     if (!gpus.contains(device)) return std::nullopt;
     const Json& given = gpus[device];
     const auto index = parse_integer<uint8_t>(trim(plain_text(given)));
     if (index) return *index;
-    throw Error(host.text("name"), ": the GPU of ", device, " is ", to_text(given),
-                ", but must be an index such as 0.");
+    throw Error(host.name, ": the GPU of ", device, " is ", to_text(given), ", but must be an index such as 0.");
 }
 
-TestPort read_port(const Options& host, const Json& device, const Json& port) {
+TestPort read_port(const HostOptions& host, const Json& device, const Json& port) {
     TestPort read;
     const std::string name = device.at("name");
-    read.endpoint = {host.text("name"), host.optional_text("address").value_or(host.text("name")), name,
-                     port.at("number")};
+    read.endpoint = {host.name, host.address.value_or(host.name), name, port.at("number")};
     read.state = "active";
     if (const auto gbps = fact<double>(port, "rate_gbps"))
         read.rate = rdma::LinkRate{*gbps, fact<int>(port, "lanes"), fact<std::string>(port, "speed")};
@@ -65,12 +63,12 @@ bool is_wanted(const Strings& named, const Json& device, const Json& port) {
     return fact<std::string>(port, "link_layer") == "infiniband" && fact<bool>(device, "virtual_function") != true;
 }
 
-std::vector<TestPort> read_ports(const Options& host, size_t first_slot) {
+std::vector<TestPort> read_ports(const HostOptions& host, size_t first_slot) {
     std::vector<TestPort> ports;
     std::map<std::string, size_t> slots;
     std::map<size_t, Strings> slot_findings;
     std::set<size_t> slots_with_errors;
-    for (const Json& device : host.raw("devices")) {
+    for (const Json& device : host.devices) {
         const std::string name = device.at("name");
         const std::string address = fact<std::string>(device, "pci_address").value_or("");
         const std::string card = address.empty() ? name : address.substr(0, address.rfind('.'));
@@ -78,7 +76,7 @@ std::vector<TestPort> read_ports(const Options& host, size_t first_slot) {
         for (const auto& message : messages_about(host, "pcie", name)) slot_findings[slot].push_back(message);
         if (!messages_about(host, "pcie", name, true).empty()) slots_with_errors.insert(slot);
         for (const Json& port : device.at("ports")) {
-            if (!is_wanted(host.texts("only_devices"), device, port)) continue;
+            if (!is_wanted(host.only_devices, device, port)) continue;
             ports.push_back(read_port(host, device, port));
             ports.back().slot = slot;
         }
@@ -92,13 +90,12 @@ std::vector<TestPort> read_ports(const Options& host, size_t first_slot) {
 
 }  // namespace
 
-Testbed::Testbed(const Json& hosts) {
+Testbed::Testbed(const HostList& hosts) {
     std::vector<std::vector<size_t>> by_host;
     std::set<std::string> seen;
     size_t slots = 0;
-    for (const Json& item : hosts) {
-        const Options host(item);
-        const std::string name = host.text("name");
+    for (const HostOptions& host : hosts) {
+        const std::string& name = host.name;
         if (!seen.insert(name).second) throw Error("hosts has ", name, " twice. Name each host once.");
         auto& own = by_host.emplace_back();
         try {
@@ -109,8 +106,8 @@ Testbed::Testbed(const Json& hosts) {
         } catch (const Json::exception&) {
             throw Error("The devices of ", name, " are not as ib_facts returns them.");
         }
-        slots += host.raw("devices").size();
-        const bool is_named = std::ranges::any_of(host.raw("findings"), [](const Json& one) {
+        slots += host.devices.size();
+        const bool is_named = std::ranges::any_of(host.findings, [](const Json& one) {
             return one.value("check", "") == "port_state" && one.value("severity", "") == "error";
         });
         if (own.empty()) hosts_without_ports.push_back(name);

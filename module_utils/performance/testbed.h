@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 
 #include "fabric/names.h"
 #include "fabric/routing/forwarding.h"
+#include "options/ib_perf_plan.h"
 #include "perftest/port_facts.h"
 
 // The ports that can be measured, and what lies between them.
@@ -37,10 +37,11 @@ struct Path {
     double ceiling = 0;
 };
 
+using HostList = std::vector<IbPerfPlanOptions::HostsItem>;
+
 class Testbed {
   public:
-    // `hosts` is that option of ib_perf_plan.
-    explicit Testbed(const nlohmann::json& hosts);
+    explicit Testbed(const HostList& hosts);
     Testbed(const Testbed&) = delete;
     Testbed& operator=(const Testbed&) = delete;
     ~Testbed() = default;

@@ -6,6 +6,7 @@ constexpr size_t kMostEnds = 150'000;  // their results are about 70 MB of JSON
 constexpr size_t kMostCoverageRounds = 16;
 constexpr size_t kUsualSteps = 8;  // rounds after the fixed ones, with the retests
 constexpr size_t kLeastRetests = 4;
+constexpr size_t kMostRetests = 8;
 
 // Hosts go through a timetable by themselves, also after Ctrl-C, so it should take only minutes.
 size_t rounds_in_a_timetable(const Testbed& testbed, long duration) {
@@ -54,12 +55,18 @@ Timetable next_fixed_rounds(const Analysis& analysis, size_t done, size_t fixed,
     return next;
 }
 
+bool lacks_a_retest(const PartState& part) {
+    const auto is_retest = [](const Reading* one) { return one->trial->first_round == one->trial->last_round; };
+    return !part.suspect_results.empty() && std::ranges::none_of(part.suspect_results, is_retest);
+}
+
 Timetable next_retests(const Analysis& analysis, const Journal& journal, size_t fixed) {
     const size_t coverage_steps = std::max(journal.first_timetable_rounds, fixed) - fixed;
     const size_t last_step = std::max(kUsualSteps, coverage_steps + kLeastRetests);
     const size_t step = journal.rounds + 1 - fixed;
-    if (step > last_step) return {};
-    auto trials = plan_retests(analysis, journal.rounds + 1, step, last_step);
+    if (step > coverage_steps + kMostRetests) return {};
+    if (step > last_step && std::ranges::none_of(analysis.parts, lacks_a_retest)) return {};
+    auto trials = plan_retests(analysis, journal.rounds + 1, step, last_step, coverage_steps > 0);
     return trials.empty() ? Timetable() : Timetable{1, std::move(trials), 1};
 }
 

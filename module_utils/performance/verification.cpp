@@ -11,42 +11,47 @@
 namespace ibkit::performance {
 namespace {
 
-Limits read_limits(const Options& options) {
-    return {options.decimal("floor_percent", 0, 100), options.decimal("peer_percent", 0, 100),
-            options.decimal("latency_warning_us", 0, 1e9), options.decimal("latency_p99_us", 0, 1e9),
-            options.decimal("latency_peer_factor", 1, 1e9)};
+Limits read_limits(const IbPerfPlanOptions& options) {
+    return {options.within(options.floor_percent, 0, 100), options.within(options.peer_percent, 0, 100),
+            options.within(options.latency_warning_us, 0, 1e9), options.within(options.latency_p99_us, 0, 1e9),
+            options.within(options.latency_peer_factor, 1, 1e9)};
 }
 
 // What both ends of each bandwidth test get, with the defaults filled in.
-Json read_settings(const Options& options) {
-    Json settings = options.has("settings") ? options.raw("settings") : Json::object();
-    const Options given(settings, "settings");
+Json read_settings(const IbPerfPlanOptions& options) {
+    const Json none = Json::object();
+    const auto given = options.settings.value_or(IbPerfPlanOptions::Settings(Options(none)));
     perftest::End end;
     end.place = "settings";
     end.test = "write_bw";
-    end.message_bytes = given.number("size", 1, (1L << 31) - 1);
-    end.iterations = given.number("iterations", 5, 100'000'000);
-    end.duration = given.number("duration", 1, 86400);
-    end.queue_pairs = given.number("queue_pairs", 1, 16384);
-    end.gid_index = given.number("gid_index", 0, 255);
+    end.message_bytes = given.within(given.size, 1, (1L << 31) - 1);
+    end.iterations = given.within(given.iterations, 5, 100'000'000);
+    end.duration = given.within(given.duration, 1, 86400);
+    end.queue_pairs = given.within(given.queue_pairs, 1, 16384);
+    end.gid_index = given.within(given.gid_index, 0, 255);
     end = perftest::with_defaults(end);
-    settings.update({{"size", or_null(end.message_bytes)}, {"queue_pairs", or_null(end.queue_pairs)}});
+    Json settings{{"size", or_null(end.message_bytes)}, {"queue_pairs", or_null(end.queue_pairs)}};
+    if (end.iterations) settings["iterations"] = *end.iterations;
+    if (end.duration) settings["duration"] = *end.duration;
+    if (end.gid_index) settings["gid_index"] = *end.gid_index;
+    if (given.gpu_api) settings["gpu_api"] = *given.gpu_api;
     return settings;
 }
 
 // One verification, from its first round to its verdict.
 class Verification {
   public:
-    Verification(Task& task, std::string path)
+    Verification(Task& task, const IbPerfPlanOptions& call)
         : task_(task),
-          path_(std::move(path)),
+          call_(call),
+          path_(std::filesystem::absolute(call.journal)),
           journal_(open_journal()),
-          options_(journal_.options),
-          bed_(options_.raw("hosts")),
+          options_(first_options()),
+          bed_(options_.hosts.value_or(HostList())),
           limits_(read_limits(options_)),
           settings_(read_settings(options_)),
-          schedule_(options_.text("schedule") == "full" ? Schedule::full : Schedule::quick),
-          first_tcp_port_(options_.number("tcp_port", 1, 65000).value_or(0)) {
+          schedule_(options_.schedule == "full" ? Schedule::full : Schedule::quick),
+          first_tcp_port_(options_.within(options_.tcp_port, 1, 65000)) {
         learn_fabric();
         for (const auto& trial : journal_.trials) {
             if (std::max(trial.sender, trial.receiver) >= bed_.ports.size())
@@ -55,12 +60,12 @@ class Verification {
     }
 
     void advance() {
-        const bool goes_on = task_.options.has("hosts") || journal_.awaits_results;
+        const bool goes_on = call_.hosts || journal_.awaits_results;
         const size_t fixed = fixed_rounds(bed_, schedule_);
         if (journal_.awaits_results) {
-            if (!task_.options.has("results"))
+            if (!call_.results)
                 throw Error("results is missing: round ", journal_.rounds, " of ", path_, " waits for them.");
-            journal_.take_results(task_.options.raw("results"));
+            journal_.take_results(*call_.results);
             if (journal_.rounds <= fixed) summarise(journal_, bed_, limits_);
         }
         const Analysis analysis(bed_, journal_.trials, journal_.summary, limits_);
@@ -82,14 +87,13 @@ class Verification {
 
   private:
     Journal open_journal() const {
-        const Options& options = task_.options;
-        if (options.has("hosts")) {
-            if (options.has("results")) throw Error("hosts begins anew, and results goes on. Give one of them.");
+        if (call_.hosts) {
+            if (call_.results) throw Error("hosts begins anew, and results goes on. Give one of them.");
             Json kept = Json::object();
             for (const char* name :
                  {"hosts", "tcp_port", "schedule", "settings", "snapshot", "node_name_map", "start_delay", "skip_known",
                   "floor_percent", "peer_percent", "latency_warning_us", "latency_p99_us", "latency_peer_factor"}) {
-                if (options.has(name)) kept[name] = options.raw(name);
+                if (task_.options.has(name)) kept[name] = task_.options.raw(name);
             }
             return {.options = kept};
         }
@@ -98,18 +102,24 @@ class Verification {
         return Journal::parse(*text, path_);
     }
 
+    IbPerfPlanOptions first_options() const {
+        if (!journal_.options.contains("hosts")) throw Error(path_, " is damaged. Begin again, with hosts.");
+        Json options = journal_.options;
+        options["journal"] = path_;
+        return parse_options<IbPerfPlanOptions>(options);
+    }
+
     void learn_fabric() {
-        const auto snapshot = options_.optional_text("snapshot");
+        const auto& snapshot = options_.snapshot;
         if (!snapshot) return;
         const auto read = [&](const char* option, const std::string& file) {
             return fabric::read_saved_text(task_.host, option, std::filesystem::absolute(file));
         };
-        const auto names = options_.optional_text("node_name_map");
+        const auto& names = options_.node_name_map;
         bed_.learn_fabric(read("snapshot", *snapshot), *snapshot,
                           names ? fabric::parse_name_map(read("node_name_map", *names), *names) : fabric::NameMap());
         try {
-            for (const Json& finding : task_.options.raw("fabric_findings"))
-                bed_.add_finding(fabric::read_saved_finding(finding));
+            for (const Json& finding : call_.fabric_findings) bed_.add_finding(fabric::read_saved_finding(finding));
         } catch (const Json::exception&) {
             throw Error("fabric_findings must be the findings that ib_fabric returned.");
         }
@@ -168,27 +178,26 @@ class Verification {
         if (journal_.rounds == 0) journal_.first_timetable_rounds = timetable.rounds;
         journal_.rounds += timetable.rounds;
         constexpr size_t kLeastWait = 60;
-        const long delay = options_.number("start_delay", 0, 3000).value_or(0);
+        const long delay = options_.within(options_.start_delay, 0, 3000);
         task_.result["wait"] = kLeastWait + task_.result["ends"].size();
         task_.result["start_at"] = delay > 0 ? std::time(nullptr) + delay : 0;
     }
 
     void describe_verdict(const Analysis& analysis) {
-        Json judgement = describe_judgement(analysis, judge(analysis, first_tcp_port_), options_.flag("skip_known"));
+        Json judgement = describe_judgement(analysis, judge(analysis, first_tcp_port_), options_.skip_known);
         Json settings = settings_;
         settings["gpu"] = std::ranges::any_of(bed_.ports, [](const auto& port) { return port.gpu.has_value(); });
-        judgement.update(
-            {{"schedule", options_.text("schedule")}, {"rounds", journal_.rounds}, {"settings", settings}});
+        judgement.update({{"schedule", options_.schedule}, {"rounds", journal_.rounds}, {"settings", settings}});
         task_.result["judgement"] = std::move(judgement);
         task_.result["wants_counters"] =
-            options_.optional_text("snapshot") &&
-            std::ranges::any_of(analysis.readings, [](auto& one) { return !one.open.empty(); });
+            options_.snapshot && std::ranges::any_of(analysis.readings, [](auto& one) { return !one.open.empty(); });
     }
 
     Task& task_;
+    const IbPerfPlanOptions& call_;
     std::string path_;
     Journal journal_;
-    Options options_;
+    IbPerfPlanOptions options_;  // of the first call
     Testbed bed_;
     Limits limits_;
     Json settings_;
@@ -198,8 +207,6 @@ class Verification {
 
 }  // namespace
 
-void advance_verification(Task& task) {
-    Verification(task, std::filesystem::absolute(task.options.text("journal"))).advance();
-}
+void advance_verification(Task& task, const IbPerfPlanOptions& call) { Verification(task, call).advance(); }
 
 }  // namespace ibkit::performance

@@ -14,55 +14,55 @@
 namespace ibkit::perftest {
 namespace {
 using std::chrono::seconds;
+using EndOptions = IbPerftestOptions::EndsItem;
 
 constexpr int kStoredEndsVersion = 3;
 constexpr seconds kLongestWait{172800};
 constexpr long kLastRound = 1'000'000;
 
-void read_place_in_timetable(End& end, const Options& item) {
+void read_place_in_timetable(End& end, const EndOptions& item) {
     constexpr size_t kLongestName = 64;
-    end.round = item.number("round", 1, kLastRound);
+    end.round = item.within(item.round, 1, kLastRound);
     if (!end.round) {
-        for (const char* name : {"timetable", "first_round", "after", "awaited_by"}) {
-            if (item.has(name)) throw Error(end.place, " has ", name, " but no round. Give it a round.");
-        }
+        if (item.timetable || item.first_round || item.after || item.awaited_by)
+            throw Error(end.place, " has a place in a timetable but no round. Give it a round.");
         return;
     }
-    end.timetable = item.word("timetable").value_or("");
+    end.timetable = item.word(item.timetable).value_or("");
     if (end.timetable.size() > kLongestName)
         throw Error(end.place, ": timetable is longer than ", kLongestName, " characters. Shorten it.");
-    end.first_round = item.number("first_round", 1, *end.round).value_or(1);
-    end.awaited_by = item.number("awaited_by", 0, 1000).value_or(0);
-    if (!item.has("after")) return;
-    for (const Options& earlier : item.items("after")) {
-        end.after.push_back({earlier.word("peer", "._-:").value_or(""),
-                             static_cast<int>(earlier.number("tcp_port", 1, 65535).value_or(0)),
-                             earlier.number("round", 1, kLastRound).value_or(0)});
+    end.first_round = item.within(item.first_round, 1, *end.round).value_or(1);
+    end.awaited_by = item.within(item.awaited_by, 0, 1000).value_or(0);
+    if (!item.after) return;
+    for (const auto& earlier : *item.after) {
+        end.after.push_back({earlier.word(earlier.peer, "._-:").value_or(""),
+                             static_cast<int>(earlier.within(earlier.tcp_port, 1, 65535)),
+                             earlier.within(earlier.round, 1, kLastRound)});
         if (end.after.back().round >= end.round)
             throw Error(earlier.place(), " is not of an earlier round, so the two tests could wait for each other.");
     }
 }
 
-End read_end(const Options& item) {
+End read_end(const EndOptions& item) {
     End end;
     end.place = item.place();
-    end.test = item.text("test");
-    end.peer = item.word("peer", "._-:");
-    if (end.peer.has_value() != (item.text("role") == "client")) {
+    end.test = item.test;
+    end.peer = item.word(item.peer, "._-:");
+    if (end.peer.has_value() != (item.role == "client")) {
         throw Error(end.place, ": a client needs a peer, the server's address, and a server takes none.");
     }
-    end.device = item.word("device");
-    end.port = item.number("port", 1, 254);
-    end.tcp_port = static_cast<int>(item.number("tcp_port", 1, 65535).value_or(0));
-    end.message_bytes = item.number("size", 1, (1L << 31) - 1);
-    end.iterations = item.number("iterations", 5, 100'000'000);
-    end.duration = item.number("duration", 1, 86400);
-    end.queue_pairs = item.number("queue_pairs", 1, 16384);
-    end.gid_index = item.number("gid_index", 0, 255);
-    end.bidirectional = item.flag("bidirectional");
-    end.gpu = item.number("gpu", 0, 255);
-    end.gpu_api = item.text("gpu_api");
-    end.follows = item.flag("follows");
+    end.device = item.word(item.device);
+    end.port = item.within(item.port, 1, 254);
+    end.tcp_port = static_cast<int>(item.within(item.tcp_port, 1, 65535));
+    end.message_bytes = item.within(item.size, 1, (1L << 31) - 1);
+    end.iterations = item.within(item.iterations, 5, 100'000'000);
+    end.duration = item.within(item.duration, 1, 86400);
+    end.queue_pairs = item.within(item.queue_pairs, 1, 16384);
+    end.gid_index = item.within(item.gid_index, 0, 255);
+    end.bidirectional = item.bidirectional;
+    end.gpu = item.within(item.gpu, 0, 255);
+    end.gpu_api = item.gpu_api;
+    end.follows = item.follows;
     read_place_in_timetable(end, item);
     return with_defaults(end);
 }
@@ -83,10 +83,11 @@ EndRun from_job_output(const Output& output, size_t index) {
 // The ends that one task started, kept on the host so that a later task needs only the job's name.
 class TestJob {
   public:
-    explicit TestJob(Task& task)
+    TestJob(Task& task, const IbPerftestOptions& options)
         : task_(task),
+          options_(options),
           files_(task.host.files),
-          name_("perftest-" + task.options.word("job").value_or("default")),
+          name_("perftest-" + options.word(options.job).value_or("default")),
           path_(cat(task.host.run_folder, "/jobs/", name_, ".json")),
           all_started_path_(cat(task.host.run_folder, "/jobs/", name_, ".all-started")),
           outcomes_folder_(cat(task.host.run_folder, "/jobs/", name_, ".outcomes")) {}
@@ -121,11 +122,10 @@ class TestJob {
     void collect(bool all_started) {
         items_ = stored();
         if (items_.is_null())
-            throw Error("No tests were started under the job name ", task_.options.text("job"),
-                        ". Use state: started first.");
+            throw Error("No tests were started under the job name ", options_.job, ". Use state: started first.");
         if (all_started) files_.replace(all_started_path_, "");
         std::vector<End> ends;
-        for (const Json& item : items_) ends.push_back(read_end(Options(item)));
+        for (const Json& item : items_) ends.push_back(read_end(EndOptions(Options(item))));
 
         const auto since = std::chrono::steady_clock::now();
         const bool has_rounds = !ends.empty() && ends[0].round;
@@ -146,7 +146,7 @@ class TestJob {
             }
         }
         forget();
-        if (!errors.empty() && task_.options.flag("fail_on_error")) throw Error(join(errors, " "));
+        if (!errors.empty() && options_.fail_on_error) throw Error(join(errors, " "));
     }
 
     void cancel() const {
@@ -217,35 +217,34 @@ class TestJob {
 
     seconds time_limit(const Series& series) const {
         const Json& item = items_[series.first];
-        return seconds(
-            item.value("time_limit", item.value("patience", kLongestWait.count())));  // the latter in version 2
+        const char* key = item.contains("patience") ? "patience" : "time_limit";  // the former in version 2
+        return seconds(item.value(key, kLongestWait.count()));
     }
 
     SeriesTiming read_timing() const {
         using std::chrono::system_clock;
-        const Options& options = task_.options;
-        const double delay = options.decimal("start_in");
+        const double delay = options_.start_in;
         if (delay > 3600) throw Error("start_in is ", fixed(delay, 0), ", but must be at most 3600.");
         const system_clock::time_point fixed_start(
-            seconds(options.number("start_at", 0, std::time(nullptr) + 3600).value_or(0)));
+            seconds(options_.within(options_.start_at, 0, std::time(nullptr) + 3600).value_or(0)));
         const auto relative_start =
             system_clock::now() + std::chrono::milliseconds(static_cast<long>(std::max(delay, 0.0) * 1000));
-        const auto wait = options.number("wait", 1, 172800);
-        return {seconds(options.number("timeout", 1, 172800).value_or(0)),
+        const auto wait = options_.within(options_.wait, 1, kLongestWait.count());
+        return {seconds(options_.within(options_.timeout, 1, kLongestWait.count())),
                 delay > 0 ? std::max(fixed_start, relative_start) : fixed_start,
                 wait ? std::optional(seconds(*wait)) : std::nullopt,
                 [this] { return files_.exists(all_started_path_); }};
     }
 
     std::vector<Series> read_series(seconds limit) {
-        if (!task_.options.has("ends")) throw Error("ends is missing. List this host's ends of the tests.");
+        if (!options_.ends) throw Error("ends is missing. List this host's ends of the tests.");
         std::vector<End> ends;
-        for (const auto& item : task_.options.items("ends")) {
+        for (const auto& item : *options_.ends) {
             const End& end = ends.emplace_back(read_end(item));
             if (end.duration >= limit.count())
                 throw Error(end.place, ": duration must be below timeout, ", limit.count(), " s. Raise timeout.");
         }
-        items_ = task_.options.raw("ends");
+        items_ = task_.options.raw("ends");  // as given, since the results repeat them
         return into_series(ends);
     }
 
@@ -256,7 +255,7 @@ class TestJob {
         } catch (const MissingTool&) {
             throw;
         } catch (const Error& error) {
-            if (task_.options.flag("fail_on_error")) throw;
+            if (options_.fail_on_error) throw;
             items_[series.first].emplace("unusable", error.what());
             series.unusable = true;
         }
@@ -306,6 +305,7 @@ class TestJob {
     }
 
     Task& task_;
+    const IbPerftestOptions& options_;
     const Files& files_;
     std::string name_;
     std::string path_;
@@ -318,10 +318,10 @@ class TestJob {
 
 }  // namespace
 
-void control_tests(Task& task) {
-    const std::string state = task.options.text("state");
+void control_tests(Task& task, const IbPerftestOptions& options) {
+    const std::string& state = options.state;
     task.result["results"] = Json::array();
-    TestJob tests(task);
+    TestJob tests(task, options);
     if (state == "run" || state == "started") tests.start();
     if (task.check_mode) return;
     if (state == "run" || state == "collected") tests.collect(state == "collected");

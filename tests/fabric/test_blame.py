@@ -5,8 +5,9 @@ import json
 from collections import Counter
 
 import pytest
+from running import CHECKOUT
 
-from lab.traffic import Faults, Simulation, score_planted_faults
+from lab.traffic import Faults, Simulation, by_round, score_planted_faults
 
 
 @pytest.fixture
@@ -215,6 +216,135 @@ def test_a_hang_a_lost_host_and_a_firewall_cost_only_themselves(cluster, schedul
     ]
     assert "Open TCP port 20000" in json.dumps(judgement["findings"])
     assert Counter(port["status"] for port in judgement["ports"]) == {"good": 7, "untested": 2, "slow": 1}
+
+
+@pytest.mark.parametrize("routes", ["tables", "leaves", "none"])
+@pytest.mark.parametrize("schedule", ["quick", "full"])
+@pytest.mark.parametrize(("leaves", "hosts_per_leaf"), [(1, 2), (1, 5), (3, 1), (3, 3), (4, 6)])
+def test_a_healthy_cluster_whose_ports_take_turns_needs_one_timetable(
+    cluster, leaves, hosts_per_leaf, schedule, routes
+):
+    simulation = cluster(leaves, hosts_per_leaf, 2 * hosts_per_leaf, rails=2, rails_share_a_card=True)
+
+    judgement = simulation.run(routes, schedule=schedule)
+
+    assert (judgement["verdict"], {port["status"] for port in judgement["ports"]}) == ("pass", {"good"})
+    assert len(simulation.timetables) == 1
+
+
+def test_a_retest_has_only_the_hosts_that_it_needs(cluster):
+    simulation = cluster()
+    simulation.faults.slow_port("node0007", 0.5)
+
+    simulation.run()
+
+    first, *retests = simulation.timetables
+    assert first == set(simulation.hosts) and "node0007" in retests[0]
+    assert max(map(len, retests)) <= 10
+
+
+def test_a_pair_comes_after_the_last_one_on_each_of_its_cables(cluster, tmp_path):
+    simulation = cluster(5, 7, 3)
+    (tmp_path / "fabric.json").write_text(json.dumps(simulation.snapshot(with_tables=True)))
+
+    ends = simulation.call(hosts=simulation.host_ports(), snapshot=str(tmp_path / "fabric.json"))["ends"]
+
+    last_users, awaited, announced = {}, Counter(), Counter()
+    for number, together in by_round(ends).items():
+        for host, (end, _) in together.items():
+            announced[host, number] += end.get("awaited_by", 0)
+            if end["role"] == "server":
+                continue
+            after = {(earlier["peer"], earlier["round"]) for earlier in end.get("after", [])}
+            awaited.update(after)
+            cables = [lane for lane in simulation.lanes((host, 0), (end["peer"], 0)) if lane[0] == "uplink"]
+            users = [last_users[cable] for cable in cables if cable in last_users]
+            assert after == {(server, at) for client, server, at in users if not {client, server} & {host, end["peer"]}}
+            last_users.update(dict.fromkeys(cables, (host, end["peer"], number)))
+    assert awaited and awaited == +announced
+
+
+@pytest.mark.parametrize("schedule", ["quick", "full"])
+def test_rounds_that_ran_into_each_other_get_nothing_blamed(cluster, schedule):
+    simulation = cluster(faults=Faults(rounds_overlap=True))
+
+    judgement = simulation.run(schedule=schedule)
+
+    assert any(pair["gbps"] < 100 and not pair["shared_link"] for pair in judgement["pairs"])
+    assert judgement["findings"] == []
+
+
+def test_a_host_that_was_started_too_late_is_measured_afterwards(cluster):
+    simulation = cluster(faults=Faults(late={"node0005"}))
+
+    judgement = simulation.run(schedule="full")
+
+    assert (judgement["findings"], {port["status"] for port in judgement["ports"]}) == ([], {"good"})
+    assert "node0005" in simulation.timetables[1]
+
+
+@pytest.mark.parametrize("routes", ["tables", "none"])
+def test_full_confirms_a_slow_port_that_has_a_leaf_to_itself(cluster, routes):
+    simulation = cluster(14, 1, 4)
+    simulation.faults.slow_port("node0007", 0.5)
+    assert blame(simulation.run(routes, schedule="full")) == [("slow_port", "port", "node0007")]
+
+
+def test_full_counts_down_its_timetables_even_if_all_hosts_drop_out(cluster):
+    simulation = cluster(4, 5)
+
+    plans = [simulation.call(hosts=simulation.host_ports(), schedule="full", settings={"duration": 60})]
+    while not plans[-1]["finished"]:
+        plans.append(simulation.call(results=[]))
+
+    assert [(plan["timetables"], plan["round"], len(plan["ends"])) for plan in plans] == [
+        (3, 8, 20),
+        (2, 16, 0),
+        (1, 19, 0),
+        (0, 19, 0),
+    ]
+    assert {plan["fixed_rounds"] for plan in plans} == {19}
+
+
+def test_a_long_journal_is_summarised_and_still_names_each_kind_of_fault(cluster, tmp_path):
+    faults = Faults(uplinks={(2, 3): 0.5}, hanging={"node0001"}, firewalled={"node0020"}, dying={"node0040": 100})
+    faults.slow_port("node0060", 0.88)
+    faults.latency_us["node0080"] = 4
+    simulation = cluster(15, 16, 16, faults=faults)
+
+    judgement = simulation.run(schedule="full")
+
+    assert blame(judgement) == [
+        ("handshake_blocked", "host", "node0020"),
+        ("host_lost", "host", "node0040"),
+        ("latency", "port", "node0080"),
+        ("slow_cable", "cable", ""),
+        ("slow_port", "port", "node0060"),
+        ("test_failed", "port", "node0001"),
+    ]
+    assert judgement["pair_count"] == sum(map(len, simulation.rounds)) > 28000
+    assert len(json.loads((tmp_path / "journal.json").read_text())["trials"]) < 15000
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_stored_journal_that_awaits_results_goes_on(cluster, tmp_path, version):
+    journal = json.loads((CHECKOUT / "tests" / "formats" / version / "journal.json").read_text())
+    journal["options"].pop("snapshot", None)
+    (tmp_path / "journal.json").write_text(json.dumps(journal | {"awaits_results": True}))
+
+    judgement = cluster().call(results=[])["judgement"]
+
+    assert (judgement["verdict"], len(judgement["ports"])) == ("pass", 4)
+    assert [pair["gbps"] for pair in judgement["pairs"]] == [trial[5] for trial in journal["trials"]]
+
+
+def test_a_journal_of_a_later_release_is_refused(cluster, tmp_path):
+    simulation = cluster(1, 2)
+    simulation.run()
+    journal = tmp_path / "journal.json"
+    journal.write_text(json.dumps(json.loads(journal.read_text()) | {"version": 3}))
+    with pytest.raises(RuntimeError, match="from a later release"):
+        simulation.call(results=[])
 
 
 def test_a_firewall_on_all_hosts_is_one_finding_and_no_bad_link(cluster):

@@ -88,6 +88,14 @@ def test_a_round_of_perftest(host):
     assert "ends[0]" in refuse(host, "ib_perftest", job="old", state="collected")
 
 
+def test_a_timetable_of_perftest(host):
+    stored = CHECKOUT / "tests" / "formats" / "2" / "host"
+    for file in stored.glob("run/ibkit/jobs/perftest-*"):
+        for each in [file] if file.is_file() else file.iterdir():
+            host.write(f"/{each.relative_to(stored)}", each.read_bytes())
+    assert "no client came" in refuse(host, "ib_perftest", job="old", state="collected")
+
+
 @pytest.mark.full
 def test_what_opensm_is_owed(cluster):
     host = cluster.hosts["node02"]

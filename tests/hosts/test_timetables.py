@@ -222,7 +222,7 @@ def test_closing_the_connection_ends_the_whole_timetable(timetable, cluster, han
         ({"round": 3, "follows": True}, "follows an end of another round"),
         ({"round": 3, "after": [{"peer": B, "round": 3}]}, "not of an earlier round"),
         ({"round": 3, "first_round": 4}, "first_round"),
-        ({"awaited_by": 1}, "has awaited_by but no round"),
+        ({"awaited_by": 1}, "has a place in a timetable but no round"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
