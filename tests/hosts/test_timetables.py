@@ -152,6 +152,24 @@ def test_a_partner_that_dies_in_a_test_holds_nobody_up(timetable, cluster, hang)
     timetable.cancel(B)
 
 
+@pytest.mark.full
+def test_a_host_that_falls_silent_is_missed_by_those_that_wait_for_it(timetable, cluster, hang):
+    hang()
+    timetable.add(1, A, B)
+    timetable.add(2, A, C)
+    timetable.add(3, C, D)
+    timetable.start(*NAMES, timeout=3000)
+    wait_for(lambda: cluster[A].calls("ib_write_bw"))
+
+    cluster[A].run("ip link set eth0 down")
+    try:
+        assert timetable.failures(D, C) == [MEASURED, DROPPED + MEASURED]
+    finally:
+        cluster[A].run("ip link set eth0 up")
+        for name in (A, B):
+            timetable.cancel(name)
+
+
 def test_a_partner_that_comes_after_the_wait_spoils_no_other_test(timetable, cluster):
     timetable.add(1, C, D, duration=3)
     timetable.add(1, A, B)
