@@ -42,18 +42,25 @@ class Cost:
     changed: float
 
 
+def ansible_environment(folder: Path, checkout: Path) -> dict[str, str]:
+    """With that checkout as the collection, and none of the user's settings."""
+    (folder / "ansible.cfg").touch()
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
+        "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
+        "ANSIBLE_HOME": str(folder / "ansible"),
+        "ANSIBLE_COLLECTIONS_PATH": str(checkout / "playbooks/collections"),
+        "LC_ALL": "C.UTF-8",
+    }
+
+
 class Runner:
     def __init__(self, cluster: Cluster, ansible_playbook: str, forks: int) -> None:
         self._cluster = cluster
         self.command = [ansible_playbook, "--inventory", str(cluster.inventory), "--forks", str(forks)]
         self._calls = cluster.folder / "ssh-calls"
-        (cluster.folder / "ansible.cfg").touch()
         self.environment = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
-            "ANSIBLE_CONFIG": str(cluster.folder / "ansible.cfg"),
-            "ANSIBLE_HOME": str(cluster.folder / "ansible"),
-            "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "playbooks/collections"),
-            "LC_ALL": "C.UTF-8",
+            **ansible_environment(cluster.folder, CHECKOUT),
             **{f"ANSIBLE_{tool.upper()}_EXECUTABLE": str(self._counted(tool)) for tool in ("ssh", "sftp", "scp")},
         }
 
