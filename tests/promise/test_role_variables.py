@@ -29,8 +29,6 @@ NO_DRIVER = {"infiniband_configure_repos": False, "infiniband_install_kernel_mod
 OLD_IMAGE = [f"{BASE_URL}/firmware/fw-ConnectX6-20_28_1002.bin"]
 ADDRESS = {"infiniband_ipoib_interfaces": [{"iface": "ib0", "address": "10.7.0.2/24"}]}
 TO_ETHERNET = [{"pci_address": CARD, "protocol": "ethernet"}]
-MARKERS = {"drain.yml": "DRAINED", "resume.yml": "RESUMED"}
-DRAIN, RESUME = (f"{{{{ playbook_dir }}}}/{name}" for name in MARKERS)
 
 
 def vfs(count):
@@ -140,8 +138,6 @@ SCENES = [
         {
             "infiniband_port_protocols": Shows(TO_ETHERNET, "store LINK_TYPE_P1=2"),
             "infiniband_allow_disconnect": Shows(True, "store LINK_TYPE_P1=2"),
-            "infiniband_drain_tasks": Shows(DRAIN, "DRAINED"),
-            "infiniband_resume_tasks": Shows(RESUME, "RESUMED"),
         },
         NO_DRIVER,
     ),
@@ -151,7 +147,9 @@ SCENES = [
             "infiniband_hca_devices": Shows(vfs(3), "give mlx5_0 3 VFs"),
             "infiniband_allow_vf_loss": Shows(True, "give mlx5_0 3 VFs"),
             "infiniband_guid_prefix": Shows("02:00:00:00:07", "02:00:00:00:07:00:00:02"),
-            "infiniband_ipoib_interfaces": Shows(ADDRESS["infiniband_ipoib_interfaces"], "10.7.0.2/24"),
+            "infiniband_ipoib_interfaces": Shows(
+                ADDRESS["infiniband_ipoib_interfaces"], "write /etc/network/interfaces.d/ib0"
+            ),
             "infiniband_ipoib_source_routing": Shows(True, "arp_ignore"),
             "infiniband_mpi_defaults": Shows(True, "UCX_NET_DEVICES"),
             "infiniband_mpi_ports": Shows(["mlx5_1:1"], "UCX_NET_DEVICES=mlx5_1:1"),
@@ -172,7 +170,9 @@ SCENES = [
     ),
     Scene("in_use configure", {"infiniband_allow_disconnect": Shows("maybe", "allow_disconnect.*maybe")}, ADDRESS),
 ]
-REBOOT_VARIABLES = {"infiniband_throttle_reboot": 2, "infiniband_reboot_timeout": 1}
+# A dry run neither drains nor reboots, so these have real runs.
+DRAINING = {f"infiniband_{step}_tasks": f"{{{{ playbook_dir }}}}/{step}.yml" for step in ("drain", "resume")}
+REBOOTING = {"infiniband_throttle_reboot": 2, "infiniband_reboot_timeout": 1}
 
 
 @pytest.fixture(scope="module")
@@ -200,8 +200,6 @@ def role(entry_point):
 
 def dry_runs(ansible, cluster, runs):
     """Each run is an alias of its lab host, so that one ansible-playbook serves all. Gives what it printed for each."""
-    for name, word in MARKERS.items():
-        (ansible.folder / name).write_text(f"- ansible.builtin.debug: {{msg: {word}}}\n")
     texts, groups = {}, {}
     for number, (where, variables) in enumerate(runs):
         host, entry_point = where.split()
@@ -227,7 +225,7 @@ def dry_runs(ansible, cluster, runs):
 
 
 def test_each_documented_variable_has_a_case():
-    tested = variables_of(SCENES) | set(REBOOT_VARIABLES)
+    tested = variables_of(SCENES) | {*DRAINING, *REBOOTING}
     assert tested == declared_variables("infiniband") == variables_in_tables("role.md")
 
 
@@ -236,15 +234,29 @@ def test_each_variable_has_its_effect(cluster, tmp_path, thorough):
     assert_effects(SCENES, lambda runs: dry_runs(Ansible(OLDEST, tmp_path), cluster, runs), thorough)
 
 
-def test_as_many_hosts_reboot_at_once_as_the_throttle_allows_and_are_given_up_after_the_timeout(
-    start_cluster, tmp_path
-):
-    """With the default throttle, the first lost host would stop the second's reboot."""
-    cluster = start_cluster(*(HostSpec(name, returns_from_reboot=False) for name in ("node01", "node02")))
+def needing_a_reboot(cluster):
     for host in cluster.hosts.values():
         succeed(host, "ib_ofed", stack="inbox", user_space=False, kernel_modules=False, tools=["mstflint"])
         assert succeed(host, "ib_sriov", devices=vfs(2))["reboot_required"]
+    return cluster
 
-    run = Ansible(OLDEST, tmp_path).play(cluster, role("reboot"), variables=REBOOT_VARIABLES, status=2)
 
-    assert len(re.findall(r"^fatal: .*Timed out .*timeout=1\)", run.output, re.M)) == 2, run.output
+def test_the_drain_and_resume_tasks_run_around_a_reboot(start_cluster, tmp_path):
+    cluster = needing_a_reboot(start_cluster(HostSpec("node01")))
+    for step in ("drain", "resume"):
+        note = f"echo {step} $(wc -l </lab/state/boots.log) >>/root/steps"
+        (tmp_path / f"{step}.yml").write_text(json.dumps([{"ansible.builtin.raw": note}]))
+
+    Ansible(OLDEST, tmp_path).play(cluster, role("reboot"), variables={**NO_DRIVER, **DRAINING})
+
+    assert cluster.hosts["node01"].read("/root/steps") == "drain 1\nresume 2\n"
+
+
+def test_two_hosts_reboot_at_once_and_are_given_up_after_the_timeout(start_cluster, tmp_path):
+    """With the default throttle, the first lost host would stop the second's reboot."""
+    names = {"node01", "node02"}
+    cluster = needing_a_reboot(start_cluster(*(HostSpec(name, returns_from_reboot=False) for name in sorted(names))))
+
+    run = Ansible(OLDEST, tmp_path).play(cluster, role("reboot"), variables=REBOOTING, status=2)
+
+    assert set(re.findall(r"^fatal: \[(\w+)\].*Timed out .*timeout=1\)", run.output, re.M)) == names, run.output
