@@ -237,7 +237,7 @@ def test_each_variable_has_its_effect(cluster, tmp_path, thorough):
 def needing_a_reboot(cluster):
     for host in cluster.hosts.values():
         succeed(host, "ib_ofed", stack="inbox", user_space=False, kernel_modules=False, tools=["mstflint"])
-        assert succeed(host, "ib_sriov", devices=vfs(2))["reboot_required"]
+        assert succeed(host, "ib_sriov", devices=vfs(2), scope="firmware")["reboot_required"]
     return cluster
 
 
