@@ -22,6 +22,7 @@ void run_module(Task& task) {
                   {"infiniband_cards", infiniband_cards},
                   {"driver", facts::describe_driver(packages::read_driver_facts(task.host, os, cards))},
                   {"os", facts::describe_os(os)},
+                  {"hostname", own_host_name()},
                   {"kernel", os.kernel},
                   {"reboot_reasons", RebootLedger::reasons_of_this_boot(task.host)}};
     facts::add_network(task, infiniband);

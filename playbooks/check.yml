@@ -15,5 +15,5 @@
   tags: [check]
 
 - name: Finish the job
-  ansible.builtin.import_playbook: common/finish.yml
+  ansible.builtin.import_playbook: common/finish_stage.yml
   tags: [always]

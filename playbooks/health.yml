@@ -23,5 +23,5 @@
   tags: [health]
 
 - name: Finish the job
-  ansible.builtin.import_playbook: common/finish.yml
+  ansible.builtin.import_playbook: common/finish_stage.yml
   tags: [always]

@@ -13,5 +13,5 @@
   tags: [host_checks]
 
 - name: Finish the job
-  ansible.builtin.import_playbook: common/finish.yml
+  ansible.builtin.import_playbook: common/finish_stage.yml
   tags: [always]

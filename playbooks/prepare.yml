@@ -16,5 +16,5 @@
   tags: [prepare]
 
 - name: Finish the job
-  ansible.builtin.import_playbook: common/finish.yml
+  ansible.builtin.import_playbook: common/finish_stage.yml
   tags: [always]

@@ -14,5 +14,5 @@
   tags: [reboot]
 
 - name: Finish the job
-  ansible.builtin.import_playbook: common/finish.yml
+  ansible.builtin.import_playbook: common/finish_stage.yml
   tags: [always]

@@ -1,7 +1,5 @@
 #include "bringup/batches.h"
 
-#include <numeric>
-
 #include "bringup/disruption.h"
 #include "results/module_results.h"
 
@@ -67,15 +65,14 @@ void play_batches(Job& job) {
     const auto& batches = job.state.rollout.batches;
     Play& play = job.state.play;
     for (size_t first = 0; first < batches.size() && job.state.rollout.stop.empty();) {
-        std::vector<size_t> numbers(batches.size() - first <= 3 ? batches.size() - first : 2);
-        std::iota(numbers.begin(), numbers.end(), first);
+        const size_t count = batches.size() - first <= 3 ? batches.size() - first : 2;
         const size_t before = play.hosts.size();
-        for (const size_t number : numbers)
+        for (size_t number = first; number < first + count; ++number)
             play.hosts.insert(play.hosts.end(), batches[number].begin(), batches[number].end());
         if (batches.size() == 1) add_idle_host(job);
-        for (size_t index = before; index < play.hosts.size(); ++index) play.batches[play.hosts[index]] = numbers;
+        for (size_t index = before; index < play.hosts.size(); ++index) job.set_loop(play.hosts[index], first, count);
         play.serial.push_back(play.hosts.size() - before);
-        first += numbers.size();
+        first += count;
     }
 }
 
@@ -118,7 +115,8 @@ void take_reboot(ClusterHost& host, const ModuleResults& results, RecordData& da
     host.rebooted = host.disturbed = true;
     host.reboot_reasons = reboot_reasons_in(results);
     data.changes.push_back({ChangeKind::reboot, "reboot"});
-    for (const char* label : {"ib_sriov", "ib_ipoib", "ib_tuning"})
+    for (const char* label :
+         {"ib_ofed", "ib_hca_fw", "ib_tuning protocols", "ib_sriov firmware", "ib_sriov", "ib_ipoib", "ib_tuning"})
         std::ranges::copy(read_changes(results[label].json), std::back_inserter(data.changes));
 }
 

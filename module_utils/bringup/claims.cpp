@@ -3,11 +3,7 @@
 namespace ibkit::bringup {
 namespace {
 
-Record as_record(const Claims& claims) {
-    return {"",          "check",
-            claims.host, RecordStatus::ok,
-            "",          {.addresses = claims.addresses, .port_guids = claims.port_guids, .vf_guids = claims.vf_guids}};
-}
+Record as_record(const Claims& claims) { return {"", "check", claims.host, RecordStatus::ok, "", as_data(claims)}; }
 
 Strings hosts_outside(const Job& job) {
     Strings names = job.cluster.names(Standing::outside_limit);
@@ -87,6 +83,10 @@ Strings hosts_to_read(Job& job) {
 }
 
 }  // namespace
+
+RecordData as_data(const Claims& claims) {
+    return {.addresses = claims.addresses, .port_guids = claims.port_guids, .vf_guids = claims.vf_guids};
+}
 
 bool compares_claims(Job& job) {
     const JobSettings& settings = job.settings;

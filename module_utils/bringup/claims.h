@@ -5,6 +5,8 @@
 // Addresses and GUIDs that two hosts share, also where one of them is outside the run.
 namespace ibkit::bringup {
 
+// As a record of the stage check has them.
+RecordData as_data(const Claims& claims);
 bool compares_claims(Job& job);
 
 // The steps `outside` and `duplicates`.

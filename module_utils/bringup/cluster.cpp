@@ -1,6 +1,5 @@
 #include "bringup/cluster.h"
 
-#include "fabric/names.h"
 #include "net/address.h"
 
 namespace ibkit::bringup {
@@ -35,12 +34,12 @@ std::vector<AdapterFacts> ClusterHost::adapters() const {
     return all;
 }
 
-Strings ClusterHost::node_guids() const {
-    Strings guids;
-    for (const Json& device : part_of(facts, "devices")) {
-        if (const auto guid = rdma::Guid::parse(text_in(device, "node_guid"))) guids.push_back(guid->text());
-    }
-    return guids;
+Strings ClusterHost::own_names() const {
+    Strings names = infiniband_guids();
+    for (const Json& device : part_of(facts, "devices")) names.push_back(text_in(device, "node_guid"));
+    names.push_back(text_in(facts, "hostname"));
+    std::erase(names, "");
+    return names;
 }
 
 std::vector<PortFacts> ClusterHost::ports() const {
@@ -114,14 +113,6 @@ std::vector<InterfaceRow> ClusterHost::interfaces() const {
         if (const Record* record = find(stage); record != nullptr && record->ok()) return record->data.interfaces;
     }
     return {};
-}
-
-bool ClusterHost::goes_by(const std::string& label) const {
-    const Strings parts = words(label);
-    if (parts.empty()) return false;
-    if (fabric::Names::keys_of(parts[0]).at(1) == fabric::Names::keys_of(name).at(1)) return true;
-    // An adapter without a name of its own is labelled with its GUID.
-    return std::ranges::any_of(node_guids(), [&](const std::string& guid) { return contains(label, guid); });
 }
 
 const Record* ClusterHost::find(const std::string& stage) const {

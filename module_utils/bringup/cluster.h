@@ -49,6 +49,7 @@ struct ClusterHost {
 
     Drain drain = Drain::none;
     bool has_drain_note = false;
+    Strings drained_for = {};           // the stages of the runs that left it drained, which it has yet to pass
     Canaries awaited = {}, noted = {};  // the canaries that it waits for, and those that its note names
     Strings reboot_reasons = {};
     bool disturbed = false;  // its driver or cards have changed, or it has rebooted, since it was read
@@ -59,7 +60,8 @@ struct ClusterHost {
     void take_facts(const ModuleResult& result);
     std::vector<PortFacts> ports() const;
     std::vector<AdapterFacts> adapters() const;
-    Strings node_guids() const;
+    // Its host name, and its GUIDs.
+    Strings own_names() const;
     Strings infiniband_guids() const;
     CanaryPorts linked_ports() const;
     // Those of `had` that have no link now. One that has become an Ethernet port has lost nothing.
@@ -69,8 +71,6 @@ struct ClusterHost {
     // What it has, or is about to get.
     Claims claims() const;
     std::vector<InterfaceRow> interfaces() const;
-    // Whether a finding's `node`, or a rollout's host, is one of this host's adapters.
-    bool goes_by(const std::string& label) const;
 
     const Record* find(const std::string& stage) const;
     Record* find(const std::string& stage) { return records.contains(stage) ? &records[stage] : nullptr; }

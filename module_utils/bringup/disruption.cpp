@@ -1,5 +1,6 @@
 #include "bringup/disruption.h"
 
+#include "bringup/host_index.h"
 #include "bringup/stage.h"
 
 namespace ibkit::bringup {
@@ -7,64 +8,68 @@ namespace {
 
 bool is_ours(Drain drain) { return drain != Drain::none && drain != Drain::found_drained; }
 
-// The stages that the host must have got through.
-Strings stages_due(Job& job) {
+// In a workflow, those of all its jobs.
+Strings stages_of_run(Job& job) {
     const Record* scope = job.cluster.fabric().find("scope");
-    Strings due;
+    Strings stages;
     for (const Stage& stage : all_stages()) {
         const bool is_skipped = scope != nullptr && has_item(scope->data.skipped_stages, stage.name);
-        if (stage.is_of_hosts && !is_skipped && (job.settings.in_workflow || job.settings.runs(stage.name)))
-            due.push_back(stage.name);
+        if (!is_skipped && (job.settings.in_workflow || job.settings.runs(stage.name))) stages.push_back(stage.name);
     }
-    return due;
+    return stages;
 }
 
-bool is_at(const ClusterHost& host, const Location& location) {
-    return location.host == host.name ||
-           std::ranges::any_of(location.ends, [&](const FabricEnd& end) { return host.goes_by(end.node); });
-}
-
-// What the fabric's records say against hosts, looked up once for all of them.
+// What the fabric's records say against hosts.
 class FabricEvidence {
   public:
     explicit FabricEvidence(Job& job) {
-        const auto& records = job.cluster.fabric().records;
-        for (const auto& [stage, record] : records) {
+        const ClusterHost& fabric = job.cluster.fabric();
+        if (std::ranges::all_of(fabric.records, [](const auto& entry) { return entry.first == "scope"; })) return;
+        const HostIndex index(job.cluster);
+        for (const auto& [stage, record] : fabric.records) {
             // The last scan has all that the earlier ones found and that still holds.
-            const bool is_outdated = stage == "master" || (stage == "discover" && records.contains("health"));
-            for (const Finding& finding : record.data.findings) {
-                if (finding.severity == Severity::error && !is_outdated) errors_.push_back(&finding.location);
-            }
-            for (const VersionRow& row : record.data.versions) {
-                if (row.status == VersionStatus::failed) cut_off_.insert(row.cuts.begin(), row.cuts.end());
-            }
-            for (const MeasuredPort& port : record.data.ports) {
-                bool& is_good = measured_.try_emplace(port.port.host, true).first->second;
-                is_good &= port.status == MeasuredStatus::good;
-            }
-            broke_off_ |= record.data.stopped && record.data.disturbed;
+            if (stage != "master" && (stage != "discover" || fabric.find("health") == nullptr)) take(record, index);
         }
     }
 
-    bool clears(const ClusterHost& host, bool must_be_measured) const {
-        const auto measured = measured_.find(host.name);
-        return !broke_off_ && (measured == measured_.end() ? !must_be_measured : measured->second) &&
-               !cut_off_.contains(lower(host.name.substr(0, host.name.find('.')))) &&
-               std::ranges::none_of(errors_, [&](const Location* location) { return is_at(host, *location); });
+    bool clears(const std::string& host, bool must_be_measured) const {
+        return !clears_nobody_ && !blamed_.contains(host) && (measured_.contains(host) || !must_be_measured);
     }
 
   private:
-    std::vector<const Location*> errors_;
-    std::set<std::string> cut_off_;
-    std::map<std::string, bool> measured_;  // whether all of the host's ports are good
-    bool broke_off_ = false;
+    void take(const Record& record, const HostIndex& index) {
+        for (const Finding& finding : record.data.findings) {
+            if (finding.severity != Severity::error) continue;
+            blamed_.merge(index.find(finding.location.host));
+            for (const FabricEnd& end : finding.location.ends) blamed_.merge(index.find_label(end.node));
+        }
+        for (const VersionRow& row : record.data.versions) {
+            for (const auto& host : row.status == VersionStatus::failed ? row.cuts : Strings())
+                blamed_.merge(index.find_label(host));
+        }
+        for (const MeasuredPort& port : record.data.ports)
+            (port.status == MeasuredStatus::good ? measured_ : blamed_).insert(port.port.host);
+        // ClusterKit's findings do not all have a host, and it has no verdict on a port.
+        for (const MeasuredPair& pair : record.data.pairs) {
+            if (record.stage != "clusterkit" || pair.ok) continue;
+            for (const HostPort* end : {&pair.server, &pair.client}) blamed_.merge(index.find(end->host));
+        }
+        clears_nobody_ |= (record.stage == "health" && !record.ok()) || (record.data.stopped && record.data.disturbed);
+    }
+
+    std::set<std::string> blamed_, measured_;
+    bool clears_nobody_ = false;
 };
 
-bool passed_its_stages(const ClusterHost& host, const Strings& due) {
-    return host.objection.empty() && std::ranges::all_of(due, [&](const std::string& stage) {
-               const Record* record = host.find(stage);
-               return record != nullptr && record->ok() && !has_error(record->data.findings);
-           });
+// A host that an earlier run left drained must also pass the stages of that run, such as the measurements that blamed
+// it.
+bool passed_its_stages(const ClusterHost& host, const Strings& stages) {
+    const auto has_passed = [&](const Stage& stage) {
+        if (!has_item(stages, stage.name)) return !has_item(host.drained_for, stage.name);
+        const Record* record = host.find(stage.name);
+        return record == nullptr ? !stage.is_of_hosts : record->ok() && !has_error(record->data.findings);
+    };
+    return host.objection.empty() && std::ranges::all_of(all_stages(), has_passed);
 }
 
 }  // namespace
@@ -77,12 +82,13 @@ Clearance may_disturb(Job& job, const ClusterHost& host) {
     return cannot_be_drained ? Clearance::never : Clearance::drain_first;
 }
 
-Call drain_note(const Job& job, const ClusterHost& host, Drain drain) {
+Call drain_note(Job& job, const ClusterHost& host, Drain drain) {
+    Strings stages = stages_of_run(job);
+    for (const auto& stage : host.drained_for) add_once(stages, stage);
     std::vector<Record> note;
-    if (is_ours(drain)) {
-        note.push_back({drain == Drain::left_earlier ? "" : job.state.run, "drain", host.name,
-                        drain == Drain::drained ? RecordStatus::ok : RecordStatus::failed});
-    }
+    for (const auto& stage : is_ours(drain) ? stages : Strings())
+        note.push_back(
+            {job.state.run, stage, host.name, drain == Drain::drained ? RecordStatus::ok : RecordStatus::failed});
     return {"ib_record drain", {{"scope", "drain"}, {"records", as_json(note)}, {"replace", true}, {"read", false}}};
 }
 
@@ -119,13 +125,13 @@ void fail_unless_drained(Job& job, ClusterHost& host, const Replies& replies) {
 
 void order_resumes(Job& job, const Strings& hosts) {
     if (job.settings.check_mode || (job.settings.report_follows() && job.is_halted())) return;
-    const Strings due = stages_due(job);
+    const Strings stages = stages_of_run(job);
     const FabricEvidence evidence(job);
     for (const auto& name : hosts) {
         const ClusterHost& host = job.cluster.host(name);
         if (host.drain != Drain::drained || may_disturb(job, host) != Clearance::go) continue;
-        if (!host.variables.is_on("infiniband_resume_tasks") || !passed_its_stages(host, due)) continue;
-        if (evidence.clears(host, has_item(due, "verify")))
+        if (!host.variables.is_on("infiniband_resume_tasks") || !passed_its_stages(host, stages)) continue;
+        if (evidence.clears(name, has_item(stages, "verify")))
             job.order(name, {{"resume", {{drain_note(job, host, Drain::none)}}}});
     }
 }
@@ -133,6 +139,7 @@ void order_resumes(Job& job, const Strings& hosts) {
 void take_resume(Job& job, ClusterHost& host, const Replies& replies) {
     if (replies.has("resume")) {
         host.drain = Drain::none;
+        host.drained_for.clear();
         host.has_drain_note = replies["resume"]["ib_record drain"].failed();
         return;
     }

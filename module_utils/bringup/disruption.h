@@ -23,8 +23,9 @@ void fail_unless_drained(Job& job, ClusterHost& host, const Replies& replies);
 void order_resumes(Job& job, const Strings& hosts);
 void take_resume(Job& job, ClusterHost& host, const Replies& replies);
 
-// The call that makes the host's note say whether we keep it drained.
-Call drain_note(const Job& job, const ClusterHost& host, Drain drain);
+// The call that makes the host's note say whether we keep it drained. The note has a record for each stage that it is
+// drained for.
+Call drain_note(Job& job, const ClusterHost& host, Drain drain);
 // Those that we have drained and not resumed, in this run or before.
 Strings left_drained(Job& job);
 

@@ -111,7 +111,8 @@ void close_job(Job& job) {
     if (job.settings.writes_a_report()) return write_report(job, report_options(job));
     const StageSummary summary = summarize_stages(job);
     job.state.summary = summary.lines;
-    job.state.fails = summary.fabric_failed && !job.settings.in_workflow;
+    job.state.fails = !job.settings.in_workflow &&
+                      (summary.fabric_failed || (job.settings.playbook == "bringup" && !summary.failed_hosts.empty()));
 }
 
 void give_verdict(Job& job) {

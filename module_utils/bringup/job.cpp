@@ -55,6 +55,10 @@ void Job::order(const std::string& host, const Order& order) {
     state.ordered.push_back(host);
 }
 
+void Job::set_loop(const std::string& host, size_t first, size_t count) const {
+    mailbox_.write(Mailbox::file_of("loops", host), {{"first", first}, {"count", count}});
+}
+
 std::vector<ClusterHost*> Job::hosts_in_stage() {
     auto hosts = cluster.in_run();
     std::erase_if(hosts, [&](const ClusterHost* host) {

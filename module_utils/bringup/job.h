@@ -15,7 +15,7 @@ struct JobSettings {
     bool in_workflow = false;  // it is one of AWX's jobs, the last of which is the report
     bool leaves_adapters = false;
     bool is_partial = false;   // --limit leaves out a part of the cluster
-    bool is_narrowed = false;  // that, or infiniband_hosts, leaves out hosts that may be on the fabric
+    bool is_narrowed = false;  // the inventory has hosts outside the run, which may be on the fabric
     bool skips_report = false;
     std::string working_folder = {};
     std::string report_folder = {};  // a partial run has its own, so that it replaces nothing of the whole cluster's
@@ -50,8 +50,7 @@ struct Play {
     std::string step = {};
     Strings hosts = {};
     std::vector<size_t> serial = {};
-    std::map<std::string, std::vector<size_t>> batches = {};  // by host: what its tasks loop over
-    Strings outside = {};                                     // hosts to read by delegation
+    Strings outside = {};  // hosts to read by delegation
 };
 
 // What one step leaves for the next.
@@ -113,6 +112,8 @@ class Job {
 
     // Gives the host an order, and a place in the next play.
     void order(const std::string& host, const Order& order);
+    // What the host's tasks in the next play loop over: batches of a rollout, or timetables.
+    void set_loop(const std::string& host, size_t first, size_t count) const;
     // The hosts that have got through all stages before the one under way.
     std::vector<ClusterHost*> hosts_in_stage();
     // The host's record of the stage under way.

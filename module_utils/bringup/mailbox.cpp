@@ -10,7 +10,7 @@ namespace ibkit::bringup {
 
 void Mailbox::clear() const {
     std::filesystem::remove_all(folder_);
-    for (const char* kind : {"hosts", "orders", "replies"})
+    for (const char* kind : {"hosts", "loops", "orders", "replies"})
         std::filesystem::create_directories(cat(folder_, "/", kind));
 }
 

@@ -41,8 +41,9 @@ void take_replies(Job& job, const Mailbox& mailbox) {
     for (const auto& name : std::exchange(job.state.ordered, {})) {
         Replies& replies = job.replies[name] = mailbox.take_replies(name);
         if (job.cluster.has(name) && job.cluster.member(name).is_lost && !replies.failure)
-            replies.failure =
-                ModuleResult{{{"connection_lost", true}, {"msg", "A host that its tasks need could not be reached."}}};
+            replies.failure = ModuleResult{
+                {{"connection_lost", true},
+                 {"msg", "Ansible has dropped it, after a lost connection or a failure in an earlier play."}}};
     }
     if (job.replies.empty()) return;
     const Step step = find_step(job.state.ordering_step);
@@ -95,7 +96,7 @@ bool move_to_stage_of(Job& job, const std::string& step) {
 
 void plan(Job& job, const std::string& step) {
     Play& play = job.state.play;
-    play = {.batches = std::move(play.batches)};  // a play that is under way still reads them
+    play = {};
     const bool ends_job = step == "report" || step == "verdict";
     if (!ends_job && !(job.state.refusal.empty() && move_to_stage_of(job, step))) return;
     play.step = job.state.ordering_step = step;
@@ -115,7 +116,9 @@ Json take_step(const Mailbox& mailbox, Caller& caller, const StepRequest& reques
     Job job(mailbox, caller);
     if (request.step == "start") job.settings.playbook = request.playbook;
     job.batch = request.batch;
-    for (const auto& name : request.lost) job.cluster.member(name).is_lost = true;
+    for (const auto& name : request.lost) {
+        if (job.cluster.has(name)) job.cluster.member(name).is_lost = true;
+    }
     take_replies(job, mailbox);
     if (request.step != "record") plan(job, request.step);
     job.result["refused"] = !job.state.refusal.empty();

@@ -24,11 +24,11 @@ std::string scan_folder(const Json& own, bool is_partial) {
     return is_partial ? folder + "/partial" : folder;
 }
 
-// With some of the managers' hosts unread, the master might be taken for a stranger.
+// With some of the managers' ports unknown, the master might be taken for a stranger.
 Json managers_ports(Job& job) {
     Json hosts = Json::array();
     for (const auto& name : job.settings.subnet_managers) {
-        if (!job.cluster.host(name).was_read()) return nullptr;
+        if (job.cluster.host(name).infiniband_guids().empty()) return nullptr;
         hosts.push_back(job.cluster.host(name).infiniband_guids());
     }
     return hosts;

@@ -38,12 +38,15 @@ bool asks_for_infiniband_port(const ClusterHost& host) {
     });
 }
 
-// What in the inventory expects InfiniBand of a host. A card in Ethernet mode is taken to be so on purpose.
+// What expects InfiniBand of a host. A card in Ethernet mode is taken to be so on purpose.
 std::string expectation_of(const Job& job, const ClusterHost& host, const std::set<std::string>& infiniband_group) {
     for (const char* name :
          {"infiniband_ipoib_interfaces", "infiniband_expected_ports", "infiniband_expected_rate_gbps"}) {
         if (host.variables.is_on(name)) return cat("it has ", name);
     }
+    const Record* checked = host.find("check");
+    if (host.has_drain_note || (checked != nullptr && !checked->data.port_guids.empty()))
+        return "it had one in the last bring-up";
     if (has_item(job.settings.subnet_managers, host.name)) return "it is in the group ib_subnet_managers";
     return infiniband_group.contains(host.name) && host.facts.at("cards").empty() ? "it is in the group infiniband"
                                                                                   : "";
@@ -54,8 +57,10 @@ std::string expectation_of(const Job& job, const ClusterHost& host, const std::s
 void choose_hosts(Job& job, const Json& inventory) {
     JobSettings& settings = job.settings;
     const std::set<std::string> in_play = inventory.at("in_play");
+    const std::set<std::string> lost = inventory.at("lost");
     for (const std::string name : inventory.at("cluster"))
-        job.cluster.add({name, in_play.contains(name) ? Standing::in_run : Standing::outside_limit});
+        job.cluster.add(
+            {name, in_play.contains(name) ? Standing::in_run : Standing::outside_limit, lost.contains(name)});
     const Json& groups = inventory.at("groups");
     settings.subnet_managers = groups.value("ib_subnet_managers", Strings());
     settings.host_manager = groups.value("ib_host_manager", Strings());
@@ -63,9 +68,7 @@ void choose_hosts(Job& job, const Json& inventory) {
     settings.has_manager_group = groups.contains("ib_host_manager");
     settings.inventory_size = groups.at("all").size();
     settings.is_partial = !job.cluster.names(Standing::outside_limit).empty();
-    settings.is_narrowed =
-        settings.is_partial ||
-        !std::ranges::all_of(inventory.at("default_cluster"), [&](const Json& name) { return job.cluster.has(name); });
+    settings.is_narrowed = settings.is_partial || job.cluster.members().size() < settings.inventory_size;
 }
 
 void choose_stages(Job& job, const Json& tags) {
@@ -110,7 +113,7 @@ void leave_out_hosts_without_infiniband(Job& job) {
 void choose_manager(Job& job) {
     Strings candidates = job.settings.host_manager;
     for (const auto& name : job.settings.subnet_managers) candidates.push_back(name);
-    std::erase_if(candidates, [&](const auto& name) { return job.cluster.is(name, Standing::maintenance); });
+    std::erase_if(candidates, [&](const auto& name) { return has_item(job.settings.maintenance, name); });
     const Strings in_run = job.cluster.names(Standing::in_run);
     const auto able =
         std::ranges::find_if(in_run, [&](const auto& name) { return job.cluster.host(name).has_infiniband(); });
@@ -131,7 +134,8 @@ void update_scope_record(Job& job) {
     list("The hosts in maintenance", job.cluster.names(Standing::maintenance));
     list("The hosts that are left out, since they have no InfiniBand port", job.cluster.names(Standing::no_infiniband));
     if (const Strings outside = job.cluster.names(Standing::outside_limit); !outside.empty())
-        scope.skipped.push_back(cat("The hosts outside --limit: ", report::fold_names(outside), "."));
+        scope.skipped.push_back(
+            cat("The rest of the cluster (", counted(outside.size(), "host"), " outside `--limit`)."));
 
     // A host that could not be read has not shown its note, so the last run's word stands.
     std::erase_if(scope.left_drained, [&](const std::string& name) {

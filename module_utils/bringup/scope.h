@@ -13,8 +13,8 @@ void refuse_part_of_cluster(const Job& job, size_t began_with);
 
 // Sets the hosts aside that the values of infiniband_maintenance name. Other names stay to be found on the fabric.
 void take_maintenance(Job& job, const Json& values, const Json& groups);
-// Those that are named by a GUID, which shows only once they are read.
-void match_maintenance_guids(Job& job);
+// Those that are named by a GUID or by their own host name, which show only once they are read.
+void match_maintenance_with_read_hosts(Job& job);
 // Throws on a name that is neither in the inventory, nor in the cabling plan, nor on the fabric.
 void find_maintenance_on_fabric(Job& job);
 

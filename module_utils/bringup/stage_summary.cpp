@@ -36,6 +36,8 @@ class Summarizer {
         summary_.lines = {cat("Verdict: ", fails ? "fail" : warnings_.empty() ? "pass" : "warn")};
         add("", facts_);
         add("error: ", errors_);
+        if (!errors_.empty() && !summary_.fabric_failed && summary_.failed_hosts.empty())
+            add("", {"These failures are within pass_fail_criteria, so the playbook does not fail."});
         add("warning: ", warnings_);
         if (!drained_.empty()) add("Left drained by the bring-up: ", {report::fold_names(drained_, drained_.size())});
         add("Not checked: ", skipped_);

@@ -80,8 +80,7 @@ void start_job(Job& job) {
     for (const auto& name : hosts_to_visit(job)) job.order(name, {{"read", read}});
 }
 
-void check_host_variables(const ClusterHost& host) {
-    const Variables& variables = host.variables;
+void check_host_variables(const Variables& variables) {
     if (!variables["infiniband_host_batch_size"].is_null() && variables.number("infiniband_host_batch_size") < 1) {
         throw Error("infiniband_host_batch_size is '", variables.text("infiniband_host_batch_size"),
                     "', but must be a number of hosts, from 1 up.");
@@ -107,17 +106,18 @@ void take_first_read(Job& job, ClusterHost& host, const Replies& replies) {
             if (results[result.key()].failed()) throw Error(results[result.key()].message());
         }
         take_host_records(host, results);
-        host.variables = job.state.host_table.check(replies.variables);
+        Variables variables = job.state.host_table.check(replies.variables);
+        check_host_variables(variables);
+        host.variables = std::move(variables);
         host.take_facts(results["ib_facts"]);
         host.reboot_reasons = host.facts.at("reboot_reasons");
-        check_host_variables(host);
     } catch (const Error& error) {
         host.objection = error.what();
     }
 }
 
 void settle_cluster(Job& job) {
-    match_maintenance_guids(job);
+    match_maintenance_with_read_hosts(job);
     leave_out_hosts_without_infiniband(job);
     choose_manager(job);
     // A slice may not see the manager host.

@@ -15,15 +15,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variables, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariableTable, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleResults, json)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHost, name, variables, facts, dry_run, records, run, objection,
-                                   is_unreachable, drain, has_drain_note, awaited, noted, reboot_reasons, disturbed,
-                                   rebooted)
+                                   is_unreachable, drain, has_drain_note, drained_for, awaited, noted, reboot_reasons,
+                                   disturbed, rebooted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cluster::Member, name, standing, is_lost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobSettings, playbook, stages, skipped_stages, check_mode, in_workflow,
                                    leaves_adapters, is_partial, is_narrowed, skips_report, working_folder,
                                    report_folder, subnet_managers, host_manager, infiniband_group, has_manager_group,
                                    inventory_size, maintenance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostRollout, batches, canaries, started, burning, failed_burns, stop)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Play, step, hosts, serial, batches, outside)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Play, step, hosts, serial, outside)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, settings, run_table, host_table, run, refusal, manager, uses_manager,
                                    unplaced_maintenance, stage, ordering_step, ordered, play, rollout, canary_ports,
                                    scan_guid, uploads, has_scanned, tried_steps, firmware_trials, drops_links,

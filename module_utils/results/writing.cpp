@@ -196,9 +196,14 @@ Json as_json(const InstalledVersions& installed) {
 }
 
 Json as_json(const Record& record) {
+    Json data = data_json(record.data);
+    if (record.stage == "prepare") {  // whose readers count on these
+        for (const char* list : {"changes", "versions", "cards"}) data.emplace(list, Json::array());
+        data.emplace("stopped", false);
+    }
     return {{"run", record.run},         {"stage", record.stage},
             {"host", record.host},       {"status", name_of(record.status)},
-            {"message", record.message}, {"data", data_json(record.data)}};
+            {"message", record.message}, {"data", std::move(data)}};
 }
 
 Json as_json(const std::vector<Record>& records) { return json_list(records); }

@@ -60,13 +60,3 @@
       ansible.builtin.import_role:
         name: ibkit.infiniband.infiniband_stage
         tasks_from: close
-
-- name: Fail the hosts that did not get through, if no report follows
-  hosts: "{{ lookup('ibkit.infiniband.planned', 'hosts', 'verdict') }}"
-  strategy: linear
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Fail the host
-      ansible.builtin.fail:
-        msg: This host did not get through the stage. The lines above say why.

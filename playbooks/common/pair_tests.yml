@@ -10,6 +10,6 @@
       ansible.builtin.include_role:
         name: ibkit.infiniband.infiniband_stage
         tasks_from: timetable
-      loop: "{{ lookup('ibkit.infiniband.planned', 'batches') }}"
+      loop: "{{ lookup('ibkit.infiniband.planned', 'loop') }}"
       loop_control:
         loop_var: _infiniband_timetable

@@ -72,6 +72,11 @@
             name: ibkit.infiniband.infiniband_stage
             tasks_from: failure
 
+    - name: Look for shared GUIDs, since no stage check does
+      ibkit.infiniband.check_hosts:
+      when: _infiniband_playbook == 'prepare'
+      run_once: true
+
 - name: Look for duplicate addresses and GUIDs
   hosts: "{{ lookup('ibkit.infiniband.planned', 'planner') }}"
   strategy: linear

@@ -45,7 +45,7 @@
         tasks_from: batch
       vars:
         _infiniband_step: prepare
-      loop: "{{ lookup('ibkit.infiniband.planned', 'batches') }}"
+      loop: "{{ lookup('ibkit.infiniband.planned', 'loop') }}"
       loop_control:
         loop_var: _infiniband_batch
 

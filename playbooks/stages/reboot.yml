@@ -24,7 +24,7 @@
         tasks_from: batch
       vars:
         _infiniband_step: reboot
-      loop: "{{ lookup('ibkit.infiniband.planned', 'batches') }}"
+      loop: "{{ lookup('ibkit.infiniband.planned', 'loop') }}"
       loop_control:
         loop_var: _infiniband_batch
 

@@ -22,8 +22,8 @@ class ActionModule(WithProgress):
     def _work(self, variables: Result) -> Result:
         self._variables, self._check_mode, self._diff = variables, self._task.check_mode, self._task.diff
         self._diffs: list[Any] = []
-        lost = set(variables["ansible_play_hosts_all"]) - set(variables["ansible_play_hosts"])
-        result = run_planner({**self._task.args, "lost": sorted(lost)}, self._make_call)
+        self._lost = sorted(set(variables["ansible_play_hosts_all"]) - set(variables["ansible_play_hosts"]))
+        result = run_planner({**self._task.args, "lost": self._lost}, self._make_call)
         self._task.check_mode, self._task.diff = self._check_mode, self._diff
         if lines := result.pop("summary", None):
             Display().display("\n".join(lines))
@@ -71,8 +71,8 @@ class ActionModule(WithProgress):
         variables = self._variables
         return {
             "cluster": inventory.cluster_hosts(self._templar, variables),
-            "default_cluster": inventory.default_hosts(variables),
-            "in_play": variables["ansible_play_hosts"],
+            "in_play": variables["ansible_play_hosts_all"],
+            "lost": self._lost,
             "groups": variables["groups"],
             "check_mode": self._check_mode,
             "working_folder": os.getcwd(),

@@ -14,8 +14,8 @@ description:
   - C(planner) gives the host that the planner's tasks count for, and C(manager) the host that they are delegated to.
   - C(hosts) and a step's name give the hosts that have work in that step, and C(serial) how many of them go together.
   - C(outside) gives the hosts outside the run that are to be read.
-  - C(order) gives the names of the tasks that this host has to do, and C(batches) the numbers of the batches that
-    go together with its own.
+  - C(order) gives the names of the tasks that this host has to do, and C(loop) the numbers of the batches or
+    timetables that its play goes through.
   - It serves the collection's own playbooks, and may change in any release.
 author: The ibkit maintainers
 options:
@@ -44,6 +44,8 @@ class LookupModule(LookupBase):
         what, *step = terms
         if what == "order":
             return [list(mailbox.order_of(variables["inventory_hostname"]))]
+        if what == "loop":
+            return [mailbox.loop_of(variables["inventory_hostname"])]
         if what == "cluster":
             groups = variables["groups"]
             managers = [host for name in inventory.MANAGER_GROUPS for host in groups.get(name, [])][:1]
@@ -52,7 +54,5 @@ class LookupModule(LookupBase):
         play = mailbox.next_play()
         if what == "outside":
             return [play["outside"]]
-        if what == "batches":
-            return [play["batches"][variables["inventory_hostname"]]]
         found = None if step and step != [play.get("step")] else play.get(what)
         return [found or (0 if what == "serial" else NO_HOSTS)]

@@ -97,6 +97,9 @@ RETURN:
           os:
             description: C(id), C(version), C(family) (Debian, RedHat or other) and C(architecture).
             type: dict
+          hostname:
+            description: The name that the host gives itself.
+            type: str
           kernel:
             description: The running kernel's release.
             type: str

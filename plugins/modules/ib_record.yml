@@ -16,9 +16,10 @@ DOCUMENTATION:
         - C(host) is a host's own records. C(run) is those of all hosts, which the manager host keeps, and C(partial) is
           those of a run with C(--limit).
         - The others outlast a run. C(canaries) names the canaries that the host waits for, C(drain) says that a bring-up
-          has drained it, and on the manager host C(claims) has each host's addresses and GUIDs.
+          has drained it. On the manager host, C(claims) has each host's addresses and GUIDs, and C(maintenance) the names in
+          maintenance that the fabric has had.
       type: str
-      choices: [host, run, partial, canaries, drain, claims]
+      choices: [host, run, partial, canaries, drain, claims, maintenance]
       default: host
     replace:
       description: Whether I(records) take the place of all that are stored.

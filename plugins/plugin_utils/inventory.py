@@ -16,7 +16,7 @@ Variables = Mapping[str, Any]
 MANAGER_GROUPS = ("ib_host_manager", "ib_subnet_managers")
 
 
-def default_hosts(variables: Variables) -> list[str]:
+def _default_hosts(variables: Variables) -> list[str]:
     groups = variables["groups"]
     if "infiniband" not in groups:
         return list(groups["all"])
@@ -30,7 +30,7 @@ def cluster_hosts(templar: Any, variables: Variables) -> list[str]:
     else:
         patterns = values_among(variables.get("hostvars", {}).values(), "infiniband_hosts")
     if not patterns:
-        return default_hosts(variables)
+        return _default_hosts(variables)
     if len(patterns) > 1:
         raise AnsibleError(f"infiniband_hosts is both {patterns[0]} and {patterns[1]}. Set it once, for the group all.")
     if not patterns[0]:

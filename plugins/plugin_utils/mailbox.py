@@ -38,6 +38,11 @@ def order_of(host: str) -> dict[str, Any]:
     return _read(_file("orders", host))
 
 
+def loop_of(host: str) -> list[int]:
+    loop = _read(_file("loops", host))
+    return list(range(loop["first"], loop["first"] + loop["count"]))
+
+
 def reply(host: str, task: str, content: dict[str, Any]) -> None:
     with _file("replies", host).open("ab") as file:
         file.write(as_line({**content, "task": task}))

@@ -147,3 +147,12 @@ def test_a_drain_that_loses_its_connection_still_ends_in_a_report(ansible, start
 
     assert report(ansible)["verdict"] == "fail" and run.says("node02 was unreachable in the stage prepare")
     assert [host.hardware()["cards"][CARD]["burns"] for host in cluster.hosts.values()] == [0, 0]
+
+
+def test_a_host_that_an_earlier_play_has_lost_fails_the_report_and_nothing_else(ansible):
+    (ansible.folder / "hosts").write_text("a\nb\n[all:vars]\nansible_ssh_args='-F /dev/null -o ProxyCommand=false'\n")
+    own = {"hosts": "all", "gather_facts": False, "tasks": [{"fail": {}, "when": "inventory_hostname == 'a'"}]}
+    (ansible.folder / "site.yml").write_text(yaml.dump([own, {"import_playbook": BRINGUP}]))
+    run = ansible.run("ansible-playbook", "-i", "hosts", "site.yml", status=2)
+    assert run.says("a was unreachable in the stage check: Ansible has dropped it")
+    assert report(ansible)["host_names"] == ["a", "b"]

@@ -1,3 +1,4 @@
+#include "bringup/claims.h"
 #include "bringup/stage.h"
 #include "bringup/stages/firmware_steps.h"
 
@@ -8,9 +9,7 @@ const Strings kCheckedModules{"ib_hca_fw", "ib_sriov", "ib_ipoib", "ib_tuning"};
 
 void check_input(Job& job) {
     for (ClusterHost* host : job.cluster.in_run()) {
-        const Claims claims = host->claims();
-        job.record(*host).data = {
-            .addresses = claims.addresses, .port_guids = claims.port_guids, .vf_guids = claims.vf_guids};
+        job.record(*host).data = as_data(host->claims());
         Strings refusals;
         for (const auto& label : kCheckedModules) {
             if (host->dry_run[label].is("refused")) refusals.push_back(host->dry_run[label].message());

@@ -1,4 +1,5 @@
 #include "bringup/disruption.h"
+#include "bringup/host_index.h"
 #include "bringup/stage.h"
 #include "results/module_results.h"
 #include "system/error.h"
@@ -13,27 +14,34 @@ void fail_clusterkit(Job& job, const std::string& message) {
     record.message = message;
 }
 
-// ClusterKit reaches its hosts by itself, so each of them must be checked here. Empty if it is not to run.
-Strings clusterkit_hosts(Job& job) {
+struct Participants {
+    Strings named = {};                    // as ClusterKit knows them; none if it is not to run
+    std::vector<ClusterHost*> hosts = {};  // those of them that are the cluster's
+};
+
+// ClusterKit reaches its hosts by itself, so each of them must be checked here.
+Participants clusterkit_hosts(Job& job) {
     if (!job.variables().is_on("clusterkit_hostname")) return {};
-    Strings named;
+    Participants all;
     try {
-        for (const Json& item : as_list(job.variables()["clusterkit_hostname"])) {
-            for (const auto& name : expand_host_ranges(plain_text(item))) named.push_back(name);
-        }
+        for (const Json& item : as_list(job.variables()["clusterkit_hostname"]))
+            std::ranges::copy(expand_host_ranges(plain_text(item)), std::back_inserter(all.named));
     } catch (const Error& error) {
         fail_clusterkit(job, cat("clusterkit_hostname: ", error.what()));
         return {};
     }
-    const std::set<std::string> resting(job.settings.maintenance.begin(), job.settings.maintenance.end());
+    HostIndex index(job.cluster);
+    for (const auto& name : job.settings.maintenance) index.add(name, name);
     Strings spared, failed;
-    for (const auto& name : named) {
-        const ClusterHost& host = job.cluster.host(name);
-        if (!job.cluster.has(name) && !resting.contains(name) && !job.settings.is_narrowed) continue;
-        if (!job.cluster.is(name, Standing::in_run)) {
-            spared.push_back(name);
-        } else if (host.has_failed() || !host.objection.empty() || may_disturb(job, host) == Clearance::never) {
-            failed.push_back(name);
+    for (const auto& name : all.named) {
+        if (index.find(name).empty() && job.settings.is_narrowed) spared.push_back(name);
+        for (const auto& found : index.find(name)) {
+            ClusterHost& host = *all.hosts.emplace_back(&job.cluster.host(found));
+            if (!job.cluster.is(found, Standing::in_run)) {
+                spared.push_back(name);
+            } else if (host.has_failed() || !host.objection.empty() || may_disturb(job, host) == Clearance::never) {
+                failed.push_back(name);
+            }
         }
     }
     if (!failed.empty()) {
@@ -41,32 +49,26 @@ Strings clusterkit_hosts(Job& job) {
                                  " failed. Mend that, or change clusterkit_hostname."));
     } else if (!spared.empty()) {
         job.new_fabric_record("clusterkit").data.skipped = {
-            cat("ClusterKit: clusterkit_hostname has ", some_of(spared), ", which this run may not load.")};
+            cat("ClusterKit (`clusterkit_hostname` has ", some_of(spared), ", which this run may not load).")};
     }
-    return failed.empty() && spared.empty() ? named : Strings();
+    return failed.empty() && spared.empty() ? all : Participants();
 }
 
-void plan_clusterkit_drains(Job& job) {
-    std::vector<ClusterHost*> hosts;
-    for (const auto& name : clusterkit_hosts(job)) {
-        if (job.cluster.has(name)) hosts.push_back(&job.cluster.host(name));
-    }
-    order_drains(job, hosts);
-}
+void plan_clusterkit_drains(Job& job) { order_drains(job, clusterkit_hosts(job).hosts); }
 
 void start_clusterkit(Job& job) {
-    const Strings hosts = clusterkit_hosts(job);
-    if (hosts.empty()) return;
+    const auto [named, hosts] = clusterkit_hosts(job);
+    if (named.empty()) return;
     Json options = job.variables().as_options({{"options", "clusterkit_options"},
                                                {"path", "clusterkit_path"},
                                                {"devices", "ib_device"},
                                                {"home", "infiniband_clusterkit_hpcx"},
                                                {"timeout", "infiniband_clusterkit_timeout"},
                                                {"floor_percent", "infiniband_floor_percent"}});
-    options.update({{"hosts", hosts}, {"fail_on_error", false}});
-    const auto first = std::ranges::find_if(hosts, [&](const std::string& name) { return job.cluster.has(name); });
+    options.update({{"hosts", named}, {"fail_on_error", false}});
     fail_clusterkit(job, "ClusterKit gave no result.");
-    job.order(first == hosts.end() ? job.state.manager : *first, {{"clusterkit", {{{"ib_clusterkit", options}}}}});
+    job.order(hosts.empty() ? job.state.manager : hosts.front()->name,
+              {{"clusterkit", {{{"ib_clusterkit", options}}}}});
 }
 
 void take_clusterkit(Job& job, ClusterHost& /*host*/, const Replies& replies) {

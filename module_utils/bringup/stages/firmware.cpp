@@ -1,4 +1,5 @@
 #include "bringup/disruption.h"
+#include "bringup/host_index.h"
 #include "bringup/scan.h"
 #include "bringup/stage.h"
 #include "bringup/stages/firmware_steps.h"
@@ -30,8 +31,9 @@ std::string skip_reason(Job& job, const FirmwareStep& step) {
 // The restart of any switch reroutes traffic, so every host counts. One that could not be read may have jobs, too.
 Strings hosts_not_cleared(Job& job) {
     const auto hosts = job.cluster.in_run();
-    const auto has_drain_tasks = [](auto* host) {
-        return host->was_read() && host->variables.is_on("infiniband_drain_tasks");
+    const auto has_drain_tasks = [&](auto* host) {
+        if (host->was_read()) return host->variables.is_on("infiniband_drain_tasks");
+        return !host->is_unreachable || !job.host_variable(host->name, "infiniband_drain_tasks").is_null();
     };
     Strings names;
     if (job.settings.check_mode || std::ranges::none_of(hosts, has_drain_tasks)) return names;
@@ -48,18 +50,26 @@ void try_steps(Job& job) {
     if (steps.empty()) return job.state.play.step.clear();
     job.new_fabric_record("firmware");
     if (const std::string fault = provide_firmware_input(job); !fault.empty()) stop_flow(job, fault);
-    const bool may_drain = job.variables().is_on("infiniband_allow_link_loss") && !hosts_not_cleared(job).empty();
+    const bool may_drop_links = job.variables().is_on("infiniband_allow_link_loss");
+    const bool has_undrained = !hosts_not_cleared(job).empty();
+    const HostIndex index(job.cluster);
+    std::set<std::string> burnt_in_band;
     for (const FirmwareStep* step : job.settings.check_mode ? decltype(steps)() : steps) {
         const bool is_known = step == steps.front() || has_item(job.state.tried_steps, step->name);
+        const bool may_drain = has_undrained && (may_drop_links || step->kind == VersionKind::adapter);
         if (!skip_reason(job, *step).empty() || (is_known && !may_drain)) continue;
         const ModuleResult trial = call_firmware_step(job, *step, true, true);
         job.state.firmware_trials[step->name] = {{"versions", trial["versions"]}};
         if (trial.has("msg")) stop_flow(job, cat(step->title, " stopped the flow. ", trial.message()));
-        for (const VersionRow& row : read_versions(trial.json))
-            job.state.drops_links |=
-                may_drain && row.status == VersionStatus::planned && row.kind != VersionKind::adapter;
+        for (const VersionRow& row : read_versions(trial.json)) {
+            if (!may_drain || row.status != VersionStatus::planned) continue;
+            if (row.kind == VersionKind::adapter) burnt_in_band.merge(index.find_label(row.name));
+            job.state.drops_links |= row.kind != VersionKind::adapter;
+        }
     }
-    if (job.state.drops_links && firmware_record(job).ok()) order_drains(job, job.cluster.in_run());
+    auto hosts = job.cluster.in_run();
+    std::erase_if(hosts, [&](auto* host) { return !job.state.drops_links && !burnt_in_band.contains(host->name); });
+    if (firmware_record(job).ok()) order_drains(job, hosts);
 }
 
 void take_firmware_drain(Job& job, ClusterHost& host, const Replies& replies) {

@@ -1,5 +1,6 @@
 #include "bringup/stages/firmware_steps.h"
 
+#include "bringup/disruption.h"
 #include "bringup/scan.h"
 #include "results/module_results.h"
 
@@ -147,6 +148,12 @@ ModuleResult call_firmware_step(Job& job, const FirmwareStep& step, bool dry, bo
     call.dry = dry;
     Json options = fabric_access(job);
     for (const Json& name : call.options.value("maintenance", Json::array())) options["maintenance"].push_back(name);
+    // A host that cannot be logged in to is what a burn in band is for. Any other must be drained.
+    for (const ClusterHost* host :
+         step.kind == VersionKind::adapter && !dry ? job.cluster.in_run() : std::vector<ClusterHost*>()) {
+        if (!host->was_read() || may_disturb(job, *host) == Clearance::go) continue;
+        for (const auto& name : names_and_guids(job, {host->name})) options["maintenance"].push_back(name);
+    }
     call.options["maintenance"] = options["maintenance"];
     options["node_name_map"] = file_or_url(job, "infiniband_node_name_map");
     if (const Json& own = job.variables()["infiniband_rollout_options"]; own.is_object()) options.update(own);

@@ -13,6 +13,12 @@ void plan_reboots(Job& job) {
         // A canary has had its one reboot.
         if (host->reboot_reasons.empty() || host->rebooted || job.settings.check_mode) continue;
         if (!host->variables.is_on("infiniband_allow_reboot")) continue;
+        // After the reboot its driver and cards are brought up to date, which must not overtake a canary.
+        if (!host->awaited.empty() && !host->variables.is_on("infiniband_replace_canary")) {
+            job.fail(*host,
+                     cat("It waits for the canary ", host->awaited.begin()->first, ". Run the stage prepare first."));
+            continue;
+        }
         due.push_back(host->name);
         const size_t own = host->variables.number("infiniband_throttle_reboot");
         if (own > 0 && (throttle == 0 || own < throttle)) throttle = own;

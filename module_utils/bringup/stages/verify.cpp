@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "ansible/results.h"
 #include "bringup/disruption.h"
 #include "bringup/scan.h"
@@ -96,10 +94,7 @@ void play_timetables(Job& job, size_t count) {
         play.hosts.clear();
         for (const ClusterHost* host : job.hosts_in_stage()) play.hosts.push_back(host->name);
     }
-    std::vector<size_t> numbers(count);
-    std::iota(numbers.begin(), numbers.end(), 0);
-    play.batches.clear();
-    for (const auto& name : play.hosts) play.batches[name] = numbers;
+    for (const auto& name : play.hosts) job.set_loop(name, 0, count);
 }
 
 void start_measuring(Job& job) {

@@ -78,6 +78,24 @@ TEST(Drain, NoLinkDropsUnlessEveryHostIsDrained) {
     }
 }
 
+TEST(Drain, NoLinkDropsIfTheDrainTasksCannotBeFound) {
+    Site site(2);
+    ask_for_switch_firmware(site);
+    site.variables["infiniband_drain_tasks"] = "/no/drain.yml";
+    site.play("firmware");
+    EXPECT_TRUE(site.failed && site.log.empty());
+}
+
+TEST(Drain, ComesBeforeABurnInBandOfAHostOfTheRun) {
+    Site site(3);
+    site.variables["infiniband_in_band_adapters"] = {"n2"};
+    site.play("firmware");
+    EXPECT_EQ(site.log, Strings({"n2 drain", "n2 resume"}));
+    site.servers["n2"].drain_fails = true;
+    site.play("firmware");
+    EXPECT_TRUE(has_item(site.options["ib_hca_fw"]["maintenance"].get<Strings>(), "n2"));
+}
+
 TEST(Drain, ThatLosesAConnectionStopsTheBatches) {
     Site site(4);
     for (auto& entry : site.servers) entry.second.needs_reboot = entry.second.drain_loses_connection = true;
@@ -106,6 +124,25 @@ TEST(Resume, IsNotForAHostThatAStageByItselfHasBlamed) {
     EXPECT_EQ(site.done_to("n4"), "drain load resume");  // and the retest has left it alone
     EXPECT_EQ(site.play_hosts["verify.next"], Strings({"n1", "n3"}));
     EXPECT_TRUE(site.failed && mentions(site.output, {"Left drained by the bring-up: n3"}));
+}
+
+TEST(Resume, OfABlamedHostIsNotUpToALaterStageThatDoesNotMeasureIt) {
+    Site site(3);
+    site.servers["n3"].is_slow = true;
+    site.play("bringup");
+    ask_for_switch_firmware(site);
+    site.play("firmware");
+    EXPECT_EQ(site.done_to("n2"), "drain resume");
+    EXPECT_EQ(site.done_to("n3"), "drain");
+    site.servers["n3"].is_slow = false;
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n3"), "check drain load resume");
+}
+
+TEST(Resume, IsForNobodyIfTheLastScanFails) {
+    Site site(2);
+    site.run_workflow([&](const std::string& job) { site.scan_fails = job == "clusterkit"; });
+    EXPECT_EQ(left_drained(site), Strings({"n1", "n2"}));
 }
 
 TEST(Resume, IsForNobodyWhoWasNotChecked) {

@@ -78,6 +78,11 @@ TEST(Canary, ThatLostItsLinkHoldsUpLaterRunsUntilItIsCuredOrReplaced) {
     site.play("prepare");
     EXPECT_TRUE(site.log.empty() &&
                 mentions(site.output, {"The canary n2 was not seen healthy", "still lacks a link"}));
+    site.servers["n3"].needs_reboot = true;
+    site.tags = {"reboot"};
+    site.play("bringup");
+    EXPECT_TRUE(site.log.empty() && mentions(site.output, {"It waits for the canary n2"}));
+    site.tags = {"all"};
     site.limit = {"n1", "n3"};
     site.play("prepare");
     EXPECT_TRUE(site.log.empty() && mentions(site.output, {"left out of this run"}));
@@ -183,8 +188,9 @@ TEST(Firmware, InBandBurnsSpareTheClustersHostsAlsoOutsideTheLimit) {
     site.variables.update(
         {{"infiniband_in_band_adapters", "yes"}, {"infiniband_fabric_options", {{"device", "mlx5_3"}}}});
     site.play("firmware");
-    EXPECT_EQ(site.options["ib_hca_fw"]["maintenance"],
-              Json({"n1", "n2", site.servers["n1"].guid, site.servers["n2"].guid}));
+    using Names = std::set<std::string>;
+    EXPECT_EQ(site.options["ib_hca_fw"]["maintenance"].get<Names>(),
+              Names({"n1", "n2", site.servers["n1"].guid, site.servers["n2"].guid}));
     EXPECT_EQ(site.options["ib_hca_fw"]["device"], "mlx5_3");
 }
 

@@ -46,6 +46,14 @@ TEST(Scope, ItIsAnErrorIfTheInventoryExpectsInfinibandOfSuchAHost) {
                                        "in the group ib_subnet_managers"}));
 }
 
+TEST(Scope, AHostWhoseCardHasVanishedSinceItsCheckFails) {
+    Site site(3);
+    site.run_workflow([&](const std::string& job) { site.servers["n3"].has_card &= job != "reboot"; });
+    EXPECT_TRUE(site.failed && mentions(site.output, {"n3 failed", "it had one in the last bring-up"}));
+    site.play("health");
+    EXPECT_TRUE(site.failed);
+}
+
 TEST(Scope, AHostThatIsAskedToSwitchAPortToInfinibandIsServed) {
     Site site(1);
     outdated(site).servers["n1"].has_infiniband = false;
@@ -89,6 +97,28 @@ TEST(Maintenance, HoldsWhicheverHostHasTheVariableAndReachesTheScans) {
     EXPECT_EQ(site.options["ib_fabric"]["maintenance"], Json({"n1"}));
 }
 
+TEST(Maintenance, FindsAHostByItsOwnNameButNotByThePartOfAnAddress) {
+    Site site(2);
+    site.servers["10.0.0.3"] = {.guid = "0x0000000000000030"};
+    outdated(site).servers["n2"].hostname = "gpu-041.example.com";
+    site.variables.update({{"infiniband_maintenance", "GPU-041"}, {"clusterkit_hostname", "n1,n2.example.com"}});
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n2"), "");
+    EXPECT_EQ(site.done_to("n1"), "drain driver burn reboot check load resume");
+    site.variables["infiniband_maintenance"] = "10.0.0.33";
+    site.play("bringup");
+    EXPECT_TRUE(site.failed && site.log.empty());
+}
+
+TEST(Maintenance, AHostInItIsNoManagerOutsideTheLimitEither) {
+    Site site(3);
+    site.groups["ib_host_manager"] = {"n1"};
+    site.variables["infiniband_maintenance"] = "n1";
+    site.limit = {"n2", "n3"};
+    site.play("bringup");
+    EXPECT_TRUE(!site.failed && site.servers["n1"].files.empty()) << site.output;
+}
+
 TEST(Maintenance, ANameThatMatchesNothingIsRefusedBeforeAnythingChanges) {
     Site site(2);
     outdated(site).variables["infiniband_maintenance"] = {"leaf", "n22"};
@@ -98,6 +128,9 @@ TEST(Maintenance, ANameThatMatchesNothingIsRefusedBeforeAnythingChanges) {
     EXPECT_TRUE(mentions(site.record("", "input").message, {"names n22, but nothing"}));
     site.variables["infiniband_maintenance"] = "leaf";
     site.play("bringup");
+    EXPECT_FALSE(site.failed) << site.output;
+    site.on_the_fabric.clear();  // it has been switched off since
+    site.play("health");
     EXPECT_FALSE(site.failed) << site.output;
 }
 

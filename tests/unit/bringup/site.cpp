@@ -130,7 +130,8 @@ void Site::roll_out(const std::string& stage) {
     const Json play = next_play_;
     size_t first = 0;
     for (const size_t size : play["serial"]) {
-        for (const size_t batch : play["batches"][plain_text(play["hosts"][first])]) {
+        const Json loop = mailbox_.read(Mailbox::file_of("loops", play["hosts"][first]));
+        for (size_t batch = loop["first"]; batch < loop["first"].get<size_t>() + loop["count"].get<size_t>(); ++batch) {
             step(stage + ".batch", batch);
             for (size_t index = first; index < first + size && !is_over_; ++index) change(play["hosts"][index]);
             step(stage + ".resume");

@@ -12,7 +12,7 @@ namespace ibkit::bringup {
 struct Server {
     bool has_infiniband = true, has_card = true;
     bool old_driver = false, old_firmware = false, needs_reboot = false;
-    std::string psid = "MT_1", address = {}, guid = {};
+    std::string psid = "MT_1", address = {}, guid = {}, hostname = {};
     Json variables = Json::object();
 
     bool is_unreachable = false, burn_fails = false, dies_in_reboot = false, loses_link = false;
@@ -35,7 +35,7 @@ class Site : public Caller {
     bool check_mode = false;
     std::string interrupted_at;  // the step before which the user presses Ctrl-C
     Strings on_the_fabric;       // names that a scan finds
-    bool old_switch = false, switch_fails = false, has_master = true;
+    bool old_switch = false, switch_fails = false, has_master = true, scan_fails = false;
 
     void play(const std::string& playbook);
     // Each stage as a job of its own, with the artifacts handed on. `between` runs after each.

@@ -12,7 +12,7 @@ Json Site::inventory() const {
     every_group["all"] = all;
     const Strings chosen = cluster.empty() ? all : cluster;
     return {{"cluster", chosen},
-            {"default_cluster", all},
+            {"lost", lost_},
             {"in_play", limit.empty() ? chosen : limit},
             {"groups", every_group},
             {"check_mode", check_mode},
@@ -54,6 +54,7 @@ Json Site::facts_of(const std::string& host) const {
                 {"cards", server.has_card ? Strings{"0000:41:00.0"} : Strings()},
                 {"interfaces", Json::array({interface})},
                 {"default_ipv4", nullptr},
+                {"hostname", server.hostname},
                 {"os", {{"id", "debian"}}},
                 {"reboot_reasons", server.needs_reboot ? Strings{"firmware"} : Strings()}}}}}};
 }
@@ -200,6 +201,7 @@ ModuleResult Site::make(const Call& call, bool on_manager) {
     }
     if (label == "ib_perf_plan") return {plan_pairs(call.options)};
     if (label == "ib_report") return {report(call.options)};
+    if (label == "ib_fabric" && scan_fails) return {{{"failed", true}, {"msg", "No port has a link."}}};
     if (label == "ib_fabric") {
         Strings unmatched = call.options.at("maintenance");
         std::erase_if(unmatched, [&](const auto& name) { return has_item(on_the_fabric, name); });
@@ -212,7 +214,9 @@ ModuleResult Site::make(const Call& call, bool on_manager) {
     if (servers.at(manager).is_unreachable)
         return {{{"failed", true}, {"connection_lost", true}, {"msg", "No route to host"}}};
     if (label == "ib_switch_fw") return {update_switch(call)};
-    if (label == "upload" || label == "download" || label == "ib_hca_fw") return {};
+    if (label == "ib_hca_fw")
+        return {{{"versions", {{{"kind", "adapter"}, {"name", "n2 mlx5_0"}, {"status", "planned"}}}}}};
+    if (label == "upload" || label == "download") return {};
     return {run_module(manager, call)};
 }
 
