@@ -87,7 +87,8 @@ Keyed links_by_ends(const Json& report) {
 
 class Comparison {
   public:
-    Comparison(const Json& earlier, const Json& now) : earlier_(earlier), now_(now), hosts_(keyed(now, "host_names", as_text)) {}
+    Comparison(const Json& earlier, const Json& now)
+        : earlier_(earlier), now_(now), hosts_(keyed(now, "host_names", as_text)) {}
 
     Json differences() {
         compare_findings();

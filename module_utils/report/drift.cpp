@@ -37,9 +37,9 @@ std::optional<Fault> find_drift(const Report& report) {
     if (reboots > 0) what.push_back(counted(reboots, "reboot"));
     const bool is_certain = !what.empty();
     if (unknown > 0) what.push_back(counted(unknown, "version") + " that check mode cannot tell");
-    return Fault{{"would_change", Severity::warning,
-                  cat("A real run ", is_certain ? "would" : "may", " change ", join(where, " and "), ": ", join(what),
-                      ".")}};
+    return Fault{
+        {"would_change", Severity::warning,
+         cat("A real run ", is_certain ? "would" : "may", " change ", join(where, " and "), ": ", join(what), ".")}};
 }
 
 }  // namespace ibkit::report

@@ -206,7 +206,8 @@ class RecordReader {
         }
         const Record& scan = *fabric_.at(stage);
         if (!scan.ok())
-            return add(Area::fabric, "fabric_not_scanned", Severity::error, "The fabric was not scanned: " + scan.message);
+            return add(Area::fabric, "fabric_not_scanned", Severity::error,
+                       "The fabric was not scanned: " + scan.message);
         const RecordData& data = scan.data;
         for (const Finding& finding : data.findings) report_.findings.push_back({finding, Area::fabric});
         if (data.finding_count > data.findings.size()) {

@@ -105,7 +105,8 @@ void add_switch_versions(Report& report, const fabric::NamedFabric& fabric) {
     for (uint32_t index = 0; index < fabric.topology.nodes.size(); ++index) {
         const fabric::Node& node = fabric.topology.nodes[index];
         if (!node.is_switch() || !node.firmware) continue;
-        report.versions.push_back({{VersionKind::unmanaged_switch, fabric.names.label(index), node.device_id ? cat("MT", *node.device_id) : "", node.firmware}});
+        report.versions.push_back({{VersionKind::unmanaged_switch, fabric.names.label(index),
+                                    node.device_id ? cat("MT", *node.device_id) : "", node.firmware}});
     }
     mark_odd_versions(report.versions);
 }

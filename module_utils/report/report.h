@@ -97,9 +97,8 @@ struct Report {
     }
 
     void sort_findings() {
-        std::ranges::stable_sort(findings, {}, [](const Fault& one) {
-            return std::tuple(one.severity, !one.took_a_host_out(), one.area);
-        });
+        std::ranges::stable_sort(
+            findings, {}, [](const Fault& one) { return std::tuple(one.severity, !one.took_a_host_out(), one.area); });
     }
 };
 

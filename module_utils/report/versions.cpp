@@ -131,7 +131,8 @@ void add_host_versions(Report& report, const std::string& host, const Stages& st
         add_card_finding(report, host, card);
         DeviceVersion row = card_row(host, card);
         settle(row);
-        if (const auto device = seen.extract(card_of(card.pci_address))) row.current = device.mapped()->firmware_version;
+        if (const auto device = seen.extract(card_of(card.pci_address)))
+            row.current = device.mapped()->firmware_version;
         report.versions.push_back(std::move(row));
     }
     for (const auto& [card, device] : seen) {

@@ -78,7 +78,8 @@ std::string fold_names(const Strings& names, size_t most) {
 }
 
 std::string kind_in_words(VersionKind kind) {
-    constexpr std::array kWords{"Kernel", "Driver", "MFT", "HPC-X", "UFM Telemetry", "Adapter", "Switch", "Cable", "Managed switch"};
+    constexpr std::array kWords{"Kernel",  "Driver", "MFT",   "HPC-X",         "UFM Telemetry",
+                                "Adapter", "Switch", "Cable", "Managed switch"};
     static_assert(kWords.size() == names_of(VersionKind{}).size());
     return kWords.at(static_cast<size_t>(kind));
 }

@@ -27,8 +27,8 @@ std::string render_work_sheet(const Report& report) {
         for (const size_t index : job.findings) {
             const Fault& fault = report.findings[index];
             auto places = fault.places();
-if (places.empty()) places.emplace_back();
-for (Place& place : places) {
+            if (places.empty()) places.emplace_back();
+            for (Place& place : places) {
                 const PlugLabel plug = plug_at(report, place);
                 place.resize(2);
                 table.push_back({cat(number), name_of(fault.severity), name_of(fault.area), fault.check, place[0].node,

@@ -2,7 +2,7 @@
 # Drains the hosts that the step _infiniband_step is about to disturb. One host without work may be in the play, too:
 # Ansible ends a playbook when a play loses all its hosts.
 - name: Drain the hosts
-  hosts: "{{ lookup('ibkit.infiniband.planned', 'hosts', _infiniband_step) }}"
+  hosts: "{{ lookup('ibkit.infiniband.planned', 'hosts', _infiniband_step | default('')) }}"
   strategy: linear
   gather_facts: false
   become: true

@@ -101,7 +101,8 @@ DOCUMENTATION:
           type: str
           choices: [cuda, rocm]
     start_delay:
-      description: If not 0, C(start_at) is this many seconds ahead, so that all pairs of a timetable's first round load the fabric together.
+      description: If not 0, C(start_at) is this many seconds ahead, so that all pairs of a timetable's first round
+        load the fabric together.
       type: int
       default: 0
     floor_percent:

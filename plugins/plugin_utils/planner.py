@@ -7,6 +7,7 @@ import platform
 import socket
 import subprocess
 from collections.abc import Callable
+from subprocess import PIPE, Popen
 from typing import Any
 
 from . import mailbox
@@ -27,9 +28,8 @@ def run_here(module: str, arguments: Result) -> Result:
 def run_planner(arguments: Result, make_call: Callable[[Result], Result]) -> Result:
     """Meanwhile the planner asks for calls, a line each, on a socket. So no secret in their options reaches a file."""
     ours, theirs = socket.socketpair()
-    pipes: Result = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     arguments = {**arguments, "folder": str(mailbox.folder()), "socket": theirs.fileno()}
-    with subprocess.Popen(_command("ib_planner"), pass_fds=[theirs.fileno()], **pipes) as planner:
+    with Popen(_command("ib_planner"), stdin=PIPE, stdout=PIPE, stderr=PIPE, pass_fds=[theirs.fileno()]) as planner:
         theirs.close()
         assert planner.stdin and planner.stdout and planner.stderr
         with planner.stdin:
