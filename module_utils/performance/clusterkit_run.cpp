@@ -154,7 +154,7 @@ void run_clusterkit(Task& task, const IbClusterkitOptions& options) {
                                  {"latency_peer_factor", limits.latency_peer_factor},
                                  {"floor_gbps", or_null(limits.floor_gbps)}};
         if (!output.ok())
-            verdict.findings.insert(verdict.findings.begin(), {{"test_failed", Severity::error, failure}});
+            verdict.findings.insert(verdict.findings.begin(), KitFinding{{"test_failed", Severity::error, failure}});
     } else if (!output.ok()) {
         throw Error(failure, " The hosts need ssh among themselves without a password, and HPC-X in the same folder.");
     } else {
