@@ -39,7 +39,8 @@ std::vector<Strings> in_batches_of(size_t size, const Strings& hosts) {
 HostRollout plan_batches(std::vector<RolloutEntry> entries, const Strings& retried, bool with_canaries,
                          const std::string& last) {
     std::erase_if(entries, [&](const RolloutEntry& entry) { return has_item(retried, entry.host); });
-    std::ranges::stable_partition(entries, [&](const RolloutEntry& entry) { return entry.host != last; });
+    std::stable_partition(entries.begin(), entries.end(),
+                          [&](const RolloutEntry& entry) { return entry.host != last; });
     const auto canaries = with_canaries ? choose_canaries(entries) : std::set<std::string>();
     Strings first, others;
     size_t size = 0;

@@ -124,7 +124,7 @@ bool ClusterHost::has_failed() const {
     return std::ranges::any_of(records, [](const auto& entry) { return !entry.second.ok(); });
 }
 
-Cluster::Cluster(const Mailbox& mailbox, std::vector<Member> members) : mailbox_(mailbox) {
+Cluster::Cluster(const Mailbox& mailbox, const std::vector<Member>& members) : mailbox_(mailbox) {
     for (const Member& member : members) add(member);
 }
 

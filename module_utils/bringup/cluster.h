@@ -89,7 +89,7 @@ class Cluster {
         bool is_lost = false;  // Ansible runs no further task for it
     };
 
-    Cluster(const Mailbox& mailbox, std::vector<Member> members);
+    Cluster(const Mailbox& mailbox, const std::vector<Member>& members);
 
     // In the inventory's order.
     const std::vector<Member>& members() const { return members_; }

@@ -14,7 +14,7 @@ struct Visit {
 using Order = std::map<std::string, Visit>;  // by task
 
 // What came back from a host's tasks.
-struct Replies {
+struct Replies {  // NOLINT(bugprone-exception-escape): a null Json allocates nothing
     std::map<std::string, ModuleResults> by_task = {};
     Json variables = {};
     std::optional<ModuleResult> failure = {};  // the first

@@ -64,7 +64,7 @@ void Job::save() {
     }
     Json play = state.play;
     if (state.play.serial.empty())
-        std::ranges::stable_partition(play["hosts"], [&](auto& one) { return one == planner; });
+        std::stable_partition(play["hosts"].begin(), play["hosts"].end(), [&](auto& one) { return one == planner; });
     play.update({{"planner", planner}, {"manager", state.uses_manager ? state.manager : planner}});
     mailbox_.write("play.json", play);
 }

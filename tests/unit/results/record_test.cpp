@@ -42,8 +42,8 @@ TEST(Records, AHostThatIsLostReplacesItsEarlierSuccess) {
 TEST(Records, ANamedRunIgnoresAllOthersEvenWithoutItsCheck) {
     const Json old = Json::array({record("1", "check", "a"), record("", "verify", "a")});
     EXPECT_EQ(merge(old, Json::array(), "2"), Json::array());
-    EXPECT_EQ(merge(old, Json::array({record("3", "check", "b"), record("", "prepare", "a")}), "2"),
-              Json::array({record("2", "prepare", "a")}));
+    EXPECT_EQ(merge(old, Json::array({record("3", "check", "b"), record("", "reboot", "a")}), "2"),
+              Json::array({record("2", "reboot", "a")}));
 }
 
 TEST(Records, OnlyTheKnownVersionIsRead) {
