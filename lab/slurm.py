@@ -26,7 +26,7 @@ MessageTimeout=2
 StateSaveLocation={folder}/state
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmctldLogFile={folder}/slurmctld.log
-SlurmdSpoolDir={folder}/%n.spool
+SlurmdSpoolDir=/mnt/%n
 SlurmdPidFile={folder}/%n.pid
 SlurmdLogFile={folder}/%n.log
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
@@ -67,6 +67,7 @@ class Slurm:
         try:
             # Slurm looks for slurmstepd and its libraries at fixed paths.
             self._sandbox.run("mount", "-t", "overlay", "-o", f"lowerdir={unpacked}/usr:/usr", "slurm", "/usr")
+            self._sandbox.run("mount", "-t", "tmpfs", "spool", "/mnt")  # the path of a job's socket must be short
             self._sandbox.run("ip", "link", "set", "lo", "up")
             # getaddrinfo's AI_ADDRCONFIG finds nothing while 127.0.0.1 is the only address.
             self._sandbox.run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
