@@ -29,9 +29,9 @@ def run_planner(arguments: Result, make_call: Callable[[Result], Result]) -> Res
     """Meanwhile the planner asks for calls, a line each, on a socket. So no secret in their options reaches a file."""
     ours, theirs = socket.socketpair()
     arguments = {**arguments, "folder": str(mailbox.folder()), "socket": theirs.fileno()}
-    with Popen(_command("ib_planner"), stdin=PIPE, stdout=PIPE, stderr=PIPE, pass_fds=[theirs.fileno()]) as planner:
+    planner: Any = Popen(_command("ib_planner"), stdin=PIPE, stdout=PIPE, stderr=PIPE, pass_fds=[theirs.fileno()])
+    with planner:
         theirs.close()
-        assert planner.stdin and planner.stdout and planner.stderr
         with planner.stdin:
             planner.stdin.write(mailbox.as_line(arguments))
         with ours, ours.makefile("rb") as calls:

@@ -38,7 +38,7 @@ def test_ansible_doc_lists_and_renders_every_module_plugin_and_role(each_ansible
             assert pages.count(heading) >= len(list(CHECKOUT.glob("modules/*.cpp")))
 
 
-@pytest.mark.parametrize("action", ["bug_report_host", "bug_report_pack", "download", "survey", "upload", "warn"])
+@pytest.mark.parametrize("action", ["bug_report_host", "bug_report_pack", "dry_run", "plan", "reply", "visit", "warn"])
 def test_an_actions_manual_has_the_options_that_it_takes(action):
     [taken] = re.findall(r"_VALID_ARGS = .*", (CHECKOUT / "plugins" / "action" / f"{action}.py").read_text())
     manual = yaml.safe_load((CHECKOUT / "plugins" / "modules" / f"{action}.yml").read_text())
