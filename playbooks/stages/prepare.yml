@@ -5,7 +5,7 @@
   gather_facts: false
   become: true
   tasks:
-    - name: Choose the canaries and the batches
+    - name: List the hosts that have work, with their canaries first
       ibkit.infiniband.plan:
         step: prepare
 
