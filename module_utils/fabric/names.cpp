@@ -99,7 +99,7 @@ Names::Names(const Topology& topology, const NameMap& map) : topology_(&topology
         const std::string guid = guids.empty() ? "without a GUID" : guids.front().text();
         entry.unique = !entry.name.empty() && uses[entry.name] == 1;
         if (entry.name.empty()) {
-            entry.label = cat(is_aggregation_node(node) ? "aggregation node" : word_for(node.kind), " ", guid);
+            entry.label = cat(is_aggregation_node(node) ? "aggregation node" : name_of(node.kind), " ", guid);
         } else {
             entry.label = cat(printable(entry.name), entry.unique ? "" : cat(" (", guid, ")"));
         }

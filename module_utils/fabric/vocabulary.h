@@ -1,43 +1,28 @@
 #pragma once
 
 #include "fabric/topology.h"
+#include "results/enum_names.h"
 
 // The words for a topology's values, in files, options and messages.
 namespace ibkit::fabric {
 
 // clang-format off
-constexpr auto words_for(NodeKind /*type*/) { return std::array{"adapter", "switch", "router"}; }
-constexpr auto words_for(PortState /*type*/) { return std::array{"down", "init", "armed", "active"}; }
-constexpr auto words_for(ManagerState /*type*/) { return std::array{"inactive", "discovering", "standby", "master"}; }
-constexpr auto words_for(Speed /*type*/) {
+constexpr auto names_of(NodeKind /*type*/) { return std::array{"adapter", "switch", "router"}; }
+constexpr auto names_of(PortState /*type*/) { return std::array{"down", "init", "armed", "active"}; }
+constexpr auto names_of(ManagerState /*type*/) { return std::array{"inactive", "discovering", "standby", "master"}; }
+constexpr auto names_of(Speed /*type*/) {
     return std::array{"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"};
 }
-constexpr auto words_for(PhysicalState /*type*/) {
+constexpr auto names_of(PhysicalState /*type*/) {
     return std::array{"sleep", "polling", "disabled", "training", "link_up", "error_recovery", "phy_test"};
 }
-constexpr auto words_for(Counter /*type*/) {
+constexpr auto names_of(Counter /*type*/) {
     return std::array{"symbol_error", "link_error_recovery", "link_downed", "port_rcv_errors",
                       "port_rcv_remote_physical_errors", "port_rcv_switch_relay_errors", "port_xmit_discards",
                       "port_xmit_constraint_errors", "port_rcv_constraint_errors", "local_link_integrity_errors",
                       "excessive_buffer_overrun_errors", "VL15_dropped", "port_xmit_wait"};
 }
 // clang-format on
-
-template <typename Enum>
-std::string word_for(Enum value) {
-    return words_for(value).at(static_cast<size_t>(value));
-}
-
-// In any letter case.
-template <typename Enum>
-std::optional<Enum> from_word(std::string_view word) {
-    const auto all = words_for(Enum{});
-    const auto same = [](char a, char b) { return a == b || ((a | 0x20) == (b | 0x20) && a >= 'A' && b >= 'A'); };
-    for (size_t index = 0; index < all.size(); ++index) {
-        if (std::ranges::equal(word, std::string_view(all[index]), same)) return static_cast<Enum>(index);
-    }
-    return std::nullopt;
-}
 
 // "4x"
 inline std::optional<uint8_t> parse_lanes(std::string_view text) {
@@ -53,7 +38,7 @@ struct Rate {
 
     static Rate of(const Port& port) { return {port.lanes, port.speed}; }
     // "4xHDR", or empty if nothing is known.
-    std::string text() const { return cat(lanes ? cat(*lanes, "x") : "", speed ? word_for(*speed) : ""); }
+    std::string text() const { return cat(lanes ? cat(*lanes, "x") : "", speed ? name_of(*speed) : ""); }
     bool falls_short_of(const Rate& other) const {
         return (lanes && other.lanes && *lanes < *other.lanes) || (speed && other.speed && *speed < *other.speed);
     }

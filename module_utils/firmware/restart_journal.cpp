@@ -80,7 +80,7 @@ std::vector<OpenRestart> load_open_restarts(const Host& host, const std::string&
                     return rdma::Guid::parse(link.at(key).get<std::string>()).value();
                 };
                 const fabric::Rate rate{fabric::parse_lanes(link.at("lanes").get<std::string>()),
-                                        fabric::from_word<fabric::Speed>(link.at("speed").get<std::string>())};
+                                        from_name<fabric::Speed>(link.at("speed").get<std::string>())};
                 restart.links.push_back({guid_at("node"), link.at("port"), guid_at("peer"), link.at("active"), rate,
                                          link.at("label"), link.at("keys")});
             }

@@ -189,7 +189,7 @@ class Managers {
                                                 {"master", nullptr}});
             if (index >= views_.size()) continue;
             if (const SeenManager* own = views_[index].manager_at(instance.port.guid))
-                entry["state"] = fabric::word_for(own->state);
+                entry["state"] = ibkit::name_of(own->state);
             if (is_master(index)) entry["routing_engine"] = or_null(logs_[index].routing_engine());
             if (const SeenManager* master = views_[index].master()) {
                 entry["master"] = {{"guid", master->guid.text()},

@@ -120,7 +120,7 @@ class CounterCheck {
             for (const Window& window : windows) was_reset = was_reset || value < value_of(*window.start, counter);
             // Pulling or moving a plug takes the link down, and that has its own finding.
             if (value == 0 || (counter == Counter::link_downed && out_.explained.contains(ref))) continue;
-            const std::string subject = cat(word_for(counter), " of ", out_.names.end(ref));
+            const std::string subject = cat(name_of(counter), " of ", out_.names.end(ref));
             judge_growth(counter, value, windows, subject, found);
             if (port.peer) judge_total(counter, now, subject, found);
         }

@@ -92,7 +92,7 @@ void check_managers(Assessment& out, const std::vector<Guid>& expected) {
     Strings others;
     for (const Manager& manager : managers) {
         const bool master = manager.state == ManagerState::master;
-        (master ? masters : others).push_back(cat(describe(manager), master ? "" : " is " + word_for(manager.state)));
+        (master ? masters : others).push_back(cat(describe(manager), master ? "" : " is " + name_of(manager.state)));
     }
     if (masters.empty() && !out.topology.unfinished.empty()) {
         return out.not_checked.push_back("Subnet managers: the scan did not get everywhere.");

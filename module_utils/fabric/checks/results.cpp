@@ -96,7 +96,7 @@ void describe_verdict(Json& result, const Assessment& assessment) {
         if (result["managers"].size() == kMostReturnedItems) break;
         result["managers"].push_back({{"guid", manager.guid.text()},
                                       {"priority", manager.priority},
-                                      {"state", word_for(manager.state)},
+                                      {"state", name_of(manager.state)},
                                       {"name", assessment.names.end(manager.port)}});
     }
     result["master"] = has_wanted_master(assessment.topology, {}) ? result["managers"][0] : Json();
@@ -111,7 +111,7 @@ void describe_fabric(Json& result, const Assessment& assessment, const std::vect
         result["cables"].push_back(as_json(cables[index], assessment.names));
     }
     for (const CounterLimit& limit : limits) {
-        result["limits"].push_back({{"counter", word_for(limit.counter)},
+        result["limits"].push_back({{"counter", name_of(limit.counter)},
                                     {"growth", or_null(limit.growth)},
                                     {"per_seconds", or_null(limit.per_seconds)},
                                     {"severity", name_of(limit.severity)},

@@ -135,7 +135,7 @@ class CableListReader : FileReader {
         const PortRef end{find_node(name, guid), only_port ? uint8_t{1} : read_port(port, name)};
 
         const std::string kind = lower(cell(row, columns[kKind]));
-        if (const auto known = from_word<NodeKind>(kind)) kinds_[end.node] = known;
+        if (const auto known = from_name<NodeKind>(kind)) kinds_[end.node] = known;
         if (!device.empty()) kinds_[end.node] = NodeKind::adapter;
         return end;
     }
@@ -160,9 +160,9 @@ class CableListReader : FileReader {
             if (text.empty() || text == "-" || text == "n/a" || is_gigabits(text)) continue;
             const size_t after = std::isdigit(static_cast<unsigned char>(text[0])) != 0 ? text.find('x') + 1 : 0;
             const bool is_width = column < layout_.header.size() && contains(lower(layout_.header[column]), "width");
-            Rate part{parse_lanes(text.substr(0, after)), from_word<Speed>(text.substr(after))};
+            Rate part{parse_lanes(text.substr(0, after)), from_name<Speed>(text.substr(after))};
             if (is_width) part = {parse_lanes(text.ends_with('x') ? text : text + "x"), {}};
-            if (text == "hdr100" || text == "ndr200") part = {2, from_word<Speed>(text.substr(0, 3))};
+            if (text == "hdr100" || text == "ndr200") part = {2, from_name<Speed>(text.substr(0, 3))};
             if (is_width ? !part.lanes : !part.speed || (after != 0 && !part.lanes)) {
                 refuse("the rate is ", excerpt(cell(row, column)), ", but must be one such as 4xHDR or HDR, or empty.");
             }
@@ -234,10 +234,10 @@ std::string render_cable_list(const Topology& topology, const Names& names) {
         const auto guids = guids_of(topology.node(end));
         return guids.empty() ? "" : guids.front().text();
     };
-    const auto name_of = [&](PortRef end) {
+    const auto node_of = [&](PortRef end) {
         return names.name(end.node).empty() ? guid_of(end) : as_cell(names.name(end.node));
     };
-    const auto end_of = [&](PortRef end) { return cat(name_of(end), ",", end.port); };
+    const auto end_of = [&](PortRef end) { return cat(node_of(end), ",", end.port); };
     Strings rows;
     for (auto [one, other] : topology.cables()) {
         if (is_internal(topology, {one, other})) continue;
@@ -245,8 +245,8 @@ std::string render_cable_list(const Topology& topology, const Names& names) {
         if (rank(other) < rank(one)) std::swap(one, other);
         const Rate rate = Rate::of(topology.port(one));
         rows.push_back(cat(end_of(one), ",", end_of(other), ",", rate.speed ? rate.text() : "", ",", guid_of(one), ",",
-                           guid_of(other), ",", word_for(topology.node(one).kind), ",",
-                           word_for(topology.node(other).kind), "\n"));
+                           guid_of(other), ",", name_of(topology.node(one).kind), ",",
+                           name_of(topology.node(other).kind), "\n"));
     }
     std::ranges::sort(rows, [](const auto& a, const auto& b) { return ::strverscmp(a.c_str(), b.c_str()) < 0; });
     return cat(kHeader, ",node_guid,peer_guid,node_type,peer_type\n", join(rows, ""));

@@ -71,7 +71,7 @@ class Cursor {
             if (!found.lanes) return std::nullopt;
         }
         const std::string_view speed = word();
-        found.speed = from_word<Speed>(speed);
+        found.speed = from_name<Speed>(speed);
         return found.speed || speed == "???" ? std::optional(found) : std::nullopt;
     }
 

@@ -64,7 +64,7 @@ void render_node(std::string& out, const Topology& topology, uint32_t index, con
                    "[", peer.port, "]", to_switch ? "" : guid_in_brackets(&topology.port(peer)) + " ", "\t\t# ",
                    node.is_switch() ? "" : address_of(&port, true) + " ", plain_description(topology.node(peer), true),
                    " ", address_of(topology.addressed_port(peer), false), " ",
-                   port.lanes ? cat(*port.lanes, "x") : "??", port.speed ? word_for(*port.speed) : "???", "\n");
+                   port.lanes ? cat(*port.lanes, "x") : "??", port.speed ? name_of(*port.speed) : "???", "\n");
     }
 }
 

@@ -25,7 +25,7 @@ void decode(const Json& json, Guid& guid) {
 template <typename Value>
 requires std::is_arithmetic_v<Value> || std::is_enum_v<Value> Json encode(Value value) {
     if constexpr (std::is_enum_v<Value>) {
-        return word_for(value);
+        return name_of(value);
     } else {
         return value;
     }
@@ -35,7 +35,7 @@ requires std::is_arithmetic_v<Value> || std::is_enum_v<Value>
 void decode(const Json& json, Value& value) {
     std::optional<Value> parsed;
     if constexpr (std::is_enum_v<Value>) {
-        parsed = from_word<Value>(json.get<std::string>());
+        parsed = from_name<Value>(json.get<std::string>());
         // NOLINTNEXTLINE(bugprone-branch-clone): the next test does not compile for these types
     } else if constexpr (std::is_same_v<Value, bool> || std::is_floating_point_v<Value>) {
         parsed = json.get<Value>();
@@ -64,7 +64,7 @@ Json encode(const Abilities& abilities) {
     Strings all;
     for (unsigned bits = abilities.lanes; bits != 0; bits &= bits - 1) all.push_back(cat(std::countr_zero(bits), "x"));
     for (unsigned bits = abilities.speeds; bits != 0; bits &= bits - 1) {
-        all.push_back(word_for(static_cast<Speed>(std::countr_zero(bits))));
+        all.push_back(name_of(static_cast<Speed>(std::countr_zero(bits))));
     }
     return all.empty() ? Json() : Json(join(all, " "));
 }
@@ -72,7 +72,7 @@ void decode(const Json& json, Abilities& abilities) {
     for (const auto& word : words(json.get<std::string>())) {
         if (const auto lanes = parse_lanes(word)) {
             abilities.lanes |= 1U << *lanes;
-        } else if (const auto speed = from_word<Speed>(word)) {
+        } else if (const auto speed = from_name<Speed>(word)) {
             abilities.speeds |= 1U << static_cast<unsigned>(*speed);
         } else {
             throw Error(excerpt(word), " is neither a width nor a speed");
@@ -85,14 +85,14 @@ Json encode(const CounterSample& sample) {
     Json json = Json::object();
     if (sample.wide) json["wide"] = true;
     for (size_t index = 0; index < kCounterCount; ++index) {
-        if (sample.values[index] != 0) json[word_for(static_cast<Counter>(index))] = sample.values[index];
+        if (sample.values[index] != 0) json[name_of(static_cast<Counter>(index))] = sample.values[index];
     }
     return json;
 }
 void decode(const Json& json, CounterSample& sample) {
     sample.wide = json.value("wide", false);
     for (auto item = json.begin(); item != json.end(); ++item) {
-        if (const auto counter = from_word<Counter>(item.key()))
+        if (const auto counter = from_name<Counter>(item.key()))
             decode(*item, sample.values[static_cast<size_t>(*counter)]);
     }
 }

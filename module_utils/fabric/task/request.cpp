@@ -30,9 +30,9 @@ CounterLimits read_limits(const IbFabricOptions& options) {
     constexpr long kMost = std::numeric_limits<long>::max();
     CounterLimits limits;
     for (const auto& item : options.counter_limits) {
-        const auto counter = from_word<Counter>(item.counter);
+        const auto counter = from_name<Counter>(item.counter);
         if (!counter) {
-            const auto known = words_for(Counter{});
+            const auto known = names_of(Counter{});
             throw Error(item.place(), ".counter is '", item.counter, "', but must be one of ",
                         join({known.begin(), known.end()}), ".");
         }
