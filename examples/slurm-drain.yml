@@ -16,8 +16,8 @@
     fi
     scontrol update "NodeName=$node" State=DRAIN 'Reason=InfiniBand bring-up' && echo result:drained
   vars:
-    # Slurm adds who set the reason and when, and newer releases also what has happened to the node since.
-    slurm_our_reason: '^ *Reason=InfiniBand bring-up( : (Not responding|Node unexpectedly rebooted))*( \[[^ ]*@[^]]*\])? *$'
+    # Slurm adds who set the reason and when, and whether the node has stopped responding since.
+    slurm_our_reason: '^ *Reason=InfiniBand bring-up( : Not responding)?( \[[^ ]*@[^]]*\])? *$'
   register: slurm_drain
   changed_when: "'result:drained' in slurm_drain.stdout | default('')"
 

@@ -13,7 +13,7 @@
     printf '%s\n' "$shown" | grep -Eq {{ slurm_our_reason | quote }} || exit 0
     scontrol update "NodeName=$node" State=RESUME && echo result:resumed
   vars:
-    # Slurm adds who set the reason and when, and newer releases also what has happened to the node since.
-    slurm_our_reason: '^ *Reason=InfiniBand bring-up( : (Not responding|Node unexpectedly rebooted))*( \[[^ ]*@[^]]*\])? *$'
+    # Slurm adds who set the reason and when, and whether the node has stopped responding since.
+    slurm_our_reason: '^ *Reason=InfiniBand bring-up( : Not responding)?( \[[^ ]*@[^]]*\])? *$'
   register: slurm_resume
   changed_when: "'result:resumed' in slurm_resume.stdout | default('')"
