@@ -14,7 +14,7 @@ void run_module(Task& task) {
     Inputs inputs(task.host, options);
     const bool live = !inputs.source;
     NamedFabric fabric(read_or_scan(request, inputs, options.managers_only), inputs.name_map);
-    task.result["unmatched_maintenance"] = acknowledge_maintenance(request, fabric, inputs);
+    acknowledge_maintenance(task.result, request, fabric, inputs);
 
     Assessment assessment(fabric);
     check_completeness(assessment);

@@ -1,5 +1,7 @@
 #include "fabric/device_names.h"
 
+#include <set>
+
 #include "fabric/untrusted_text.h"
 #include "system/error.h"
 #include "system/host_range.h"
@@ -90,18 +92,20 @@ Strings read_device_names(const Json& given, std::string_view what) {
 
 void KnownDevices::add(const Topology& topology, const Names& names) {
     for (uint32_t node = 0; node < topology.nodes.size(); ++node) {
-        for (const auto& key : names.keys(node)) keys_.insert(key);
+        const auto guids = topology.nodes[node].is_switch() ? std::vector<Guid>() : guids_of(topology.nodes[node]);
+        for (const auto& key : names.keys(node)) std::ranges::copy(guids, std::back_inserter(adapter_guids_[key]));
     }
 }
 
 void KnownDevices::add(const Strings& names) {
     for (const auto& name : names) {
-        for (const auto& key : Names::keys_of(name)) keys_.insert(key);
+        for (const auto& key : Names::keys_of(name)) adapter_guids_.try_emplace(key);
     }
 }
 
 bool KnownDevices::has(const std::string& name) const {
-    return std::ranges::any_of(Names::keys_of(name), [&](const std::string& key) { return keys_.contains(key); });
+    return std::ranges::any_of(Names::keys_of(name),
+                               [&](const std::string& key) { return adapter_guids_.contains(key); });
 }
 
 Strings KnownDevices::resolve(const Strings& names) const {
@@ -121,6 +125,17 @@ Strings KnownDevices::unmatched(const Strings& names) const {
     Strings rest = resolve(names);
     std::erase_if(rest, [&](const std::string& name) { return has(name); });
     return rest;
+}
+
+std::vector<Guid> KnownDevices::adapter_guids(const std::string& name) const {
+    std::set<Guid> guids;
+    for (const auto& one : resolve({name})) {
+        for (const auto& key : Names::keys_of(one)) {
+            if (const auto found = adapter_guids_.find(key); found != adapter_guids_.end())
+                guids.insert(found->second.begin(), found->second.end());
+        }
+    }
+    return {guids.begin(), guids.end()};
 }
 
 }  // namespace ibkit::fabric

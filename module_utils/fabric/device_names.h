@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "ansible/json.h"
 #include "fabric/names.h"
 
@@ -22,11 +20,13 @@ class KnownDevices {
     Strings resolve(const Strings& names) const;
     // Those that mean nothing, even so.
     Strings unmatched(const Strings& names) const;
+    // Of the adapters that a name means.
+    std::vector<Guid> adapter_guids(const std::string& name) const;
 
   private:
     bool has(const std::string& name) const;
 
-    std::set<std::string> keys_;
+    std::map<std::string, std::vector<Guid>> adapter_guids_;  // by key
 };
 
 }  // namespace ibkit::fabric

@@ -261,6 +261,10 @@ RETURN:
     returned: with verdict
     type: list
     elements: str
+  maintenance_guids:
+    description: For each name in I(maintenance) that means adapters, the GUIDs of those and of their ports.
+    returned: with verdict
+    type: dict
   not_checked:
     description: What could not be judged, and why, a sentence each. The verdict says nothing about these.
     returned: with verdict

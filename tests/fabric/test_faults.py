@@ -357,6 +357,12 @@ def test_known_faults_and_hosts_in_maintenance_are_acknowledged(start_fabric, pl
         assert (result["verdict"], result["unmatched_maintenance"]) == ("pass", ["node98", "node99"])
     result = fabric.succeed("ib_fabric", managers_only=True, maintenance="node[06-07],leaf01")
     assert result["unmatched_maintenance"] == ["node07"]
+    assert list(result["maintenance_guids"]) == ["node06"]
+
+    names = tmp_path / "names"
+    names.write_text(f'{result["maintenance_guids"]["node06"][0]} "rack7-u12"\n')
+    mapped = fabric.succeed("ib_fabric", managers_only=True, node_name_map=str(names), maintenance="RACK7-u12")
+    assert mapped["maintenance_guids"] == {"RACK7-u12": result["maintenance_guids"]["node06"]}
 
 
 def test_a_scan_that_could_not_finish_is_never_a_pass_nor_a_plan(fabric, plan, tmp_path):

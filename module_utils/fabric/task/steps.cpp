@@ -16,13 +16,18 @@ Topology read_or_scan(const Request& request, Inputs& inputs, bool managers_only
     return scan(request.scan);
 }
 
-Strings acknowledge_maintenance(Request& request, const NamedFabric& fabric, const Inputs& inputs) {
+void acknowledge_maintenance(Json& result, Request& request, const NamedFabric& fabric, const Inputs& inputs) {
+    result.update({{"unmatched_maintenance", Json::array()}, {"maintenance_guids", Json::object()}});
+    if (request.maintenance.empty()) return;
     KnownDevices devices;
     devices.add(fabric.topology, fabric.names);
     if (inputs.plan) devices.add(inputs.plan->topology, inputs.plan->names);
     for (const auto& name : devices.resolve(request.maintenance))
         request.acknowledged.push_back({name, {}, {}, "in maintenance"});
-    return devices.unmatched(request.maintenance);
+    result["unmatched_maintenance"] = devices.unmatched(request.maintenance);
+    for (const auto& name : request.maintenance) {
+        for (const Guid guid : devices.adapter_guids(name)) result["maintenance_guids"][name].push_back(guid.text());
+    }
 }
 
 void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLimits& limits) {

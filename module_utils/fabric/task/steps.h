@@ -9,8 +9,8 @@ namespace ibkit::fabric {
 // The source, which this takes out of `inputs`, or else a scan.
 Topology read_or_scan(const Request& request, Inputs& inputs, bool managers_only);
 
-// Acknowledges all findings of the devices in maintenance. Gives the names that mean nothing.
-Strings acknowledge_maintenance(Request& request, const NamedFabric& fabric, const Inputs& inputs);
+// Acknowledges all findings of the devices in maintenance. The result says what their names mean.
+void acknowledge_maintenance(Json& result, Request& request, const NamedFabric& fabric, const Inputs& inputs);
 
 // The cabling, the links' health and the counters.
 void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLimits& limits);
