@@ -27,6 +27,7 @@ MEMORY_MEGABYTES_LIMIT = 16
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/converged-run", description=__doc__)
     parser.add_argument("--old-role", type=Path, required=True, metavar="PATH", help="a checkout of mila.infiniband")
+    parser.add_argument("--old", type=Path, metavar="PATH", help="an earlier checkout of ours, built, to measure too")
     parser.add_argument("--hosts", type=positive, default=16, help="default: %(default)s")
     parser.add_argument("--runs", type=positive, default=5, help="measured runs of each role (default: %(default)s)")
     parser.add_argument("--forks", type=positive, default=5, help="default: %(default)s")
@@ -57,6 +58,10 @@ def _benchmark(arguments: argparse.Namespace) -> list[Target]:
         progress(f"Taking them over with {OURS.title}")
         targets = _take_over(cluster, runner)
         costs |= {play: _measure(runner, play, arguments.runs) for play in (OURS, OURS_WITH_FACTS)}
+        if arguments.old:
+            earlier = Play("ibkit.infiniband, earlier checkout", ROLE, False, arguments.old.resolve())
+            runner.run(earlier)  # which replaces the programs that run at boot
+            costs[earlier] = _measure(runner, earlier, arguments.runs)
 
         version = run(arguments.ansible_playbook, "--version", env={"LC_ALL": "C.UTF-8"}).splitlines()[0]
         print(f"\n{arguments.hosts} hosts, {arguments.forks} forks, {os.cpu_count()} cores, {version}\n")

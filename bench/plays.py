@@ -29,6 +29,7 @@ class Play:
     title: str
     role: str
     gather_facts: bool
+    checkout: Path = CHECKOUT
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Cost:
     changed: float
 
 
+def _collections_in(checkout: Path) -> str:
+    return str(checkout / "playbooks/collections")
+
+
 def ansible_environment(folder: Path, checkout: Path) -> dict[str, str]:
     """With that checkout as the collection, and none of the user's settings."""
     (folder / "ansible.cfg").touch()
@@ -49,7 +54,7 @@ def ansible_environment(folder: Path, checkout: Path) -> dict[str, str]:
         **{name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
         "ANSIBLE_CONFIG": str(folder / "ansible.cfg"),
         "ANSIBLE_HOME": str(folder / "ansible"),
-        "ANSIBLE_COLLECTIONS_PATH": str(checkout / "playbooks/collections"),
+        "ANSIBLE_COLLECTIONS_PATH": _collections_in(checkout),
         "LC_ALL": "C.UTF-8",
     }
 
@@ -79,7 +84,7 @@ class Runner:
         started = time.monotonic()
         done = subprocess.run(
             [*self.command, str(playbook)],
-            env=self.environment,
+            env={**self.environment, "ANSIBLE_COLLECTIONS_PATH": _collections_in(play.checkout)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
