@@ -1,5 +1,7 @@
 #include "bringup/claims.h"
 
+#include "bringup/run_records.h"
+
 namespace ibkit::bringup {
 namespace {
 
@@ -23,20 +25,16 @@ Strings planned_addresses(const Json& interfaces) {
     return addresses;
 }
 
-Claims claims_outside(const ClusterHost& host) {
-    Claims claims = host.claims();
-    const auto add_addresses = [&](const char* source) {
-        const Record* record = host.find(source);
-        for (const auto& address : record != nullptr ? record->data.addresses : Strings()) {
-            const auto is_same = [&](const std::string& known) {
-                return split(known, '/')[0] == split(address, '/')[0];
-            };
-            if (std::ranges::none_of(claims.addresses, is_same)) claims.addresses.push_back(address);
-        }
-    };
-    add_addresses("inventory");
+Claims claims_outside(Job& job, const ClusterHost& host) {
+    Strings further = planned_addresses(job.host_variable(host.name, "infiniband_ipoib_interfaces"));
     // A remembered GUID does not count unless the host confirms it: the card of a dead host may have moved.
-    if (!host.was_read()) add_addresses("check");
+    if (const Record* remembered = host.was_read() ? nullptr : host.find("check"))
+        std::ranges::copy(remembered->data.addresses, std::back_inserter(further));
+    Claims claims = host.claims();
+    for (const auto& address : further) {
+        const auto is_same = [&](const std::string& known) { return split(known, '/')[0] == split(address, '/')[0]; };
+        if (std::ranges::none_of(claims.addresses, is_same)) claims.addresses.push_back(address);
+    }
     return claims;
 }
 
@@ -46,18 +44,11 @@ std::vector<Claims> claims_in_run(Job& job) {
     return claims;
 }
 
-// Gives the hosts outside the run what the manager host remembers of them, and what the inventory says.
-void recall_outside_claims(Job& job, const Strings& outside) {
-    if (job.state.uses_manager) {
-        const ModuleResult kept = job.caller.on_manager({"ib_record", {{"scope", "claims"}}});
-        for (const Record& record : read_record_list(kept.has("records") ? kept["records"] : Json::array())) {
-            if (job.cluster.has(record.host) && !job.cluster.is(record.host, Standing::in_run))
-                job.cluster.host(record.host).records["check"] = record;
-        }
-    }
-    for (const auto& name : outside) {
-        const Json interfaces = job.host_variable(name, "infiniband_ipoib_interfaces");
-        job.cluster.host(name).records["inventory"] = as_record({name, planned_addresses(interfaces), {}, {}});
+// Gives the hosts outside the run what the manager host remembers of them.
+void recall_outside_claims(Job& job) {
+    for (const Record& record : remembered_claims(job)) {
+        if (job.cluster.has(record.host) && !job.cluster.is(record.host, Standing::in_run))
+            job.cluster.host(record.host).records["check"] = record;
     }
 }
 
@@ -68,7 +59,7 @@ Strings hosts_to_read(Job& job) {
     // A burn in band spares these hosts by their GUIDs, since they may have no name on the fabric.
     const bool burns_in_band = job.settings.runs("firmware") && job.variables().is_on("infiniband_in_band_adapters");
     if (outside.empty() || !(compares_claims(job) || burns_in_band)) return {};
-    recall_outside_claims(job, outside);
+    recall_outside_claims(job);
     auto claims = claims_in_run(job);
     for (const auto& name : outside) {
         if (const Record* kept = job.cluster.host(name).find("check"))
@@ -98,6 +89,11 @@ bool compares_claims(Job& job) {
     });
 }
 
+std::vector<Record> remembered_claims(Job& job) {
+    if (!job.state.uses_manager) return {};
+    return records_in(job.caller.on_manager({"ib_record", {{"scope", "claims"}}}));
+}
+
 void order_outside_reads(Job& job) {
     Strings names = hosts_to_read(job);
     // A scan needs their ports, to tell them from strangers.
@@ -121,7 +117,7 @@ void refuse_duplicates(Job& job) {
     if (!compares_claims(job)) return;
     auto claims = claims_in_run(job);
     std::vector<Claims> outside;
-    for (const auto& name : hosts_outside(job)) outside.push_back(claims_outside(job.cluster.host(name)));
+    for (const auto& name : hosts_outside(job)) outside.push_back(claims_outside(job, job.cluster.host(name)));
     // What only hosts outside the run share is not this run's fault.
     std::set<std::string> inside;
     for (const Claims& own : claims) {

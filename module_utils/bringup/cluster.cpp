@@ -96,6 +96,12 @@ bool ClusterHost::has_infiniband() const {
     return !part_of(facts, "infiniband_cards").empty();
 }
 
+bool ClusterHost::wants_infiniband() const {
+    return has_infiniband() || std::ranges::any_of(variables["infiniband_port_protocols"], [](const Json& item) {
+               return !item.is_object() || !lower(trim(plain_text(item.value("protocol", Json())))).starts_with("eth");
+           });
+}
+
 Claims ClusterHost::claims() const {
     Claims all{name, dry_run["ib_ipoib"].texts("addresses"), infiniband_guids(), dry_run["ib_sriov"].texts("guids")};
     if (dry_run.has("ib_ipoib")) return all;

@@ -68,6 +68,8 @@ struct ClusterHost {
     Strings lost_links(const CanaryPorts& had) const;
     // Also a card that has no driver yet.
     bool has_infiniband() const;
+    // Or is asked to switch a port to it. No other host gets a driver, a burn or a reboot.
+    bool wants_infiniband() const;
     // What it has, or is about to get.
     Claims claims() const;
     std::vector<InterfaceRow> interfaces() const;

@@ -1,6 +1,6 @@
 #include "bringup/disruption.h"
 
-#include "bringup/host_index.h"
+#include "bringup/fabric_evidence.h"
 #include "bringup/stage.h"
 
 namespace ibkit::bringup {
@@ -18,48 +18,6 @@ Strings stages_of_run(Job& job) {
     }
     return stages;
 }
-
-// What the fabric's records say against hosts.
-class FabricEvidence {
-  public:
-    explicit FabricEvidence(Job& job) {
-        const ClusterHost& fabric = job.cluster.fabric();
-        if (std::ranges::all_of(fabric.records, [](const auto& entry) { return entry.first == "scope"; })) return;
-        const HostIndex index(job.cluster);
-        for (const auto& [stage, record] : fabric.records) {
-            // The last scan has all that the earlier ones found and that still holds.
-            if (stage != "master" && (stage != "discover" || fabric.find("health") == nullptr)) take(record, index);
-        }
-    }
-
-    bool clears(const std::string& host, bool must_be_measured) const {
-        return !clears_nobody_ && !blamed_.contains(host) && (measured_.contains(host) || !must_be_measured);
-    }
-
-  private:
-    void take(const Record& record, const HostIndex& index) {
-        for (const Finding& finding : record.data.findings) {
-            if (finding.severity != Severity::error) continue;
-            blamed_.merge(index.find(finding.location.host));
-            for (const FabricEnd& end : finding.location.ends) blamed_.merge(index.find_label(end.node));
-        }
-        for (const VersionRow& row : record.data.versions) {
-            for (const auto& host : row.status == VersionStatus::failed ? row.cuts : Strings())
-                blamed_.merge(index.find_label(host));
-        }
-        for (const MeasuredPort& port : record.data.ports)
-            (port.status == MeasuredStatus::good ? measured_ : blamed_).insert(port.port.host);
-        // ClusterKit's findings do not all have a host, and it has no verdict on a port.
-        for (const MeasuredPair& pair : record.data.pairs) {
-            if (record.stage != "clusterkit" || pair.ok) continue;
-            for (const HostPort* end : {&pair.server, &pair.client}) blamed_.merge(index.find(end->host));
-        }
-        clears_nobody_ |= (record.stage == "health" && !record.ok()) || (record.data.stopped && record.data.disturbed);
-    }
-
-    std::set<std::string> blamed_, measured_;
-    bool clears_nobody_ = false;
-};
 
 // A host that an earlier run left drained must also pass the stages of that run, such as the measurements that blamed
 // it.
@@ -126,13 +84,12 @@ void fail_unless_drained(Job& job, ClusterHost& host, const Replies& replies) {
 void order_resumes(Job& job, const Strings& hosts) {
     if (job.settings.check_mode || (job.settings.report_follows() && job.is_halted())) return;
     const Strings stages = stages_of_run(job);
-    const FabricEvidence evidence(job);
+    const FabricEvidence evidence(job, stages);
     for (const auto& name : hosts) {
         const ClusterHost& host = job.cluster.host(name);
         if (host.drain != Drain::drained || may_disturb(job, host) != Clearance::go) continue;
         if (!host.variables.is_on("infiniband_resume_tasks") || !passed_its_stages(host, stages)) continue;
-        if (evidence.clears(name, has_item(stages, "verify")))
-            job.order(name, {{"resume", {{drain_note(job, host, Drain::none)}}}});
+        if (evidence.clears(name)) job.order(name, {{"resume", {{drain_note(job, host, Drain::none)}}}});
     }
 }
 

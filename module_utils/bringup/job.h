@@ -16,6 +16,7 @@ struct JobSettings {
     bool leaves_adapters = false;
     bool is_partial = false;   // --limit leaves out a part of the cluster
     bool is_narrowed = false;  // the inventory has hosts outside the run, which may be on the fabric
+    bool is_subset = false;    // infiniband_hosts leaves out hosts that would otherwise be the cluster's
     bool skips_report = false;
     std::string working_folder = {};
     std::string report_folder = {};  // a partial run has its own, so that it replaces nothing of the whole cluster's
@@ -33,6 +34,7 @@ struct JobSettings {
     }
     bool may_be_sliced() const { return playbook == "prepare" || playbook == "configure"; }
     bool runs(const std::string& stage) const { return has_item(stages, stage); }
+    bool reboots_unprepared() const { return runs("reboot") && has_item(skipped_stages, "prepare"); }
 };
 
 // Hosts that change one batch after the other.

@@ -1,7 +1,9 @@
 // What infiniband_maintenance names.
 #include <functional>
 
+#include "bringup/claims.h"
 #include "bringup/host_index.h"
+#include "bringup/run_records.h"
 #include "bringup/scan.h"
 #include "bringup/scope.h"
 #include "fabric/device_names.h"
@@ -12,7 +14,7 @@ namespace {
 
 void set_aside(Job& job, const std::set<std::string>& hosts) {
     for (const auto& host : hosts) {
-        job.settings.maintenance.push_back(host);
+        add_once(job.settings.maintenance, host);
         if (job.cluster.is(host, Standing::in_run)) job.cluster.member(host).standing = Standing::maintenance;
     }
 }
@@ -24,16 +26,50 @@ bool is_all_known(const std::string& name, const std::function<bool(const std::s
            std::ranges::all_of(parts, is_host);
 }
 
-// A switch in maintenance may stay off for longer than the last scan remembers it, so the manager host notes the names.
-void strike_out_names_seen_before(Job& job, const Strings& given) {
-    Strings& names = job.state.unplaced_maintenance;
-    const ModuleResult kept = job.caller.on_manager({"ib_record", {{"scope", "maintenance"}}});
-    for (const Record& note : read_record_list(kept.has("records") ? kept["records"] : Json::array()))
-        std::erase(names, note.host);
-    if (!names.empty()) return;
+// The names that have matched, each with the GUIDs of the adapters that it means.
+using Matches = std::map<std::string, Strings>;
+
+void add_matches(Matches& matches, const Strings& names, const ModuleResult& scan) {
+    if (!scan.has("unmatched_maintenance")) return;
+    const Strings unmatched = scan.texts("unmatched_maintenance");
+    for (const auto& name : names) {
+        if (has_item(unmatched, name)) continue;
+        Strings& guids = matches[name];
+        for (const auto& guid : scan["maintenance_guids"].value(name, Strings())) add_once(guids, guid);
+    }
+}
+
+// A device in maintenance may stay off for longer than the last scan remembers it, so the manager host notes the names.
+void add_noted_matches(Job& job, Matches& matches) {
+    const Strings& names = job.state.unplaced_maintenance;
+    for (const Record& note : records_in(job.caller.on_manager({"ib_record", {{"scope", "maintenance"}}}))) {
+        if (has_item(names, note.host) && matches[note.host].empty()) matches[note.host] = note.data.port_guids;
+    }
+    if (matches.size() < names.size()) return;
     std::vector<Record> notes;
-    for (const auto& name : given) notes.push_back({"", "maintenance", name});
+    for (const auto& [name, guids] : matches)
+        notes.push_back({"", "maintenance", name, RecordStatus::ok, "", {.port_guids = guids}});
     job.caller.on_manager({"ib_record", {{"scope", "maintenance"}, {"records", as_json(notes)}, {"read", false}}});
+}
+
+// A node name map, or a description from before a host was renamed, gives an adapter a name that is not its host's.
+void set_aside_hosts_of_adapters(Job& job, const Matches& matches) {
+    if (std::ranges::all_of(matches, [](const auto& match) { return match.second.empty(); })) return;
+    HostIndex index(job.cluster);
+    // A host that is switched off cannot tell its GUIDs.
+    for (const Record& remembered : remembered_claims(job)) {
+        if (!job.cluster.has(remembered.host) || job.cluster.host(remembered.host).was_read()) continue;
+        for (const auto& guid : remembered.data.port_guids) index.add(guid, remembered.host);
+    }
+    std::set<std::string> hosts;
+    for (const auto& match : matches) {
+        for (const auto& guid : match.second) hosts.merge(index.find(guid));
+    }
+    set_aside(job, hosts);
+    if (!hosts.contains(job.state.manager)) return;
+    choose_manager(job);
+    job.state.uploads.clear();
+    job.state.uses_manager &= !job.state.manager.empty();
 }
 
 }  // namespace
@@ -67,22 +103,18 @@ void match_maintenance_with_read_hosts(Job& job) {
 }
 
 void find_maintenance_on_fabric(Job& job) {
-    Strings& names = job.state.unplaced_maintenance;
+    Strings names = job.state.unplaced_maintenance;
     if (names.empty()) return;
-    const Strings given = names;
-    const auto strike_out = [&](const ModuleResult& found) {
-        if (found.has("unmatched_maintenance")) names = found.texts("unmatched_maintenance");
-    };
+    Matches matches;
     if (const Json plan = plan_as_source(job); !plan.is_null())
-        strike_out(job.caller.on_controller({"ib_fabric", plan, true}));
+        add_matches(matches, names, job.caller.on_controller({"ib_fabric", plan, true}));
     if (job.state.uses_manager && job.variables().is_on("infiniband_scan_fabric")) {
         // What is in maintenance may be switched off, so the last scan counts too.
-        for (const Scan kind : {Scan::names, Scan::last_names}) {
-            if (!names.empty()) strike_out(scan_fabric(job, kind));
-        }
-        strike_out_names_seen_before(job, given);
+        for (const Scan kind : {Scan::names, Scan::last_names}) add_matches(matches, names, scan_fabric(job, kind));
+        add_noted_matches(job, matches);
     }
-    if (names.empty()) return;
+    std::erase_if(names, [&](const std::string& name) { return matches.contains(name); });
+    if (names.empty()) return set_aside_hosts_of_adapters(job, matches);
     throw Error("infiniband_maintenance names ", some_of(names),
                 ", but nothing in the inventory, in the cabling plan or ",
                 "on the fabric goes by that. Correct the name, since what it was meant for would not be spared.");

@@ -20,17 +20,19 @@ std::string name_of_new_run() {
     return cat(text.data(), cat(1'000'000 + micro).substr(1), "Z");
 }
 
-std::vector<Record> records_in(const ModuleResult& result) {
-    return result.has("records") ? read_record_list(result["records"]) : std::vector<Record>();
-}
-
 const char* scope_on_manager(const Job& job) { return job.settings.is_partial ? "partial" : "run"; }
 
-// Only the addresses that the hosts' checks expect outlast a run, until the stage configure gives them anew.
+// The addresses that the hosts' checks expect outlast a run, until the stage configure gives them anew.
 void forget_earlier_run(Job& job, ClusterHost& host) {
     const auto interfaces = host.interfaces();
+    auto prepared = host.records.extract("prepare");
     host.records.clear();
     host.run = job.state.run;
+    // Tags must not lift the hold that a failed burn has on reboots and on the fabric's firmware.
+    const bool goes_on = job.settings.runs("reboot") || job.settings.runs("firmware");
+    if (prepared && prepared.mapped().status == RecordStatus::failed && goes_on &&
+        has_item(job.settings.skipped_stages, "prepare"))
+        host.records.insert(std::move(prepared)).position->second.run = host.run;
     if (!interfaces.empty() && !job.settings.runs("configure") && job.settings.playbook != "check")
         host.records["interfaces"] = {host.run,         "interfaces", host.name,
                                       RecordStatus::ok, "",           {.interfaces = interfaces}};
@@ -50,6 +52,17 @@ void require_earlier_stages(const Job& job, ClusterHost& host) {
         }
         if (is_own) return;
     }
+}
+
+// A stage that tags left out of the run may have run by itself since.
+void forget_skips_made_up_for(Job& job) {
+    Record* scope = job.cluster.fabric().find("scope");
+    const auto hosts = job.cluster.in_run();
+    if (scope == nullptr || hosts.empty()) return;
+    std::erase_if(scope->data.skipped_stages, [&](const std::string& stage) {
+        const auto has_record = [&](const ClusterHost* holder) { return holder->find(stage) != nullptr; };
+        return has_record(&job.cluster.fabric()) || std::ranges::all_of(hosts, has_record);
+    });
 }
 
 void continue_run(Job& job, const std::vector<Record>& kept, const Handed& handed) {
@@ -84,7 +97,7 @@ void continue_run(Job& job, const std::vector<Record>& kept, const Handed& hande
         if (holder != nullptr && (stored == nullptr || stored->status != failure.status))
             holder->records[failure.stage] = failure;
     }
-    if (!job.settings.in_workflow) return;
+    if (!job.settings.in_workflow) return forget_skips_made_up_for(job);
     job.state.scan_guid = handed.scan_guid;
     for (ClusterHost* host : job.cluster.in_run()) {
         if (host->was_read()) require_earlier_stages(job, *host);
@@ -92,6 +105,10 @@ void continue_run(Job& job, const std::vector<Record>& kept, const Handed& hande
 }
 
 }  // namespace
+
+std::vector<Record> records_in(const ModuleResult& result) {
+    return result.has("records") ? read_record_list(result["records"]) : std::vector<Record>();
+}
 
 // It is JSON text, since ansible-core 2.19 and later would read AWX's strings anew: as times, numbers or nothing.
 Handed read_handed(Job& job) {
@@ -101,6 +118,7 @@ Handed read_handed(Job& job) {
         const Json part = text.is_object() ? text : object_in(plain_text(text), "An artifact");
         handed.run = part.value("name", handed.run);
         handed.inventory_size = part.value("hosts", handed.inventory_size);
+        handed.maintenance = part.value("maintenance", handed.maintenance);
         handed.scan_guid = part.value("scan_guid", handed.scan_guid);
         std::ranges::move(read_record_list(part.value("failures", Json::array())), std::back_inserter(handed.failures));
     }
@@ -111,8 +129,9 @@ Json hand_on(Job& job) {
     Json artifacts = Json::object();
     if (!job.settings.in_workflow || job.settings.check_mode) return artifacts;
     if (job.settings.starts_a_run())
-        artifacts[cat(kHandedPrefix, "run")] =
-            to_text({{"name", job.state.run}, {"hosts", job.settings.inventory_size}});
+        artifacts[cat(kHandedPrefix, "run")] = to_text({{"name", job.state.run},
+                                                        {"hosts", job.settings.inventory_size},
+                                                        {"maintenance", job.cluster.names(Standing::maintenance)}});
     std::vector<Record> failures;
     for (const Record& record : all_records(job)) {
         const bool is_own = record.host.empty() || job.settings.runs(record.stage);

@@ -6,11 +6,15 @@
 // cannot keep travels in the workflow's artifacts.
 namespace ibkit::bringup {
 
+// Of a result of ib_record.
+std::vector<Record> records_in(const ModuleResult& result);
+
 // What the workflow's earlier jobs have handed on.
 struct Handed {
     std::string run = {};
     size_t inventory_size = 0;
     std::string scan_guid = {};
+    Strings maintenance = {};  // hosts, some of which only the first job's scan could tell
     std::vector<Record> failures = {};
 };
 Handed read_handed(Job& job);

@@ -32,12 +32,6 @@ bool is_wanted(Strings own, const Json& tags) {
     return std::ranges::any_of(tags.at("wanted"), names_it) && std::ranges::none_of(tags.at("unwanted"), names_it);
 }
 
-bool asks_for_infiniband_port(const ClusterHost& host) {
-    return std::ranges::any_of(host.variables["infiniband_port_protocols"], [](const Json& item) {
-        return !item.is_object() || !lower(trim(plain_text(item.value("protocol", Json())))).starts_with("eth");
-    });
-}
-
 // What expects InfiniBand of a host. A card in Ethernet mode is taken to be so on purpose.
 std::string expectation_of(const Job& job, const ClusterHost& host, const std::set<std::string>& infiniband_group) {
     for (const char* name :
@@ -69,6 +63,8 @@ void choose_hosts(Job& job, const Json& inventory) {
     settings.inventory_size = groups.at("all").size();
     settings.is_partial = !job.cluster.names(Standing::outside_limit).empty();
     settings.is_narrowed = settings.is_partial || job.cluster.members().size() < settings.inventory_size;
+    settings.is_subset = !std::ranges::all_of(groups.at(groups.contains("infiniband") ? "infiniband" : "all"),
+                                              [&](const Json& name) { return job.cluster.has(plain_text(name)); });
 }
 
 void choose_stages(Job& job, const Json& tags) {
@@ -96,9 +92,12 @@ void refuse_part_of_cluster(const Job& job, size_t began_with) {
 
 void leave_out_hosts_without_infiniband(Job& job) {
     const std::set<std::string> group(job.settings.infiniband_group.begin(), job.settings.infiniband_group.end());
-    for (ClusterHost* host : job.cluster.in_run()) {
-        if (!host->objection.empty() || !host->was_read() || host->has_infiniband()) continue;
-        if (asks_for_infiniband_port(*host) || host->variables.is_on("infiniband_perftest_devices")) continue;
+    const auto hosts = job.cluster.in_run();
+    const bool may_be_roce = std::ranges::none_of(hosts, &ClusterHost::has_infiniband);
+    for (ClusterHost* host : hosts) {
+        if (!host->objection.empty() || !host->was_read() || host->wants_infiniband()) continue;
+        host->reboot_reasons.clear();
+        if (may_be_roce && host->variables.is_on("infiniband_perftest_devices")) continue;  // to be measured
         if (const std::string expectation = expectation_of(job, *host, group); !expectation.empty()) {
             host->objection =
                 cat("It has no InfiniBand port, but ", expectation, ". Check its card, switch a port with ",

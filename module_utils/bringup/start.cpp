@@ -62,11 +62,13 @@ void start_job(Job& job) {
     refuse_misspelt_variables(declarations, set.texts("names"));
     settings.leaves_adapters = job.variables().is_on("infiniband_stage_leave_adapters");
     choose_stages(job, inventory.at("tags"));
-    refuse_part_of_cluster(job, read_handed(job).inventory_size);
+    const Handed handed = read_handed(job);
+    refuse_part_of_cluster(job, handed.inventory_size);
     fail_limit(job.variables()["pass_fail_criteria"], "");
 
     Json maintenance = set["maintenance"];
     maintenance.push_back(job.variables()["infiniband_maintenance"]);
+    maintenance.push_back(handed.maintenance);
     for (const char* name : {"infiniband_fabric_options", "infiniband_rollout_options"}) {
         if (job.variables()[name].contains("maintenance")) maintenance.push_back(job.variables()[name]["maintenance"]);
     }
@@ -148,10 +150,12 @@ void join_and_try(Job& job) {
 
     const Order common = dry_run_order(job);
     for (const ClusterHost* host : job.cluster.in_run()) {
-        if (common.empty() || !host->was_read() || !host->objection.empty()) continue;
+        if (!host->was_read() || !host->objection.empty() || !host->wants_infiniband()) continue;
         Order order = common;
         if (job.settings.runs("prepare")) add_software_flags(job, *host, order);
-        job.order(host->name, order);
+        if (job.settings.reboots_unprepared() && !host->reboot_reasons.empty())
+            order.insert({{"ib_ofed", {}}, {"ib_hca_fw", {}}});
+        if (!order.empty()) job.order(host->name, order);
     }
 }
 

@@ -19,7 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHost, name, variables, facts, dry_run,
                                    disturbed, rebooted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cluster::Member, name, standing, is_lost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobSettings, playbook, stages, skipped_stages, check_mode, in_workflow,
-                                   leaves_adapters, is_partial, is_narrowed, skips_report, working_folder,
+                                   leaves_adapters, is_partial, is_narrowed, is_subset, skips_report, working_folder,
                                    report_folder, subnet_managers, host_manager, infiniband_group, has_manager_group,
                                    inventory_size, maintenance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostRollout, batches, canaries, started, burning, failed_burns, stop)

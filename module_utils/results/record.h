@@ -83,7 +83,7 @@ struct RecordData {
     std::vector<NotChecked> not_checked = {};
     std::optional<InstalledVersions> installed = {};
     bool stopped = false;            // a rollout's failures have stopped the run
-    bool disturbed = false;          // the stage firmware wrote to the fabric's devices
+    bool disturbed = false;          // the stage firmware wrote to the fabric's devices, or ClusterKit started
     bool adapters_left = false;      // a sliced job left the host's cards to a later job
     bool protocols_pending = false;  // a port's new protocol waits for a reboot
     // By canary: the ports that it had up. A host that waits for them keeps this, since a lost canary cannot.

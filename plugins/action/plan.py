@@ -61,10 +61,11 @@ class ActionModule(WithProgress):
 
     def _call_variable_names(self, hosts: list[str]) -> Result:
         """Also the values of infiniband_maintenance, which must hold whichever host's variable it is."""
-        each = [self._variables["hostvars"][host] for host in hosts]
+        each = {host: self._variables["hostvars"][host] for host in self._variables["groups"]["all"]}
+        in_cluster = [self._variables, *(each[host] for host in hosts if host in each)]
         return {
-            "names": sorted({name for host in (self._variables, *each) for name in host if "_" in name}),
-            "maintenance": inventory.values_among(each, "infiniband_maintenance"),
+            "names": sorted({name for host in in_cluster for name in host if "_" in name}),
+            "maintenance": inventory.values_among(each.values(), "infiniband_maintenance"),
         }
 
     def _call_inventory(self) -> Result:

@@ -59,6 +59,20 @@ def test_hosts_in_maintenance_or_without_infiniband_are_not_touched(ansible, sta
     assert (report(ansible)["verdict"], report(ansible)["host_names"]) == ("pass", ["node01", "node02"])
 
 
+def test_maintenance_holds_under_a_name_of_the_name_map_that_is_set_outside_the_cluster(ansible, start_cluster):
+    cluster = start_cluster(*nodes(3), fabric=True)
+    guid = cluster.hosts["node02"].read("/sys/class/infiniband/mlx5_0/node_guid").strip().replace(":", "")
+    (ansible.folder / "names").write_text(f'0x{guid} "rack7-u12"\n')
+    cluster.hosts["node01"].run("apt-get update && apt-get install --yes infiniband-diags")
+    variables = {**INBOX, "infiniband_hosts": "all:!node03", "infiniband_node_name_map": "names"}
+    outside = {"node03": {"infiniband_maintenance": "rack7-u12"}}
+
+    run = ansible.play(cluster, "ibkit.infiniband.prepare", variables={**LAB, **variables}, host_variables=outside)
+
+    assert [host.hardware()["cards"][CARD]["burns"] for host in cluster.hosts.values()] == [1, 0, 0]
+    assert run.says("hosts in maintenance: node02.")
+
+
 def test_a_host_is_drained_before_its_driver_and_resumed_last_if_it_passed_and_we_drained_it(ansible, start_cluster):
     cluster = start_cluster(*nodes(4))
     cluster.hosts["node03"].change_card(CARD, bandwidth_gbps=90)

@@ -118,7 +118,8 @@ void take_firmware_step(Job& job) {
     std::ranges::copy(read_versions(result.json), std::back_inserter(data.versions));
     std::ranges::copy(read_changes(result.json), std::back_inserter(data.changes));
     std::ranges::copy(read_findings(result.json), std::back_inserter(data.findings));
-    data.disturbed |= result.changed() && !job.settings.check_mode;
+    // A module that did not answer, as over a lost connection, may have got anywhere.
+    data.disturbed |= (result.changed() || (result.failed() && !result.has("changed"))) && !job.settings.check_mode;
     if (result.has("msg")) return stop_flow(job, cat(step.title, " stopped the flow. ", result.message()));
     for (const auto& error : result.texts("configuration_errors"))
         data.findings.push_back({"switch_commands", Severity::error, error});

@@ -55,13 +55,17 @@ Strings names_and_guids(Job& job, const Strings& hosts) {
     return all;
 }
 
+bool burns_all_in_band(const Variables& variables) {
+    return has_item({"true", "yes", "all"}, lower(variables.text("infiniband_in_band_adapters")));
+}
+
 Call update_adapters(Job& job) {
     const Variables& variables = job.variables();
     Call call{"ib_hca_fw",
               variables.as_options({{"images", "infiniband_firmware_images"}, {"psid", "infiniband_firmware_psid"}})};
     call.options["in_band"] = true;
     Strings spared;
-    const bool means_all = has_item({"true", "yes", "all"}, lower(variables.text("infiniband_in_band_adapters")));
+    const bool means_all = burns_all_in_band(variables);
     // The cluster's hosts burn their own, and one outside the run is not this run's to change.
     for (const auto& member : job.cluster.members()) {
         if (means_all || member.standing != Standing::in_run) spared.push_back(member.name);
@@ -136,6 +140,9 @@ std::string provide_firmware_input(Job& job) {
         if (!missing.empty())
             return cat(step->asked_by, " is set, but not ", join(missing, " and "), ". Set that too.");
     }
+    if (job.settings.is_subset && burns_all_in_band(job.variables()))
+        return "infiniband_in_band_adapters is true, which would also burn the hosts that infiniband_hosts leaves out, "
+               "undrained. List the hosts to burn in band.";
     if (!job.state.uses_manager) return "No host of this run can reach the fabric's devices.";
     const ModuleResult sent =
         job.upload({"switch_fw_image_url", "iffu_image_url", "infiniband_mlnxos_ca_file", "infiniband_node_name_map"});

@@ -1,9 +1,17 @@
 #include "bringup/batches.h"
 #include "bringup/disruption.h"
 #include "bringup/stage.h"
+#include "results/module_results.h"
 
 namespace ibkit::bringup {
 namespace {
+
+bool has_update_to_install(const ClusterHost& host) {
+    const auto drivers = read_versions(host.dry_run["ib_ofed"].json);
+    const auto cards = read_card_rows(host.dry_run["ib_hca_fw"].json);
+    return std::ranges::count(drivers, VersionStatus::planned, &VersionRow::status) > 0 ||
+           std::ranges::count(cards, CardStatus::outdated, &CardRow::status) > 0;
+}
 
 void plan_reboots(Job& job) {
     Strings due;
@@ -17,6 +25,12 @@ void plan_reboots(Job& job) {
         if (!host->awaited.empty() && !host->variables.is_on("infiniband_replace_canary")) {
             job.fail(*host,
                      cat("It waits for the canary ", host->awaited.begin()->first, ". Run the stage prepare first."));
+            continue;
+        }
+        if (job.settings.reboots_unprepared() && has_update_to_install(*host)) {
+            job.fail(*host,
+                     "Its driver or its cards would be updated after the reboot, but tags leave out the stage prepare. "
+                     "Run that first.");
             continue;
         }
         due.push_back(host->name);

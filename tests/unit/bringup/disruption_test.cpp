@@ -145,6 +145,53 @@ TEST(Resume, IsForNobodyIfTheLastScanFails) {
     EXPECT_EQ(left_drained(site), Strings({"n1", "n2"}));
 }
 
+TEST(Resume, IsForNobodyIfTheLastScanIsMissingOrItsErrorsAreCutShort) {
+    Site site(2);
+    site.lost_jobs = {"health"};
+    site.run_workflow();
+    EXPECT_EQ(left_drained(site), Strings({"n1", "n2"}));
+
+    for (const std::string last : {"warning", "error"}) {
+        const Json finding{{"check", "link_missing"}, {"severity", last}, {"message", "text"}};
+        site.outcomes["ib_fabric"] = {{"verdict", "fail"},
+                                      {"master", {{"name", "leaf"}, {"guid", "0x1"}, {"priority", 1}}},
+                                      {"finding_count", 2},
+                                      {"findings", Json::array({finding})}};
+        site.play("bringup");
+        EXPECT_EQ(left_drained(site).size(), last == "error" ? 2 : 0);
+    }
+}
+
+TEST(Resume, IsNotForTheHostsOfAClusterKitThatLeftNoVerdictOnThem) {
+    Site site(3);
+    site.variables["clusterkit_hostname"] = "n[2-3]";
+    site.lost_jobs = {"clusterkit"};
+    site.run_workflow();
+    EXPECT_EQ(left_drained(site), Strings({"n2", "n3"}));
+
+    const Json failed_test{{"check", "test_failed"}, {"severity", "error"}, {"message", "mpirun failed"}};
+    for (const Json& result : {Json{{"failed", true}, {"msg", "It timed out."}},
+                               Json{{"verdict", "fail"}, {"findings", Json::array({failed_test})}}}) {
+        site.outcomes["ib_clusterkit"] = result;
+        site.play("bringup");
+        EXPECT_EQ(left_drained(site), Strings({"n2", "n3"})) << result;
+    }
+}
+
+TEST(Resume, IsForNobodyAfterARolloutWhoseEndWasNotSeen) {
+    Site site(2);
+    ask_for_switch_firmware(site);
+    site.scan_fails = true;
+    site.play("firmware");
+    EXPECT_EQ(site.log, Strings({"n1 drain", "n2 drain", "leaf restart"}));
+
+    site.scan_fails = false;
+    ask_for_switch_firmware(site);
+    site.outcomes["ib_switch_fw"] = {{"failed", true}, {"connection_lost", true}, {"msg", "Broken pipe"}};
+    site.play("firmware");
+    EXPECT_EQ(site.log, Strings({"n1 drain", "n2 drain"}));
+}
+
 TEST(Resume, IsForNobodyWhoWasNotChecked) {
     Site site(2);
     site.servers["n2"].old_driver = true;

@@ -79,6 +79,7 @@ TEST(Canary, ThatLostItsLinkHoldsUpLaterRunsUntilItIsCuredOrReplaced) {
     EXPECT_TRUE(site.log.empty() &&
                 mentions(site.output, {"The canary n2 was not seen healthy", "still lacks a link"}));
     site.servers["n3"].needs_reboot = true;
+    site.servers["n3"].files["host"].clear();  // as after a Ctrl-C
     site.tags = {"reboot"};
     site.play("bringup");
     EXPECT_TRUE(site.log.empty() && mentions(site.output, {"It waits for the canary n2"}));
@@ -192,6 +193,18 @@ TEST(Firmware, InBandBurnsSpareTheClustersHostsAlsoOutsideTheLimit) {
     EXPECT_EQ(site.options["ib_hca_fw"]["maintenance"].get<Names>(),
               Names({"n1", "n2", site.servers["n1"].guid, site.servers["n2"].guid}));
     EXPECT_EQ(site.options["ib_hca_fw"]["device"], "mlx5_3");
+}
+
+TEST(Firmware, AllInBandIsRefusedIfTheClusterIsNarrowedByHand) {
+    Site site(3);
+    site.cluster = {"n1", "n2"};
+    site.variables["infiniband_in_band_adapters"] = true;
+    site.play("firmware");
+    EXPECT_FALSE(site.options.contains("ib_hca_fw"));
+    EXPECT_TRUE(site.failed && mentions(site.output, {"that infiniband_hosts leaves out"}));
+    site.groups["infiniband"] = site.cluster;
+    site.play("firmware");
+    EXPECT_TRUE(site.options.contains("ib_hca_fw"));
 }
 
 TEST(Firmware, NoDeviceIsWrittenWithoutAMaster) {

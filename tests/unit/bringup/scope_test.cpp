@@ -65,6 +65,19 @@ TEST(Scope, AHostThatIsAskedToSwitchAPortToInfinibandIsServed) {
     EXPECT_EQ(site.done_to("n1"), "drain driver burn resume");
 }
 
+TEST(Scope, DevicesToMeasureGetNoHostWithoutInfinibandChanged) {
+    Site site(3);
+    outdated(site).variables["infiniband_perftest_devices"] = {"mlx5_0"};
+    site.servers["n3"].has_infiniband = false;
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n3"), "");
+
+    for (auto& [name, server] : outdated(site).servers) server.has_infiniband = false;
+    site.servers["n3"].needs_reboot = true;
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n3"), "check drain load resume");
+}
+
 TEST(Maintenance, NoPlaybookTouchesAHostInItHoweverItIsWritten) {
     const std::vector<Json> spellings{"n[3-4]", "n3, N4.example.com",        {"n3", "n4 mlx5_0"}, "n3 n4",
                                       "repair", {"n3", "0x0000000000000040"}};
@@ -119,10 +132,68 @@ TEST(Maintenance, AHostInItIsNoManagerOutsideTheLimitEither) {
     EXPECT_TRUE(!site.failed && site.servers["n1"].files.empty()) << site.output;
 }
 
+TEST(Maintenance, AnAdaptersNameOnTheFabricSparesItsHost) {
+    Site site(3);
+    outdated(site).variables["infiniband_maintenance"] = "rack7-u12";
+    site.on_the_fabric["rack7-u12"] = {site.servers["n3"].guid};
+    site.play("prepare");
+    EXPECT_EQ(site.done_to("n3"), "");
+    outdated(site).run_workflow();
+    EXPECT_EQ(site.done_to("n3"), "");
+    site.on_the_fabric.clear();  // its cable has been pulled since
+    outdated(site).play("bringup");
+    EXPECT_EQ(site.done_to("n3"), "");
+    EXPECT_TRUE(mentions(site.done_to("n2"), {"burn"}));
+    EXPECT_TRUE(mentions(site.output, {"hosts in maintenance: n3."}));
+}
+
+TEST(Maintenance, AManagerHostThatTheScanShowsToBeInItGivesWay) {
+    Site site(3);
+    outdated(site).variables["infiniband_maintenance"] = "rack7-u12";
+    site.on_the_fabric["rack7-u12"] = {site.servers["n1"].guid};
+    site.play("bringup");
+    EXPECT_EQ(site.done_to("n1"), "");
+    EXPECT_FALSE(site.failed) << site.output;
+    EXPECT_FALSE(site.servers["n2"].files["run"].empty());
+}
+
+TEST(Maintenance, AHostThatIsSwitchedOffIsFoundByItsGuid) {
+    Site site(3);
+    site.play("bringup");
+    const std::string guid = site.servers["n3"].guid;
+    site.servers["n3"].is_unreachable = true;
+    site.variables["infiniband_maintenance"] = guid;
+    site.on_the_fabric[guid] = {guid};
+    site.play("health");
+    EXPECT_FALSE(site.failed) << site.output;
+    EXPECT_TRUE(mentions(site.output, {"hosts in maintenance: n3."}));
+}
+
+TEST(Maintenance, HoldsInAJobThatLacksTheHostWithTheVariable) {
+    Site site(3);
+    outdated(site).servers["n1"].variables["infiniband_maintenance"] = "n3";
+    site.run_workflow([&](const std::string& /*job*/) { site.servers["n1"].variables.clear(); });
+    EXPECT_EQ(site.done_to("n3"), "");
+}
+
+TEST(Maintenance, ClusterKitsOwnNamesForHostsMayMeanAny) {
+    Site site(3);
+    site.variables["clusterkit_hostname"] = "n[2-3]-ib";
+    site.play("clusterkit");
+    EXPECT_EQ(site.done_to("n3"), "drain clusterkit resume");
+    site.servers["n3"].drain_fails = true;
+    site.play("clusterkit");
+    EXPECT_EQ(site.done_to("n3"), "drain");
+    site.variables["infiniband_maintenance"] = "n3";
+    site.play("clusterkit");
+    EXPECT_EQ(site.log, Strings());
+    EXPECT_TRUE(mentions(site.output, {"n2-ib", "may not load"}));
+}
+
 TEST(Maintenance, ANameThatMatchesNothingIsRefusedBeforeAnythingChanges) {
     Site site(2);
     outdated(site).variables["infiniband_maintenance"] = {"leaf", "n22"};
-    site.on_the_fabric = {"leaf"};
+    site.on_the_fabric["leaf"] = {};
     site.play("bringup");
     EXPECT_TRUE(site.failed && site.log.empty());
     EXPECT_TRUE(mentions(site.record("", "input").message, {"names n22, but nothing"}));
@@ -224,6 +295,35 @@ TEST(Tags, WithoutRebootNotEvenACanaryReboots) {
     EXPECT_EQ(site.done_to("n2"), "drain driver burn check load resume");
     EXPECT_EQ(site.record("", "scope").data.skipped_stages, Strings{"reboot"});
     EXPECT_TRUE(mentions(site.output, {"n2 needs a reboot"}));
+}
+
+TEST(Tags, WithoutPrepareNoRebootLeadsToAnUpdateOrFollowsAFailedOne) {
+    Site site(3);
+    for (auto& entry : site.servers) entry.second.needs_reboot = true;
+    site.servers["n1"].old_firmware = site.servers["n1"].burn_fails = true;
+    site.variables["pass_fail_criteria"] = {{"hca_fw_update", {{"max_fail_percentage", 100}}}};
+    site.variables["infiniband_host_canary"] = false;
+    site.play("prepare");
+    site.servers["n1"].old_firmware = false;
+    site.servers["n2"].old_firmware = true;
+    site.tags = {"reboot"};
+    site.play("bringup");
+    EXPECT_EQ(site.log, Strings({"n3 drain", "n3 reboot", "n3 resume"}));
+    EXPECT_TRUE(mentions(site.output, {"The burn failed", "tags leave out the stage prepare"}));
+}
+
+TEST(Tags, AStageThatHasRunByItselfSinceIsNoLongerSkipped) {
+    Site site(2);
+    site.skip_tags = {"host_checks", "verify"};
+    site.play("bringup");
+    site.skip_tags.clear();
+    site.limit = {"n2"};
+    site.play("host_checks");
+    site.limit.clear();
+    site.play("verify");
+    site.play("report");
+    EXPECT_FALSE(site.failed) << site.output;
+    EXPECT_EQ(site.record("", "scope").data.skipped_stages, Strings{"host_checks"});
 }
 
 TEST(Tags, VerifyOnlyVerifiesAndTheNightlyCheckStillKnowsTheAddresses) {

@@ -231,7 +231,7 @@ void Site::run_workflow(const std::function<void(const std::string&)>& between) 
     for (const char* job : {"check", "prepare", "adapters", "reboot", "subnet_managers", "configure", "discover",
                             "firmware", "host_checks", "verify", "clusterkit", "health", "report"}) {
         variables["infiniband_stage_leave_adapters"] = std::string(job) == "prepare";
-        play(job);
+        if (!has_item(lost_jobs, job)) play(job);
         in_workflow_ = true;
         if (between) between(job);
     }

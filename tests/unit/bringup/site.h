@@ -33,9 +33,11 @@ class Site : public Caller {
     Json variables = Json::object(), groups = Json::object();
     Strings limit, tags{"all"}, skip_tags, cluster;
     bool check_mode = false;
-    std::string interrupted_at;  // the step before which the user presses Ctrl-C
-    Strings on_the_fabric;       // names that a scan finds
+    std::string interrupted_at;                    // the step before which the user presses Ctrl-C
+    std::map<std::string, Strings> on_the_fabric;  // the names that a scan finds, with their adapters' GUIDs
     bool old_switch = false, switch_fails = false, has_master = true, scan_fails = false;
+    std::map<std::string, Json> outcomes;  // by module: what it returns instead, unless it is a dry run
+    Strings lost_jobs;                     // that a workflow does not get to run
 
     void play(const std::string& playbook);
     // Each stage as a job of its own, with the artifacts handed on. `between` runs after each.

@@ -151,6 +151,7 @@ Json Site::report(const Json& given) {
 
 Json Site::run_module(const std::string& host, const Call& call) {
     const std::string module = words(call.label)[0];
+    if (outcomes.contains(module)) return outcomes.at(module);
     if (module == "ib_record") return keep_records(host, call.options);
     if (module == "ib_facts") return facts_of(host);
     if (module == "ib_host_check") {
@@ -166,13 +167,14 @@ Json Site::run_module(const std::string& host, const Call& call) {
         return {{"results", {1}}};
     }
     if (module != "ib_clusterkit") throw Error("No host has the module ", module);
-    for (const std::string loaded : call.options.at("hosts")) log.push_back(loaded + " clusterkit");
+    for (const std::string loaded : call.options.at("hosts")) log.push_back(split(loaded, '-')[0] + " clusterkit");
     return {{"verdict", "pass"}};
 }
 
 ModuleResult Site::make(const Call& call, bool on_manager) {
     const std::string& label = call.label;
     if (!call.dry) options[label] = call.options;
+    if (!call.dry && outcomes.contains(label)) return {outcomes.at(label)};
     if (label == "inventory") return {inventory()};
     if (label == "declarations") {
         static const Json declarations = Json::parse(
@@ -204,8 +206,9 @@ ModuleResult Site::make(const Call& call, bool on_manager) {
     if (label == "ib_fabric" && scan_fails) return {{{"failed", true}, {"msg", "No port has a link."}}};
     if (label == "ib_fabric") {
         Strings unmatched = call.options.at("maintenance");
-        std::erase_if(unmatched, [&](const auto& name) { return has_item(on_the_fabric, name); });
+        std::erase_if(unmatched, [&](const auto& name) { return on_the_fabric.contains(name); });
         Json scan{{"verdict", "pass"}, {"unmatched_maintenance", unmatched}, {"summary", {{"switches", 1}}}};
+        scan["maintenance_guids"] = on_the_fabric;
         if (has_master) scan["master"] = {{"name", "leaf"}, {"guid", "0x1"}, {"priority", 1}};
         return {scan};
     }

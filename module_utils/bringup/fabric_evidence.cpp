@@ -1,0 +1,68 @@
+#include "bringup/fabric_evidence.h"
+
+#include "bringup/host_index.h"
+#include "bringup/stages/clusterkit.h"
+
+namespace ibkit::bringup {
+namespace {
+
+std::set<std::string> blamed_in(const Record& record, const HostIndex& index) {
+    std::set<std::string> blamed;
+    for (const Finding& finding : record.data.findings) {
+        if (finding.severity != Severity::error) continue;
+        blamed.merge(index.find(finding.location.host));
+        for (const FabricEnd& end : finding.location.ends) blamed.merge(index.find_label(end.node));
+    }
+    for (const VersionRow& row : record.data.versions) {
+        for (const auto& host : row.status == VersionStatus::failed ? row.cuts : Strings())
+            blamed.merge(index.find_label(host));
+    }
+    for (const MeasuredPort& port : record.data.ports) {
+        if (port.status != MeasuredStatus::good) blamed.insert(port.port.host);
+    }
+    // ClusterKit's findings do not all have a host, and it has no verdict on a port.
+    for (const MeasuredPair& pair : record.data.pairs) {
+        if (record.stage != "clusterkit" || pair.ok) continue;
+        for (const HostPort* end : {&pair.server, &pair.client}) blamed.merge(index.find(end->host));
+    }
+    return blamed;
+}
+
+// The worst findings come first.
+bool lacks_errors(const RecordData& data) {
+    return data.finding_count > data.findings.size() && !data.findings.empty() &&
+           data.findings.back().severity == Severity::error;
+}
+
+bool leaves_blame_open(const Record* clusterkit, const HostIndex& index) {
+    if (clusterkit == nullptr) return true;
+    const RecordData& data = clusterkit->data;
+    return (!clusterkit->ok() && data.disturbed) || lacks_errors(data) ||
+           (has_error(data.findings) && blamed_in(*clusterkit, index).empty());
+}
+
+}  // namespace
+
+FabricEvidence::FabricEvidence(Job& job, const Strings& stages) : needs_measuring_(has_item(stages, "verify")) {
+    const ClusterHost& fabric = job.cluster.fabric();
+    const bool has_health = fabric.find("health") != nullptr;
+    clears_nobody_ = !has_health && has_item(stages, "health") && job.variables().is_on("infiniband_scan_fabric");
+    const bool runs_clusterkit = has_item(stages, "clusterkit");
+    // A batch of reboots must not cost as much as all hosts.
+    if (!runs_clusterkit && fabric.records.size() == fabric.records.count("scope")) return;
+
+    const HostIndex index(job.cluster);
+    for (const auto& [stage, record] : fabric.records) {
+        // The last scan has all that the earlier ones found and that still holds.
+        if (stage == "master" || (stage == "discover" && has_health)) continue;
+        blamed_.merge(blamed_in(record, index));
+        for (const MeasuredPort& port : record.data.ports) measured_.insert(port.port.host);
+        clears_nobody_ |=
+            is_scan(record) ? !record.ok() || lacks_errors(record.data) : record.data.stopped && record.data.disturbed;
+    }
+    if (runs_clusterkit && leaves_blame_open(fabric.find("clusterkit"), index)) {
+        for (const auto& host : hosts_loaded_by_clusterkit(job)) blamed_.insert(host);
+    }
+}
+
+}  // namespace ibkit::bringup
