@@ -26,20 +26,21 @@ MEMORY_MEGABYTES_LIMIT = 16
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/converged-run", description=__doc__)
-    parser.add_argument("--old-role", type=Path, required=True, metavar="PATH", help="a checkout of mila.infiniband")
-    parser.add_argument("--old", type=Path, metavar="PATH", help="an earlier checkout of ours, built, to measure too")
+    rival = parser.add_mutually_exclusive_group(required=True)
+    rival.add_argument("--old-role", type=Path, metavar="PATH", help="a checkout of mila.infiniband")
+    rival.add_argument("--old", type=Path, metavar="PATH", help="instead: an earlier checkout of ours, built")
     parser.add_argument("--hosts", type=positive, default=16, help="default: %(default)s")
     parser.add_argument("--runs", type=positive, default=5, help="measured runs of each role (default: %(default)s)")
     parser.add_argument("--forks", type=positive, default=5, help="default: %(default)s")
     parser.add_argument("--ansible-playbook", default="/usr/bin/ansible-playbook", help="default: %(default)s")
     arguments = parser.parse_args()
-    if not (arguments.old_role / "tasks/main.yml").is_file():
+    if arguments.old_role and not (arguments.old_role / "tasks/main.yml").is_file():
         parser.error(f"{arguments.old_role} is not a role: it has no tasks/main.yml")
     if not (BINARIES / "ib_facts").is_file():
         parser.error("the modules are not built: run scripts/build")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cluster is removed
     try:
-        targets = _benchmark(arguments)
+        targets = _benchmark(arguments) if arguments.old_role else _beside_earlier_checkout(arguments)
     except LabError as error:
         print(error, file=sys.stderr)
         return 1
@@ -58,16 +59,26 @@ def _benchmark(arguments: argparse.Namespace) -> list[Target]:
         progress(f"Taking them over with {OURS.title}")
         targets = _take_over(cluster, runner)
         costs |= {play: _measure(runner, play, arguments.runs) for play in (OURS, OURS_WITH_FACTS)}
-        if arguments.old:
-            earlier = Play("ibkit.infiniband, earlier checkout", ROLE, False, arguments.old.resolve())
-            runner.run(earlier)  # which replaces the programs that run at boot
-            costs[earlier] = _measure(runner, earlier, arguments.runs)
 
         version = run(arguments.ansible_playbook, "--version", env={"LC_ALL": "C.UTF-8"}).splitlines()[0]
         print(f"\n{arguments.hosts} hosts, {arguments.forks} forks, {os.cpu_count()} cores, {version}\n")
         _print_table(costs, costs[old])
         targets += _run_targets(costs[OURS], costs[old])
         return [*targets, *_size_targets(cluster.folder), _memory_target(cluster.hosts["node01"])]
+
+
+def _beside_earlier_checkout(arguments: argparse.Namespace) -> list[Target]:
+    """A cluster each, since each checkout replaces the other's programs that run at boot."""
+    plays = OURS, Play("ibkit.infiniband, earlier", ROLE, gather_facts=False, checkout=arguments.old.resolve())
+    specs = [HostSpec(f"node{number:02}") for number in range(1, arguments.hosts + 1)]
+    with Cluster(f"bench-{os.getpid()}", specs) as first, Cluster(f"earlier-{os.getpid()}", specs) as second:
+        runners = [Runner(cluster, arguments.ansible_playbook, arguments.forks) for cluster in (first, second)]
+        progress(f"Converging {arguments.hosts} hosts with each checkout, and measuring them in turn")
+        turns = [[runner.run(play) for runner, play in zip(runners, plays)] for _ in range(arguments.runs + 2)][2:]
+    if any(cost.changed for turn in turns for cost in turn):
+        raise LabError("A converged run changed a host.")
+    share = statistics.median(ours.seconds / earlier.seconds for ours, earlier in turns)
+    return [Target(f"a converged run takes {share:.2f} times the earlier checkout's time (at most 1)", share <= 1)]
 
 
 def _measure(runner: Runner, play: Play, runs: int) -> Cost:
