@@ -7,4 +7,4 @@
 # A skipped task costs the controller about as much as one that runs, so a settled host skips the rest as one.
 - name: Bring the host up to date
   ansible.builtin.include_tasks: converge.yml
-  when: not _infiniband_dry_run.settled or ansible_facts.infiniband.reboot_reasons | length > 0
+  when: not _infiniband_dry_run.settled or ansible_facts.infiniband.reboot_reasons != []
