@@ -74,7 +74,7 @@ def _beside_earlier_checkout(arguments: argparse.Namespace) -> list[Target]:
     with Cluster(f"bench-{os.getpid()}", specs) as first, Cluster(f"earlier-{os.getpid()}", specs) as second:
         runners = [Runner(cluster, arguments.ansible_playbook, arguments.forks) for cluster in (first, second)]
         progress(f"Converging {arguments.hosts} hosts with each checkout, and measuring them in turn")
-        turns = [[runner.run(play) for runner, play in zip(runners, plays)] for _ in range(arguments.runs + 2)][2:]
+        turns = [list(map(Runner.run, runners, plays)) for _ in range(arguments.runs + 2)][2:]
     if any(cost.changed for turn in turns for cost in turn):
         raise LabError("A converged run changed a host.")
     share = statistics.median(ours.seconds / earlier.seconds for ours, earlier in turns)
