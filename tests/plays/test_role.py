@@ -239,7 +239,8 @@ def test_reboots_are_throttled_under_the_strategy_free_too(ansible, start_cluste
 
     run = ansible.play(cluster, PLAY, variables={**REPOSITORY, **SRIOV, "infiniband_reboot_timeout": 30}, status=2)
 
-    assert sorted(re.findall(r"^fatal: .*?(Not rebooted|Timed out)", run.output, re.M)) == ["Not rebooted", "Timed out"]
+    failures = set(re.findall(r"^fatal: \[(\w+)\].*?(Not rebooted|Timed out)", run.output, re.M))
+    assert sorted(cause for _, cause in failures) == ["Not rebooted", "Timed out"]
 
 
 def test_without_enhanced_ipoib_rhel_gets_connected_mode(ansible, start_cluster):

@@ -157,8 +157,9 @@ def test_a_drain_that_loses_its_connection_still_ends_in_a_report(ansible, start
     (ansible.folder / "drain.yml").write_text(yaml.dump([{"ansible.builtin.raw": "true", "vars": lost}]))
     variables = {**NO_FABRIC, **INBOX, "infiniband_drain_tasks": str(ansible.folder / "drain.yml")}
 
-    run = ansible.play(cluster, BRINGUP, variables=variables, status=2)
+    run = ansible.play(cluster, BRINGUP, variables=variables, status=None)
 
+    assert run.status in (2, 4)  # which of the failure and the lost host counts depends on Ansible's release
     assert report(ansible)["verdict"] == "fail" and run.says("node02 was unreachable in the stage prepare")
     assert [host.hardware()["cards"][CARD]["burns"] for host in cluster.hosts.values()] == [0, 0]
 
