@@ -7,8 +7,19 @@ namespace ibkit {
 namespace {
 
 // What ib_fabric, ib_perf_plan and ib_clusterkit return beside the typed parts. The stage firmware has a summary too.
-constexpr std::array kDetails{"acknowledged_count",   "cleared_ports", "counts", "folder",   "managers", "pair_count",
-                              "partitions",           "rounds",        "route",  "schedule", "settings", "summary",
+constexpr std::array kDetails{"acknowledged_count",
+                              "cleared_ports",
+                              "counts",
+                              "folder",
+                              "managers",
+                              "pair_count",
+                              "partitions",
+                              "rounds",
+                              "route",
+                              "schedule",
+                              "settings",
+                              "summary",
+                              "maintenance_guids",
                               "unmatched_maintenance"};
 
 HostPort host_port_in(Fields& item) { return {item.text("host"), item.text("device"), item.whole_number("port")}; }
