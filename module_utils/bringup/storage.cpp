@@ -11,10 +11,8 @@ inline void from_json(const Json& json, Record& record) { record = read_record(j
 
 namespace ibkit::bringup {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variables, values)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariableTable, options)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleResults, json)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHost, name, variables, facts, dry_run, records, run, objection,
+// A wrapper of JSON gets no conversion of its own: other files have already asked the compiler whether it has one.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHost, name, variables.values, facts, dry_run.json, records, run, objection,
                                    is_unreachable, drain, has_drain_note, drained_for, awaited, noted, reboot_reasons,
                                    disturbed, rebooted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cluster::Member, name, standing, is_lost)
@@ -24,10 +22,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobSettings, playbook, stages, skipped_stages
                                    inventory_size, maintenance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostRollout, batches, canaries, started, burning, failed_burns, stop)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Play, step, hosts, serial, outside)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, settings, run_table, host_table, run, refusal, manager, uses_manager,
-                                   unplaced_maintenance, stage, ordering_step, ordered, play, rollout, canary_ports,
-                                   scan_guid, uploads, has_scanned, tried_steps, firmware_trials, drops_links,
-                                   has_routes, lacks_pairs, awaits_pairs, timetables, wants_counters, summary, fails)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, settings, run_table.options, host_table.options, run, refusal, manager,
+                                   uses_manager, unplaced_maintenance, stage, ordering_step, ordered, play, rollout,
+                                   canary_ports, scan_guid, uploads, has_scanned, tried_steps, firmware_trials,
+                                   drops_links, has_routes, lacks_pairs, awaits_pairs, timetables, wants_counters,
+                                   summary, fails)
 
 ClusterHost& Cluster::host(const std::string& name) {
     const auto [place, is_new] = loaded_.try_emplace(name, ClusterHost{name});

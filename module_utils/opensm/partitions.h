@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 
+#include "rdma/identifiers.h"
 #include "system/text.h"
 
 // Partitions as OpenSM's partitions.conf states them.
