@@ -335,7 +335,7 @@ def test_limits_are_options(fabric, tmp_path):
     assert [limit["growth"] for limit in own["limits"] if limit["counter"] == "link_downed"] == [2]
 
 
-def test_known_faults_and_hosts_in_maintenance_are_acknowledged(start_fabric, plan):
+def test_known_faults_and_hosts_in_maintenance_are_acknowledged(start_fabric, plan, tmp_path):
     wiring = small_tree()
     wiring.set_rate(("leaf01", 21), "1xHDR")
     fabric = start_fabric(wiring)
