@@ -148,6 +148,14 @@ class RecordReader {
         fault.pattern = lost ? what + "." : cat(what, ": ", replaced(record.message, record.host + ": ", ""));
     }
 
+    // A host may be blocked by a stage that is not among those which every run has.
+    static const Record& cause_of(const Record& record, const Stages& own, const Strings& stages) {
+        for (const auto& [stage, other] : record.status == RecordStatus::blocked ? own : Stages()) {
+            if (!other->ok() && other->status != RecordStatus::blocked && !has_item(stages, stage)) return *other;
+        }
+        return record;
+    }
+
     // A host is followed to the first stage that it did not get through. Later records are of an earlier attempt.
     void follow_host(const std::string& host, const Stages& own, const Strings& stages) {
         Stages reached;
@@ -160,7 +168,7 @@ class RecordReader {
             return record.ok();
         };
         bool finished = std::ranges::all_of(stages, [&](const std::string& stage) {
-            if (own.contains(stage)) return passes(*own.at(stage));
+            if (own.contains(stage)) return passes(cause_of(*own.at(stage), own, stages));
             if (!needs_record(stage)) return true;
             // A host that is lost takes with it the records that were not yet collected.
             for (const auto& later : stages) {

@@ -113,6 +113,13 @@ TEST_F(RunReport, ACardIsUpdatedByWhatWasDoneToItNotByTheWords) {
     EXPECT_EQ(report.versions.at(1).status, VersionStatus::current);
 }
 
+TEST_F(RunReport, NamesTheCauseIfAFurtherStageHasBlockedAHost) {
+    record("soak", "a") = {"1", "soak", "a", RecordStatus::failed, "It overheated."};
+    record("verify", "a").status = RecordStatus::blocked;
+    ASSERT_EQ(checks(), Strings{"stage_failed"});
+    EXPECT_EQ(built().findings[0].message, "a failed in the stage soak: It overheated.");
+}
+
 TEST_F(RunReport, StagesThatTagsLeftOutAreListedAndAreNoError) {
     drop({"reboot", "verify", "performance"});
     settings.required = {"firmware"};
