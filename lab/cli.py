@@ -16,7 +16,7 @@ from lab.kernel import command as kernel_command
 from lab.kernel import disk
 from lab.paths import CLUSTERS
 from lab.process import LabError
-from lab.spec import IMAGES, HostSpec
+from lab.spec import IMAGES, FabricSpec, HostSpec
 from lab.subnet.control import ClusterFabric
 
 
@@ -55,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("hosts", nargs="*", metavar="HOST[:IMAGE]")
     command.add_argument("--spec", type=Path, metavar="FILE", help="more hosts, as a JSON list of HostSpec fields")
     command.add_argument("--fabric", action="store_true", help="plug the hosts into a fat tree on ibsim")
+    command.add_argument("--rails", action="store_true", help="the same, with a leaf for each rail of the first subnet")
     command.set_defaults(action=_up)
 
     command = commands.add_parser("fabric", help="inspect or damage a cluster's fabric")
@@ -144,7 +145,8 @@ def _add_fabric_commands(parser: argparse.ArgumentParser) -> None:
     command = add("stop-manager", "kill that manager", lambda fabric, given: fabric.stop_manager(given.switch))
     command.add_argument("switch")
 
-    command = add("run", "run a tool such as sminfo at spine01", lambda fabric, given: fabric.run(*given.words))
+    command = add("run", "run a tool such as sminfo", lambda fabric, given: fabric.run(*given.words, host=given.at))
+    command.add_argument("--at", default="spine01", metavar="DEVICE", help="default: spine01")
     command.add_argument("words", nargs=argparse.REMAINDER)
 
 
@@ -160,7 +162,7 @@ def _up(arguments: argparse.Namespace) -> None:
         except (OSError, ValueError) as error:
             raise LabError(f"Cannot read {arguments.spec}: {error}") from error
         specs += map(HostSpec.from_mapping, described)
-    cluster = Cluster(arguments.name, specs, fabric=arguments.fabric)
+    cluster = Cluster(arguments.name, specs, fabric=FabricSpec(rails=True) if arguments.rails else arguments.fabric)
     cluster.up()
     print(cluster.inventory)
 

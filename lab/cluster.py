@@ -44,10 +44,18 @@ def _vendor_downloads(images: Iterable[image.Image]) -> list[Path]:
     return [bundles.trees(), *map(bundles.installers, {each.family for each in images})]
 
 
+def _one_for_each_subnet(fabric: bool | FabricSpec | Sequence[FabricSpec]) -> Sequence[FabricSpec]:
+    if isinstance(fabric, bool):
+        return [FabricSpec()] if fabric else []
+    return [fabric] if isinstance(fabric, FabricSpec) else fabric
+
+
 class Cluster:
     """`with Cluster(name, specs)` starts and removes one. `Cluster(name)` gives access to one that is up."""
 
-    def __init__(self, name: str, specs: Sequence[HostSpec] = (), *, fabric: bool | FabricSpec = False) -> None:
+    def __init__(
+        self, name: str, specs: Sequence[HostSpec] = (), *, fabric: bool | FabricSpec | Sequence[FabricSpec] = False
+    ) -> None:
         for word in (name, *(spec.name for spec in specs)):
             if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", word):
                 raise LabError(f"Bad name {word!r}: use letters, digits, dots, dashes and underscores.")
@@ -58,7 +66,7 @@ class Cluster:
         self.files = self.folder / "files"  # served as BASE_URL/files
         self.fabric = ClusterFabric(self.folder)
         self._specs = specs
-        self._fabric_spec = FabricSpec() if fabric is True else fabric
+        self._fabric_specs = _one_for_each_subnet(fabric)
         self._sandbox = Sandbox(self.folder)
         self.switches = ManagedSwitches(self.folder, self._sandbox, lambda: self.hosts)
         self._cgroup = f"ibkit-lab-{hashlib.sha256(bytes(self.folder)).hexdigest()[:12]}"
@@ -122,8 +130,8 @@ class Cluster:
         """
         self._sandbox.run("sh", "-ec", script, "sh", ":".join(map(str, sites)), self.files)
         access.write(self.folder, self._sandbox, addresses)
-        if self._fabric_spec:
-            self.fabric.start(self._sandbox, self._specs, numbers, self._fabric_spec)
+        if self._fabric_specs:
+            self.fabric.start(self._sandbox, self._specs, numbers, self._fabric_specs)
         hosts = self.hosts
 
         def start(spec: HostSpec) -> None:

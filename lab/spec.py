@@ -109,8 +109,9 @@ class HostSpec:
 
 @dataclass(frozen=True)
 class FabricSpec:
-    """The switches of a cluster's fabric. lab/README.md explains each field."""
+    """The switches of one of a cluster's fabrics. lab/README.md explains each field."""
 
     leaves: Sequence[str] = ()
     spines: Sequence[str] = ()
     managed: Sequence[str] | None = None
+    rails: bool = False

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,7 +30,9 @@ def read_ports(machine: "Machine", text: str) -> None:
                 if not (found := seen.get(function.guid_of(port))):
                     continue
                 state = found["state"].lower()
-                card.links[port.number_on_card] = PortLink(state, int(found["lid"]), int(found["sm_lid"]))
+                card.links[port.number_on_card] = PortLink(
+                    state, int(found["lid"]), int(found["sm_lid"]), found["island"], found["prefix"]
+                )
                 if port.number_on_card == 1 and state != "down":
                     speed = card.spec.speed if card.spec.speed == "NDR" else SPEEDS[found["speed"]]  # ibsim has no NDR
                     card.spec = dataclasses.replace(card.spec, lanes=int(found["lanes"]), speed=speed)
@@ -76,6 +78,15 @@ def describe_sysfs(machine: "Machine") -> Iterator[tuple[str, Node]]:
         for kind in ("umad", "issm"):
             yield f"class/infiniband_mad/{kind}{index}/ibdev", device
             yield f"class/infiniband_mad/{kind}{index}/port", str(port)
+
+
+def describe_gids(machine: "Machine", entries: Mapping[str, Node]) -> Iterator[tuple[str, Node]]:
+    """Gives the ports among `entries` the subnet prefix of their manager."""
+    for function in machine.functions():
+        if isinstance(device := entries.get(f"class/infiniband/{function.device_name}"), Link):
+            for port in function.ports:
+                gid = function.card.link_of(port).prefix << 64 | function.guid_of(port)
+                yield f"{device.target}/ports/{port.number}/gids/0", gid.to_bytes(16).hex(":", 2)
 
 
 def describe_devices(machine: "Machine") -> Iterator[tuple[str, Node]]:

@@ -24,6 +24,8 @@ class PortLink:
     state: str
     lid: int
     sm_lid: int
+    island: str  # ports have a path to each other if this is equal
+    prefix: int = 0xFE80 << 48
 
 
 @dataclass
@@ -143,7 +145,9 @@ class Card:
             ]
 
     def link_of(self, port: Port) -> PortLink:
-        as_described = PortLink(self.spec.port_state, self.first_lid + port.number_on_card, 1)
+        as_described = PortLink(
+            self.spec.port_state, self.first_lid + port.number_on_card, 1, f"subnet{self.spec.subnet}"
+        )
         return self.links.get(port.number_on_card, as_described)
 
     @property

@@ -20,6 +20,7 @@ from lab.spec import HostSpec
 BOOT_ID = Path("/lab/run/boot_id")
 KERNEL_RELEASE = Path("/lab/run/osrelease")
 LINK_FIGURES = Path("/lab/run/links")
+ISLANDS = Path("/lab/run/islands")
 BOOT_LOG = Path("/lab/state/boots.log")
 
 
@@ -128,10 +129,13 @@ class Machine:
                 continue
             for port in filter(function.is_infiniband, function.ports):
                 self._settle_interface(function, port)
-        self._tree.update([*sysfs.describe(self), *(fabric.describe_sysfs(self) if self._devices else ())])
+        self._publish_link_figures()
+        entries = dict(sysfs.describe(self))
+        if self._devices:
+            entries.update([*fabric.describe_sysfs(self), *fabric.describe_gids(self, entries)])
+        self._tree.update(entries.items())
         if self._devices:
             self._devices.update(fabric.describe_devices(self))
-        self._publish_link_figures()
 
     def _settle_interface(self, function: Function, port: Port) -> None:
         if not port.interface:
@@ -166,16 +170,27 @@ class Machine:
         return _first_free("ib", self.interfaces())
 
     def _publish_link_figures(self) -> None:
-        """The perftest stand-in runs in the host, and reads its link's figures from here."""
+        """The perftest stand-in runs in the host, and reads from here how fast each port is and what it reaches."""
         lines = [
             f"{function.device_name} {card.achievable_gbps} {card.spec.latency_us} {int(card.spec.perftest_hangs)}\n"
             for function in self.functions()
             for card in [function.card]
             if function.device_name
         ]
-        draft = LINK_FIGURES.with_suffix(".new")
-        draft.write_text("".join(lines))
-        draft.replace(LINK_FIGURES)
+        islands = [
+            f"{function.device_name} {port.number} {_island_of(function, port)}\n"
+            for function in self.functions()
+            for port in function.ports
+            if function.device_name and function.state_of(port) == "active"
+        ]
+        for file, rows in ((LINK_FIGURES, lines), (ISLANDS, islands)):
+            draft = file.with_suffix(".new")
+            draft.write_text("".join(rows))
+            draft.replace(file)
+
+
+def _island_of(function: Function, port: Port) -> str:
+    return function.card.link_of(port).island if function.is_infiniband(port) else "ethernet"
 
 
 def _first_free(prefix: str, taken: Iterable[str | None]) -> str:

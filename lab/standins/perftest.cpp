@@ -1,4 +1,5 @@
 // Stands in for ib_{write,read,send}_{bw,lat}. The TCP handshake is real; the figures come from both ends' links.
+// Ports that have no path between them get through the handshake, and fail then.
 
 #include <getopt.h>
 #include <netdb.h>
@@ -48,9 +49,13 @@ struct Link {
     unsigned lid = 0;
 };
 
+// Equal for ports that have a path between them, and empty for one that is not active.
+using Island = std::array<char, 64>;
+
 struct Greeting {
     Test test;
     Link link;
+    Island island{};
 };
 
 constexpr double kMessagesPerSecond = 5e6;  // of one queue pair: the limit for small messages
@@ -214,6 +219,18 @@ Link open_link(Options& options) {
     fail("IB device " + options.device + " not found" + no_device);
 }
 
+Island island_of(const Options& options) {
+    std::ifstream islands("/lab/run/islands");
+    Island island{};
+    long port = 0;
+    for (std::string device, name; islands >> device >> port >> name;) {
+        if (device == options.device && port == options.port) {
+            name.copy(island.data(), island.size() - 1);
+        }
+    }
+    return island;
+}
+
 [[noreturn]] void fail_to_connect(const std::string& reason) {
     fail(reason + "\nUnable to open file descriptor for socket connection Unable to init the socket connection");
 }
@@ -264,6 +281,18 @@ Greeting exchange(int connection, const Greeting& ours) {
             " Failed to exchange data between server and clients");
     }
     return theirs;
+}
+
+// The sender runs out of retries, which is status 12. A server learns of it only from its client's closed socket.
+void require_path(int connection, const Options& options, Greeting ours) {
+    ours.island = island_of(options);
+    if (exchange(connection, ours).island == ours.island && ours.island != Island{}) {
+        return;
+    }
+    if (options.server.empty()) {
+        exchange(connection, ours);
+    }
+    fail(" Completion with error at client\n Failed status 12: wr_id 0 syndrom 0x81\nscnt=128, ccnt=0");
 }
 
 void print_settings(const Options& options, const Link& local, const Link& remote) {
@@ -337,8 +366,9 @@ int main(int argc, char** argv) {
     while (ours.link.hangs || remote.hangs) {
         pause();
     }
+    require_path(connection, options, ours);
     sleep(static_cast<unsigned>(test.seconds));
-    exchange(connection, ours);  // fails if the other end has gone
+    require_path(connection, options, ours);  // also fails if the other end has gone
 
     Link path;
     path.gbps = std::min(ours.link.gbps, remote.gbps);

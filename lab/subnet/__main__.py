@@ -2,14 +2,15 @@
 
 import json
 import queue
-import re
 import selectors
 import socket
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from lab.fabric import End, Fabric, Manager, Wiring
@@ -19,13 +20,9 @@ from lab.subnet import sockets
 from lab.subnet.cabling import Adapter, adapters_of, wire
 from lab.subnet.devices import Devices
 from lab.subnet.outages import Outages, peers
+from lab.subnet.ports import DEFAULT_PREFIX, read_dump
 from lab.subnet.relay import PortRelay
 
-ADAPTER_PORT = re.compile(
-    r"^(?P<guid>[0-9a-f]+)\t\[1\].* lid (?P<lid>\d+) lmc \d+ smlid (?P<sm_lid>\d+) +"
-    r"(?P<lanes>\d+)x +(?P<speed>\S+) (?P<state>\w+)/",
-    re.MULTILINE,
-)
 WIDTH_CODES = {1: 1, 2: 16, 4: 2}
 SPEED_CODES = {"FDR": 1, "EDR": 2, "HDR": 4}
 
@@ -37,6 +34,10 @@ class SharedFabric(Fabric):
 
     _turn = threading.Lock()
     newly_linked: queue.SimpleQueue[str] = queue.SimpleQueue()
+    prefixes: Mapping[str, int] = MappingProxyType({})  # ibsim's dump does not show them
+
+    def note_prefix(self, manager: str, prefix: int) -> None:
+        self.prefixes = {node: old for node, old in self.prefixes.items() if node != manager} | {manager: prefix}
 
     def console(self, command: str) -> str:
         with self._turn:
@@ -51,7 +52,7 @@ class SharedFabric(Fabric):
 class Commands:
     """The other side of control.py."""
 
-    def __init__(self, fabric: Fabric) -> None:
+    def __init__(self, fabric: SharedFabric) -> None:
         self._fabric = fabric
         self._managers: dict[str, Manager] = {}
 
@@ -88,6 +89,8 @@ class Commands:
         if switch in self._managers:
             raise LabError(f"{switch} runs a subnet manager already.")
         self._managers[switch] = self._fabric.start_manager(host=switch, until=until, **options)
+        if until == "SUBNET UP":
+            self._fabric.note_prefix(switch, int(str(options.get("subnet_prefix", DEFAULT_PREFIX)), 0))
 
     def stop_manager(self, switch: str) -> None:
         if switch not in self._managers:
@@ -111,7 +114,9 @@ class Hosts:
                 self._events,
                 fabric.socket_name,
                 adapter.name,
-                *(self._file(adapter.host, f"{kind}-{adapter.port_guid:x}") for kind in ("umad", "issm")),
+                self._file(adapter.host, f"umad-{adapter.port_guid:x}"),
+                self._file(adapter.host, f"issm-{adapter.port_guid:x}"),
+                partial(fabric.note_prefix, adapter.name),
             )
             for adapter in adapters
         }
@@ -131,10 +136,10 @@ class Hosts:
 
     def publish_ports(self) -> None:
         with self._turn:
-            seen = {port["guid"]: port.groupdict() for port in ADAPTER_PORT.finditer(self._fabric.console("Dump"))}
+            seen = read_dump(self._fabric.console("Dump"), self._fabric.prefixes)
             hosts: dict[str, list[object]] = {}
             for adapter in self._adapters:
-                hosts.setdefault(adapter.host, []).append(seen[f"{adapter.port_guid:x}"])
+                hosts.setdefault(adapter.host, []).append(seen[adapter.name])
             for host, ports in hosts.items():
                 if self._published.get(host) != ports:
                     draft = self._file(host, "ports.new")
@@ -172,7 +177,7 @@ def serve(wiring: Wiring, adapters: Sequence[Adapter], cluster: Path) -> None:
 def main(cluster: Path) -> None:
     described = json.load(sys.stdin)
     adapters = adapters_of([HostSpec.from_mapping(spec) for spec in described["specs"]], described["numbers"])
-    wiring = wire(adapters, FabricSpec(**described["fabric"]))
+    wiring = wire(adapters, [FabricSpec(**spec) for spec in described["fabrics"]])
     (cluster / "fabric" / "cables.csv").write_text(wiring.cable_list())
     serve(wiring, adapters, cluster)
 

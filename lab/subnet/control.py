@@ -21,7 +21,7 @@ class ClusterFabric:
         self._folder = cluster / "fabric"
 
     def start(
-        self, sandbox: Sandbox, specs: Sequence[HostSpec], numbers: Mapping[str, int], fabric: FabricSpec
+        self, sandbox: Sandbox, specs: Sequence[HostSpec], numbers: Mapping[str, int], fabrics: Sequence[FabricSpec]
     ) -> None:
         self._folder.mkdir()
         python = {"PYTHONPATH": str(CHECKOUT), "PYTHONPYCACHEPREFIX": str(WORK / "bytecode")}
@@ -37,7 +37,8 @@ class ClusterFabric:
         with launcher:
             assert launcher.stdin and launcher.stdout
             hosts = [dataclasses.asdict(spec) for spec in specs]
-            json.dump({"specs": hosts, "numbers": numbers, "fabric": dataclasses.asdict(fabric)}, launcher.stdin)
+            switches = [dataclasses.asdict(spec) for spec in fabrics]
+            json.dump({"specs": hosts, "numbers": numbers, "fabrics": switches}, launcher.stdin)
             launcher.stdin.close()
             if launcher.stdout.readline() != "ready\n":
                 raise LabError(f"The fabric does not start:\n{(self._folder / 'log').read_text()}")

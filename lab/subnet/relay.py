@@ -11,6 +11,7 @@ import selectors
 import socket
 import struct
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ CLASS, METHOD, RESPONSE_BIT = 1, 3, 0x80
 OWNER, TRANSACTION = slice(10, 12), slice(10, 16)  # of the transaction ID, whose first two bytes are ibsim's
 STATUS, ATTRIBUTE, SM_INFO = slice(4, 6), slice(16, 18), b"\x00\x20"
 DIRECTED_CLASS, GET_RESPONSE, RETURNING, UNSUPPORTED = 0x81, 0x81, 0x8000, 0x000C
+SET, PORT_INFO, GID_PREFIX = 0x02, b"\x00\x15", slice(72, 80)
 OWED_SECONDS = 5  # longer than anyone waits who has timeouts
 
 _serials = itertools.count(1)
@@ -90,8 +92,17 @@ class Request:
 
 
 class PortRelay:
-    def __init__(self, events: selectors.BaseSelector, fabric: str, node: str, umad: Path, issm: Path) -> None:
+    def __init__(
+        self,
+        events: selectors.BaseSelector,
+        fabric: str,
+        node: str,
+        umad: Path,
+        issm: Path,
+        gives_prefix: Callable[[int], None],
+    ) -> None:
         self._events, self._fabric, self._node = events, fabric, node
+        self._gives_prefix = gives_prefix
         self._attachment: Attachment | None = None
         self._files: list[OpenFile] = []
         self._manager: OpenFile | None = None
@@ -175,6 +186,8 @@ class PortRelay:
         assert self._attachment
         agent, _, timeout_ms, retries, _, queue_pair, _, lid = UMAD_HEADER.unpack_from(message)
         mad = bytearray(message[UMAD_HEADER.size :])
+        if (mad[CLASS], mad[METHOD], mad[ATTRIBUTE]) == (DIRECTED_CLASS, SET, PORT_INFO) and any(mad[GID_PREFIX]):
+            self._gives_prefix(int.from_bytes(mad[GID_PREFIX]))
         if timeout_ms and not mad[METHOD] & RESPONSE_BIT:
             mad[OWNER] = file.serial.to_bytes(2)
             deadline = time.monotonic() + timeout_ms * (retries + 1) / 1000
