@@ -1,13 +1,15 @@
 #include "fabric/port_options.h"
 
 #include "ansible/json.h"
+#include "fabric/mad/mad_port.h"
 #include "fabric/vocabulary.h"
 
 namespace ibkit::fabric {
 namespace {
 
 template <typename Struct>
-ScanSettings read_own_port(const Struct& options) {
+ScanSettings read_own_port(const Struct& options, const Strings& exclude) {
+    exclude_local_devices(exclude);
     ScanSettings settings;
     settings.from = {options.word(options.device), options.within(options.port, 1, 254), {}};
     if (options.guid && *options.guid != "") settings.from.guid = read_guid("guid", *options.guid);
@@ -27,7 +29,9 @@ Guid read_guid(const std::string& option, const Json& value) {
     return *guid;
 }
 
-ScanSettings read_port_options(const IbFabricOptions& options) { return read_own_port(options); }
-ScanSettings read_port_options(const RolloutOptions& options) { return read_own_port(options); }
+ScanSettings read_port_options(const IbFabricOptions& options) { return read_own_port(options, options.exclude); }
+ScanSettings read_port_options(const RolloutOptions& options) {
+    return read_own_port(options, options.exclude_local_devices);
+}
 
 }  // namespace ibkit::fabric

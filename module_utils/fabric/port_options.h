@@ -8,7 +8,7 @@ namespace ibkit::fabric {
 
 // `option` is for errors. YAML reads a GUID without quotes as a number, which is taken too.
 Guid read_guid(const std::string& option, const nlohmann::json& value);
-// The options device, port, guid and m_key, by which a module reaches the fabric.
+// The options device, port, guid and m_key, by which a module reaches the fabric. Also applies its exclusions.
 ScanSettings read_port_options(const IbFabricOptions& options);
 ScanSettings read_port_options(const RolloutOptions& options);
 

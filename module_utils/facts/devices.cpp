@@ -18,6 +18,8 @@ Json describe_port(const Files& files, const rdma::Device& device, const rdma::P
     const bool counts = with_counters && !device.is_virtual_function;
     return {{"number", port.number},
             {"link_layer", named(port.link_layer)},
+            {"cluster_port", port.is_cluster_port},
+            {"subnet_prefix", or_null(port.subnet_prefix)},
             {"state", named(port.state)},
             {"physical_state", or_null(port.physical_state)},
             {"rate_gbps", port.rate ? compact_number(port.rate->gbps) : Json()},
@@ -31,6 +33,15 @@ Json describe_port(const Files& files, const rdma::Device& device, const rdma::P
             {"interface", or_null(port.interface)},
             {"counters", counts ? describe_counters(rdma::read_counters(files, device, port)) : Json()},
             {"hw_counters", counts ? describe_counters(rdma::read_hardware_counters(files, device, port)) : Json()}};
+}
+
+Json describe_bridges(const Files& files, const rdma::Device& device) {
+    Json all = Json::array();
+    if (!device.pci_address) return all;
+    for (const auto& [address, link] : rdma::read_bridges_above(files, *device.pci_address))
+        all.push_back(
+            {{"address", address.text()}, {"speed_gts", or_null(link.speed_gts)}, {"width", or_null(link.width)}});
+    return all;
 }
 
 }  // namespace
@@ -57,6 +68,9 @@ Json describe_devices(const Files& files, const std::vector<rdma::Device>& devic
              {"pcie", pcie ? Json{{"speed_gts", or_null(pcie->speed_gts)}, {"width", or_null(pcie->width)}} : Json()},
              {"pcie_max",
               pcie ? Json{{"speed_gts", or_null(pcie->max_speed_gts)}, {"width", or_null(pcie->max_width)}} : Json()},
+             {"pcie_bridges", describe_bridges(files, device)},
+             {"nvlink_bridge", device.is_nvlink_bridge},
+             {"smi_device", or_null(device.smi_device)},
              {"ports", ports}});
     }
     return all;

@@ -12,7 +12,7 @@ bool links_have_settled(const std::vector<rdma::Device>& devices) {
     std::map<std::optional<rdma::PortState>, int> ports;
     for (const auto& device : devices) {
         for (const auto& port : device.ports) {
-            if (port.is_infiniband() && !device.is_virtual_function) ++ports[port.state];
+            if (port.is_cluster_port) ++ports[port.state];
         }
     }
     return ports.empty() || (ports.contains(rdma::PortState::active) && !ports.contains(rdma::PortState::init) &&
@@ -25,7 +25,7 @@ bool has_link(const std::vector<rdma::Device>& devices, const std::string& pci_a
         return device.pci_address && device.pci_address->text() == pci_address &&
                std::ranges::any_of(device.ports, [&](const rdma::Port& port) {
                    return port.number == number &&
-                          (!port.is_infiniband() || (port.state && port.state != rdma::PortState::down));
+                          (!port.is_cluster_port || (port.state && port.state != rdma::PortState::down));
                });
     });
 }

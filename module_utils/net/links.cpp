@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <array>
 
-#include "net/netlink.h"
+#include "rdma/netlink.h"
 #include "system/error.h"
 
 namespace ibkit::net {

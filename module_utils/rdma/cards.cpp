@@ -10,22 +10,17 @@ namespace {
 constexpr std::string_view kPciDevices = "/sys/bus/pci/devices";
 constexpr unsigned kMellanox = 0x15b3;
 
-std::optional<unsigned> read_id(const Files& files, const PciAddress& address, std::string_view name) {
-    const std::string text = files.attribute(cat(pci_folder(address), "/", name)).value_or("");
-    return text.starts_with("0x") ? parse_integer<unsigned>(text.substr(2), 16) : std::nullopt;
-}
-
 // The vendor also makes PCI bridges and management functions. Adapters are network or InfiniBand controllers.
 bool is_adapter(const Files& files, const PciAddress& address) {
-    if (read_id(files, address, "vendor") != kMellanox || files.link_name(pci_folder(address) + "/physfn"))
+    if (read_pci_id(files, address, "vendor") != kMellanox || files.link_name(pci_folder(address) + "/physfn"))
         return false;
-    const auto kind = read_id(files, address, "class");
+    const auto kind = read_pci_id(files, address, "class");
     return !kind || *kind >> 16 == 0x02 || *kind >> 8 == 0x0c06;
 }
 
 // ConnectX-3's class 0x0280 says nothing of its ports.
 bool has_ethernet_class(const Files& files, const PciAddress& function) {
-    return read_id(files, function, "class").value_or(0) >> 8 == 0x0200;
+    return read_pci_id(files, function, "class").value_or(0) >> 8 == 0x0200;
 }
 
 // The system image GUID also joins a Socket Direct card's functions, which are on different buses. But some makers give
@@ -45,7 +40,7 @@ std::set<PciAddress> physical_functions(const Files& files, const std::vector<De
     for (const auto& device : devices) {
         if (!device.pci_address || device.is_virtual_function) continue;
         // A vendor that cannot be read is left to the firmware tools to judge.
-        if (read_id(files, *device.pci_address, "vendor").value_or(kMellanox) == kMellanox) {
+        if (read_pci_id(files, *device.pci_address, "vendor").value_or(kMellanox) == kMellanox) {
             functions.insert(*device.pci_address);
         }
     }
@@ -53,8 +48,6 @@ std::set<PciAddress> physical_functions(const Files& files, const std::vector<De
 }
 
 }  // namespace
-
-std::string pci_folder(const PciAddress& address) { return cat(kPciDevices, "/", address); }
 
 bool is_passed_through(const Files& files, const PciAddress& function) {
     VirtualFunction bound;
@@ -74,6 +67,7 @@ bool lacks_driver(const Files& files, const PciAddress& function) {
 
 bool may_have_infiniband(const Files& files, const Card& card, const std::vector<Device>& devices,
                          const Strings& exclude) {
+    if (card.is_nvlink_bridge) return false;
     return std::ranges::any_of(card.functions, [&](const PciAddress& function) {
         if (is_passed_through(files, function)) return false;
         const bool by_class = !has_ethernet_class(files, function);
@@ -84,7 +78,7 @@ bool may_have_infiniband(const Files& files, const Card& card, const std::vector
             const bool has_excluded_device = !files.list(pci_folder(function) + "/infiniband").empty();
             return by_class && !has_excluded_device && !is_excluded(driverless, exclude);
         }
-        const auto may_be = [&](const Port& port) { return port.link_layer ? port.is_infiniband() : by_class; };
+        const auto may_be = [&](const Port& port) { return port.link_layer ? port.is_cluster_port : by_class; };
         return device->ports.empty() ? by_class : std::ranges::any_of(device->ports, may_be);
     });
 }
@@ -117,11 +111,12 @@ std::vector<Card> read_cards(const Files& files, const std::vector<Device>& devi
             if (is_one_card(device, first_devices[index], address.shares_slot_with(cards[index].address()))) break;
         }
         if (index == cards.size()) {
-            cards.push_back({{}, {}, {}, read_id(files, address, "device"), device.psid, device.firmware_version});
+            cards.push_back({{}, {}, {}, read_pci_id(files, address, "device"), device.psid, device.firmware_version});
             first_devices.push_back(device);
         }
         Card& card = cards[index];
         card.functions.push_back(address);
+        card.is_nvlink_bridge |= found != devices.end() ? device.is_nvlink_bridge : is_nvlink_bridge(files, address);
         if (!device.name.empty()) card.device_names.push_back(device.name);
         for (const auto& name : files.list(pci_folder(address) + "/net")) card.interfaces.push_back(name);
     }

@@ -11,6 +11,7 @@ struct Card {
     Strings interfaces;
     std::optional<unsigned> pci_device_id;
     std::optional<std::string> psid, running_firmware;
+    bool is_nvlink_bridge = false;  // Nothing is done to it unless the user names it.
 
     const PciAddress& address() const { return functions.front(); }
     bool has(const PciAddress& function) const;
@@ -26,7 +27,7 @@ std::vector<Card> read_cards(const Files& files, const std::vector<Device>& devi
 inline std::vector<Card> read_cards(const Files& files) { return read_cards(files, read_devices(files)); }
 
 // By its ports' link layer, or without a driver by its PCI class. `devices` were read with the same `exclude`.
-// Functions that are excluded or passed through to a guest do not count.
+// An NVLink bridge does not count, nor do functions that are excluded or passed through to a guest.
 bool may_have_infiniband(const Files& files, const Card& card, const std::vector<Device>& devices,
                          const Strings& exclude);
 
@@ -35,7 +36,5 @@ bool is_passed_through(const Files& files, const PciAddress& function);
 bool carries_other_interfaces(const Files& files, const std::string& interface);
 // An InfiniBand function that gives no RDMA device, although it is not passed through to a guest.
 bool lacks_driver(const Files& files, const PciAddress& function);
-
-std::string pci_folder(const PciAddress& address);
 
 }  // namespace ibkit::rdma

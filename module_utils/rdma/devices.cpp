@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "rdma/cards.h"
 #include "rdma/interfaces.h"
-#include "system/os.h"
 
 namespace ibkit::rdma {
 namespace {
@@ -65,21 +63,43 @@ Port read_port(const Folder& function, const Folder& folder, int number) {
     if (const auto text = folder.text("phys_state")) port.physical_state = lower(trim(split(*text, ':').back()));
     // A port that is down still prints a rate, which means nothing.
     if (port.state != PortState::down) port.rate = LinkRate::parse(folder.text_or_blank("rate"));
-    port.guid = unless_zero(Guid::from_tail_of(folder.text_or_blank("gids/0")));
+    const std::string gid = folder.text_or_blank("gids/0");
+    port.guid = unless_zero(Guid::from_tail_of(gid));
+    if (port.is_infiniband()) port.subnet_prefix = unless_zero(Guid::parse(gid.substr(0, gid.size() / 2)));
+    constexpr unsigned kIsSmDisabled = 0x400;
+    const unsigned capabilities = parse_decimal_or_hex<unsigned>(folder.text_or_blank("cap_mask")).value_or(0);
+    port.may_send_smps = (capabilities & kIsSmDisabled) == 0;
     port.lid = parse_decimal_or_hex<unsigned>(folder.text_or_blank("lid"));
     port.sm_lid = parse_decimal_or_hex<unsigned>(folder.text_or_blank("sm_lid"));
     port.interface = find_interface(function, folder, port);
     return port;
 }
 
-PcieLink read_pcie(const Folder& function) {
-    const auto speed = [&](const char* name) { return parse_decimal(split(function.text_or_blank(name), ' ')[0]); };
-    const auto width = [&](const char* name) -> std::optional<int> {
-        const int lanes = parse_integer<int>(function.text_or_blank(name)).value_or(0);
-        if (lanes < 1 || lanes > 32) return std::nullopt;  // VFs and guests read 0, 63 or 255
-        return lanes;
-    };
-    return {speed("current_link_speed"), speed("max_link_speed"), width("current_link_width"), width("max_link_width")};
+// The rest of sysfs does not tell. ConnectX-8 is 0x1023; VFs are 0x101e, and BlueField 1 to 3 end at 0xa2dc.
+bool is_model_with_planes(std::optional<unsigned> pci_device_id) {
+    return !pci_device_id || (*pci_device_id >= 0x1023 && *pci_device_id < 0x2000) || *pci_device_id > 0xa2dc;
+}
+
+Device named_device(const Files& files, const std::string& name) {
+    Device device;
+    device.name = name;
+    device.pci_address = PciAddress::parse(files.link_name(cat(kClass, "/", name, "/device")).value_or(""));
+    return device;
+}
+
+void apply_cluster_rule(const Folder& folder, Device& device) {
+    const Files& files = folder.files;
+    const bool is_physical = !device.is_virtual_function;
+    // Only root may read the VPD, so the PSID counts too.
+    device.is_nvlink_bridge = device.psid == "MT_0000001121" ||
+                              (is_physical && device.pci_address && is_nvlink_bridge(files, *device.pci_address));
+    // An EFA is no channel adapter. Omni-Path says that it is one, and that its link layer is InfiniBand.
+    device.is_other_fabric = !folder.text("node_type").value_or("1:").starts_with("1:") || device.driver == "hfi1";
+    for (Port& port : device.ports) {
+        port.is_cluster_port = is_physical && device.is_on_cluster() && port.is_infiniband();
+        if (port.is_cluster_port && !port.may_send_smps && device.pci_address)
+            device.may_have_planes = is_model_with_planes(read_pci_id(files, *device.pci_address, "device"));
+    }
 }
 
 void read_details(const Files& files, Device& device) {
@@ -92,7 +112,7 @@ void read_details(const Files& files, Device& device) {
     device.system_guid = unless_zero(Guid::parse(folder.text_or_blank("sys_image_guid")));
     device.driver = files.link_name(function.path + "/driver");
     device.is_virtual_function = files.link_name(function.path + "/physfn").has_value();
-    if (device.pci_address) device.pcie = read_pcie(function);
+    if (device.pci_address) device.pcie = read_pcie_link(files, function.path);
     const int numa_node = parse_integer<int>(function.text_or_blank("numa_node")).value_or(-1);
     if (numa_node >= 0) device.numa_node = numa_node;
     for (const auto& name : files.list(folder.path + "/ports")) {
@@ -100,6 +120,23 @@ void read_details(const Files& files, Device& device) {
             device.ports.push_back(read_port(function, {files, port_path(device, *number)}, *number));
         }
     }
+    apply_cluster_rule(folder, device);
+}
+
+bool shares_function(const Device& a, const Device& b) {
+    return a.name != b.name && a.pci_address && a.pci_address == b.pci_address;
+}
+
+bool may_be_plane(const Port& port) { return port.is_infiniband() && port.may_send_smps; }
+
+// Of two devices with one port GUID, the one with IsSMdisabled is the parent. They must share the function too: a VF
+// also has IsSMdisabled, and may have been given any GUID. An SMI device that is just being made has no ports yet.
+bool is_smi_device_of(const Device& device, const Device& parent) {
+    if (!shares_function(device, parent)) return false;
+    return std::ranges::any_of(parent.ports, [&](const Port& whole) {
+        const auto is_its_plane = [&](const Port& port) { return may_be_plane(port) && port.guid == whole.guid; };
+        return !whole.may_send_smps && (device.ports.empty() || std::ranges::any_of(device.ports, is_its_plane));
+    });
 }
 
 void add_counters(const Folder& folder, Counters& counters) {
@@ -137,35 +174,53 @@ bool is_excluded(const Device& device, const Strings& exclude) {
     });
 }
 
+bool Device::has_cluster_port() const { return std::ranges::any_of(ports, &Port::is_cluster_port); }
+
+bool is_nvlink_bridge(const Files& files, const PciAddress& function) {
+    // Reading the VPD of older cards can take seconds.
+    constexpr unsigned kConnectX7 = 0x1021;
+    const unsigned id = read_pci_id(files, function, "device").value_or(kConnectX7);
+    if (id < kConnectX7 || id >= 0x2000 || read_pci_id(files, function, "vendor").value_or(0x15b3) != 0x15b3)
+        return false;
+    // Only some of the slot's functions may have the mark.
+    for (PciAddress other{function.domain, function.bus, function.device, 0}; other.function < 8; ++other.function) {
+        if (contains(files.attribute(pci_folder(other) + "/vpd").value_or(""), "SMDL=SW_MNG")) return true;
+    }
+    return false;
+}
+
 std::vector<Device> read_devices(const Files& files, const Strings& exclude) {
-    const auto address_of = [&](const std::string& name) {
-        return PciAddress::parse(files.link_name(cat(kClass, "/", name, "/device")).value_or(""));
-    };
-    const Strings names = files.list(kClass);
+    std::vector<Device> all, excluded;
+    for (const auto& name : files.list(kClass)) {
+        Device device = named_device(files, name);
+        const bool is_wanted = !is_excluded(device, exclude);
+        if (is_wanted) read_details(files, device);
+        (is_wanted ? all : excluded).push_back(std::move(device));
+    }
     std::vector<Device> devices;
-    for (const auto& name : names) {
-        Device device;
-        device.name = name;
-        device.pci_address = address_of(name);
-        const auto is_its_parent = [&](const std::string& other) {
-            return !is_plane_device(other) && address_of(other) == device.pci_address;
+    for (const Device& device : all) {
+        const auto is_its_parent = [&](const Device& other) { return is_smi_device_of(device, other); };
+        // An excluded parent is not read. But no other InfiniBand device shares its function.
+        const auto may_be_its_parent = [&](const Device& other) {
+            return shares_function(device, other) && std::ranges::all_of(device.ports, may_be_plane);
         };
-        if (is_excluded(device, exclude) || (is_plane_device(name) && std::ranges::any_of(names, is_its_parent)))
-            continue;
-        read_details(files, device);
-        devices.push_back(std::move(device));
+        if (std::ranges::any_of(all, is_its_parent) || std::ranges::any_of(excluded, may_be_its_parent)) continue;
+        devices.push_back(device);
+        for (const Device& other : all) {
+            if (is_smi_device_of(other, device)) devices.back().smi_device = other.name;
+        }
     }
     return devices;
 }
 
-std::vector<Bridge> read_bridges_above(const Files& files, const PciAddress& function) {
-    std::vector<Bridge> bridges;
-    for (std::string path = pci_folder(function) + "/..";; path += "/..") {
-        const Folder folder{files, path};
-        const auto address = PciAddress::parse(parse_assignments(folder.text_or_blank("uevent"))["PCI_SLOT_NAME"]);
-        if (!address) return bridges;
-        bridges.push_back({*address, read_pcie(folder)});
+std::optional<std::string> find_smi_device(const Files& files, const Device& parent) {
+    for (const auto& name : files.list(kClass)) {
+        Device other = named_device(files, name);
+        if (!shares_function(other, parent)) continue;
+        read_details(files, other);
+        if (is_smi_device_of(other, parent)) return name;
     }
+    return std::nullopt;
 }
 
 Counters read_counters(const Files& files, const Device& device, const Port& port) {

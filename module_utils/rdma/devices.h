@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "rdma/identifiers.h"
-#include "system/files.h"
+#include "rdma/pcie.h"
 
 namespace ibkit::rdma {
 
@@ -31,13 +30,14 @@ struct Port {
     std::optional<Guid> guid;
     std::optional<unsigned> lid, sm_lid;
     std::optional<std::string> interface;
+    std::optional<Guid> subnet_prefix;
+    // The one rule for whether a port is on one of the cluster's fabrics: it is an InfiniBand port of a physical
+    // function that is the cluster's. Excluded devices and SMI devices are not even read.
+    bool is_cluster_port = false;
+    // It has no IsSMdisabled. That is set on VFs, on a BlueField's host side, and on multi-plane ports.
+    bool may_send_smps = true;
 
     bool is_infiniband() const { return link_layer == LinkLayer::infiniband; }
-};
-
-struct PcieLink {
-    std::optional<double> speed_gts, max_speed_gts;
-    std::optional<int> width, max_width;
 };
 
 struct Device {
@@ -49,24 +49,25 @@ struct Device {
     std::optional<PcieLink> pcie;
     bool is_virtual_function = false;
     std::vector<Port> ports;
+    bool is_nvlink_bridge = false;
+    bool is_other_fabric = false;           // not InfiniBand, whatever its link layer says
+    bool may_have_planes = false;           // then make_smi_device is worth trying
+    std::optional<std::string> smi_device;  // sends the subnet MADs of a multi-plane port
 
+    // Whether its InfiniBand ports lead to the cluster. That also holds for a VF, whose port is no port of its own.
+    bool is_on_cluster() const { return !is_nvlink_bridge && !is_other_fabric; }
+    bool has_cluster_port() const;
     std::string text() const { return pci_address ? cat(name, " (", *pci_address, ")") : name; }
 };
 
-// A multi-plane adapter, as of ConnectX-8, has a second device for subnet management alone, with the same GUID. It has
-// no verbs and no counters, and read_devices leaves it out.
-inline bool is_plane_device(std::string_view name) { return name.starts_with("smi"); }
-
 // `exclude` holds shell patterns for names or PCI addresses. No file of an excluded device is opened.
+// SMI devices are left out too.
 std::vector<Device> read_devices(const Files& files, const Strings& exclude = {});
 bool is_excluded(const Device& device, const Strings& exclude);
+std::optional<std::string> find_smi_device(const Files& files, const Device& parent);
 
-struct Bridge {
-    PciAddress address;
-    PcieLink link;
-};
-// From the function's slot up to the processor's port.
-std::vector<Bridge> read_bridges_above(const Files& files, const PciAddress& function);
+// Whether the function belongs to the adapter on an HGX baseboard that leads only to the host's own NVSwitches.
+bool is_nvlink_bridge(const Files& files, const PciAddress& function);
 
 using Counters = std::map<std::string, std::optional<uint64_t>>;
 // These are apart from read_devices because each value is a command to the firmware.

@@ -44,6 +44,7 @@ const std::vector<Check>& all_checks() {
         {"port_state", hosts, "Port state"},
         {"port_rate", hosts, "Port rate"},
         {"pcie", hosts, "PCIe link", inside_host},
+        {"gpudirect", hosts, "GPUDirect"},
         {"memory_registration", hosts, "Memory registration", inside_host},
         {"memory_lock", hosts, "Memory lock limit"},
         {"address", hosts, "IPoIB address"},

@@ -6,11 +6,12 @@
 namespace ibkit {
 namespace {
 
-// What ib_fabric, ib_perf_plan and ib_clusterkit return beside the typed parts. The stage firmware has a summary too.
+// What the modules return beside the typed parts. The stage firmware has a summary too.
 constexpr std::array kDetails{"acknowledged_count",
                               "cleared_ports",
                               "counts",
                               "folder",
+                              "gpudirect",
                               "managers",
                               "pair_count",
                               "partitions",

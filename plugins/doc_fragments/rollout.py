@@ -65,6 +65,11 @@ options:
   guid:
     description: Reach the fabric through the port that has this GUID.
     type: raw
+  exclude_local_devices:
+    description: Devices of this host not to reach the fabric through, as I(exclude) of M(ibkit.infiniband.ib_facts).
+    type: list
+    elements: str
+    default: []
   m_key:
     description:
       - The fabric's M_Key, for scanning. It is never returned.

@@ -177,6 +177,13 @@ DOCUMENTATION:
     guid:
       description: Scan from the port that has this GUID.
       type: raw
+    exclude:
+      description:
+        - Devices of this host not to scan from, by name or PCI address, as for M(ibkit.infiniband.ib_facts).
+        - An NVLink bridge needs no entry, since it is used only if I(device) or I(guid) names it.
+      type: list
+      elements: str
+      default: []
     m_key:
       description:
         - The fabric's M_Key, such as C(0x1234). It is never returned. Set C(no_log) on the task to keep it out of Ansible's

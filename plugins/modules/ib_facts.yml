@@ -34,7 +34,7 @@ DOCUMENTATION:
           required: true
     wait_for_links:
       description:
-        - Seconds to wait, at most, until an InfiniBand port is active and none is still on its way there.
+        - Seconds to wait, at most, until a port of the cluster is active and none is still on its way there.
         - Running out of time is not a failure.
       type: int
       default: 0
@@ -63,8 +63,13 @@ RETURN:
               - Each has C(name), C(pci_address), C(psid), C(firmware_version) (the running one), C(model), C(driver),
                 C(node_guid), C(system_image_guid), C(numa_node), C(virtual_function) and C(ports).
               - C(pcie) and C(pcie_max) hold the present and the best C(speed_gts) and C(width).
+              - C(pcie_bridges) lists the bridges above it, nearest first, with C(address) and the present C(speed_gts) and
+                C(width). Those two are null where a bridge has no real link, as in a virtual machine.
+              - C(nvlink_bridge) is true for the adapter of an HGX baseboard that leads only to the host's NVSwitches.
+              - C(smi_device) names the device that sends a multi-plane port's subnet MADs. That device is not listed itself.
               - A port has C(number), C(link_layer) (infiniband or ethernet), C(state) (down, init, armed or active),
-                C(physical_state), C(guid), C(lid), C(sm_lid) and C(interface).
+                C(physical_state), C(guid), C(lid), C(sm_lid), C(subnet_prefix) and C(interface).
+              - Its C(cluster_port) is true for an InfiniBand port of a physical function that is no NVLink bridge.
               - Its C(rate_gbps), C(lanes) and C(speed) are null while it is down.
               - Its C(mtu) and C(max_mtu) are null without libibverbs.
               - Its C(counters) and C(hw_counters) are as in sysfs, so data counters count 4-byte units.
@@ -82,8 +87,8 @@ RETURN:
             description:
               - Those of C(cards) that may have an InfiniBand port. The ports' link layer tells, or without a driver the PCI
                 class. A ConnectX-3 whose class allows both counts until its driver is loaded.
-              - Functions that are in I(exclude), or are passed through to a guest, do not count. Without a driver, only a
-                PCI address excludes one.
+              - An NVLink bridge does not count, nor do functions that are in I(exclude) or are passed through to a guest.
+                Without a driver, only a PCI address excludes one.
             type: list
             elements: str
           driver:

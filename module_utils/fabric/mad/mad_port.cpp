@@ -2,12 +2,16 @@
 
 #include <endian.h>
 #include <infiniband/umad.h>
+#include <poll.h>
 
-#include "rdma/devices.h"
+#include "rdma/smi.h"
+#include "system/check_mode.h"
 #include "system/library.h"
 
 namespace ibkit::fabric {
 namespace {
+
+Strings excluded_devices;
 
 Library load_umad() {
     const Library library("libibumad.so.3");
@@ -38,10 +42,65 @@ LocalPort describe(const std::string& device, const umad_port_t& port) {
             .pkey_index = default_partition_index({port.pkeys, port.pkeys_size})};
 }
 
+std::vector<LocalPort> ports_of(const Library& library, const std::string& name) {
+    umad_ca_t device{};
+    // This also drops the name that the library makes up when there is no device.
+    if (IBKIT_FUNCTION(library, umad_get_ca)(name.c_str(), &device) < 0) return {};
+    std::vector<LocalPort> ports;
+    for (const umad_port_t* port : device.ports) {
+        if (port != nullptr) ports.push_back(describe(name, *port));
+    }
+    IBKIT_FUNCTION(library, umad_release_ca)(&device);
+    return ports;
+}
+
+void add_planes(const Library& library, const std::string& smi_device, LocalPort& port) {
+    auto planes = ports_of(library, smi_device);
+    std::ranges::stable_partition(planes, &LocalPort::link_up);
+    for (const LocalPort& plane : planes) {
+        if (plane.guid == port.guid) port.planes.push_back({plane.device, plane.number});
+    }
+    port.may_manage |= !port.planes.empty();
+}
+
+bool can_manage(const LocalPort& port) { return port.may_manage || port.lacks_smi_device; }
+
+// The device stays: a subnet manager or another scan may be using it by the time that this one ends.
+LocalPort with_new_smi_device(LocalPort port) {
+    if (is_in_check_mode) {
+        throw MissingPrerequisite(port.text(), " sends subnet MADs only through an SMI device, and check mode makes ",
+                                  "none. Scan once without check mode, or run `rdma dev add smi0 type SMI parent ",
+                                  port.device, "`.");
+    }
+    const Host host = local_host();
+    for (const auto& device : rdma::read_devices(host.files, excluded_devices)) {
+        if (device.name != port.device) continue;
+        if (const auto smi_device = rdma::make_smi_device(host, device)) add_planes(load_umad(), *smi_device, port);
+    }
+    if (!port.may_manage) {
+        throw Error(port.text(), " may not send subnet MADs (IsSMdisabled), and its driver has no SMI device for it. ",
+                    "Choose another port, or another host.");
+    }
+    return port;
+}
+
+// An SMI device, with the number of a plane, stands for its parent.
+bool keep_if_chosen(const PortChoice& choice, LocalPort& port) {
+    if (choice.guid.value_or(port.guid) != port.guid) return false;
+    if (choice.device.value_or(port.device) == port.device) return choice.port.value_or(port.number) == port.number;
+    std::erase_if(port.planes, [&](const LocalPort::Plane& plane) {
+        return plane.device != choice.device || choice.port.value_or(plane.number) != plane.number;
+    });
+    return !port.planes.empty();
+}
+
 std::string list(const std::vector<LocalPort>& ports) {
     Strings items;
     for (const LocalPort& port : ports) {
-        const char* state = !port.may_manage ? "cannot manage" : port.link_up ? "up" : "down";
+        const char* state = port.is_nvlink_bridge ? "NVLink bridge"
+                            : !can_manage(port)   ? "cannot manage"
+                            : port.link_up        ? "up"
+                                                  : "down";
         items.push_back(cat(port, " (", port.infiniband ? cat(port.guid, ", ", state) : "Ethernet", ")"));
     }
     return listing(items);
@@ -72,14 +131,18 @@ std::string describe_choice(const PortChoice& choice) {
                 cause == ENOENT ? " In a container, pass the umad devices in." : "");
 }
 
-class UmadTransport : public Transport {
+// An open file of /dev/infiniband.
+class UmadFile {
   public:
-    explicit UmadTransport(LocalPort port) : port_(std::move(port)), handle_(open()) {}
-    UmadTransport(const UmadTransport&) = delete;
-    UmadTransport& operator=(const UmadTransport&) = delete;
-    ~UmadTransport() override { close_(handle_); }
+    explicit UmadFile(LocalPort port) : port_(std::move(port)), handle_(open()) {}
+    UmadFile(const UmadFile&) = delete;
+    UmadFile& operator=(const UmadFile&) = delete;
+    ~UmadFile() { close_(handle_); }
 
-    void send(const mad::Request& request, const mad::Packet& packet, std::chrono::milliseconds timeout) override {
+    int descriptor() const { return IBKIT_FUNCTION(library_, umad_get_fd)(handle_); }
+    bool await(std::chrono::milliseconds wait) const { return poll_(handle_, wait.count()) == 0; }
+
+    void send(const mad::Request& request, const mad::Packet& packet, std::chrono::milliseconds timeout) {
         constexpr auto kWellKnownQkey = static_cast<int>(0x80010000);
         const bool directed = request.kind == mad::Class::directed;
         Buffer buffer{};
@@ -91,10 +154,15 @@ class UmadTransport : public Transport {
         }
     }
 
-    std::optional<Received> receive(std::chrono::milliseconds wait) override {
-        // While many are in flight a reply is mostly there already, which saves the poll.
-        if (auto received = read()) return received;
-        return poll_(handle_, wait.count()) == 0 ? read() : std::nullopt;
+    std::optional<Transport::Received> read() {
+        Buffer buffer{};
+        int length = sizeof(mad::Packet);
+        const int result = receive_(handle_, &buffer, &length, 0);
+        if (result == -EAGAIN || result == -EINTR) return std::nullopt;
+        if (result < 0) throw_errno("receive a management packet on", port_.text());
+        Transport::Received received{{}, status_(&buffer) == 0 && length == sizeof(mad::Packet)};
+        std::memcpy(received.packet.data(), packet_in_(&buffer), received.packet.size());
+        return received;
     }
 
   private:
@@ -112,26 +180,11 @@ class UmadTransport : public Transport {
     int agent_for(mad::Class kind) {
         int& agent = kind == mad::Class::directed ? directed_agent_ : performance_agent_;
         if (agent < 0) agent = IBKIT_FUNCTION(library_, umad_register)(handle_, static_cast<int>(kind), 1, 0, nullptr);
-        if (agent < 0 && kind != mad::Class::directed && rdma::is_plane_device(port_.device)) {
-            throw Error(port_.text(), " is one plane of a multi-plane port, from which no counters can be read. ",
-                        "Scan from a host with another adapter, or set counters: false.");
-        }
         if (agent < 0) {
             throw Error("The driver lets ", port_, " send no management packets: ", std::strerror(errno),
                         ". Use a physical port, not a virtual function.");
         }
         return agent;
-    }
-
-    std::optional<Received> read() {
-        Buffer buffer{};
-        int length = sizeof(mad::Packet);
-        const int result = receive_(handle_, &buffer, &length, 0);
-        if (result == -EAGAIN || result == -EINTR) return std::nullopt;
-        if (result < 0) throw_errno("receive a management packet on", port_.text());
-        Received received{{}, status_(&buffer) == 0 && length == sizeof(mad::Packet)};
-        std::memcpy(received.packet.data(), packet_in_(&buffer), received.packet.size());
-        return received;
     }
 
     const Library library_ = load_umad();
@@ -147,7 +200,43 @@ class UmadTransport : public Transport {
     int handle_;
     int directed_agent_ = -1, performance_agent_ = -1;
 };
+
+// On a multi-plane port, subnet MADs go through the SMI device, and all others through its parent.
+class UmadTransport : public Transport {
+  public:
+    explicit UmadTransport(const LocalPort& port) : own_(port) {
+        if (port.planes.empty()) return;
+        plane_.emplace(LocalPort{.device = port.planes[0].device, .number = port.planes[0].number, .guid = port.guid});
+    }
+
+    void send(const mad::Request& request, const mad::Packet& packet, std::chrono::milliseconds timeout) override {
+        (plane_ && request.kind == mad::Class::directed ? *plane_ : own_).send(request, packet, timeout);
+    }
+
+    std::optional<Received> receive(std::chrono::milliseconds wait) override {
+        // While many are in flight a reply is mostly there already, which saves the poll.
+        if (auto received = read()) return received;
+        return await(wait) ? read() : std::nullopt;
+    }
+
+  private:
+    std::optional<Received> read() {
+        auto received = own_.read();
+        return received || !plane_ ? received : plane_->read();
+    }
+
+    bool await(std::chrono::milliseconds wait) const {
+        if (!plane_) return own_.await(wait);
+        std::array<pollfd, 2> both{{{own_.descriptor(), POLLIN, 0}, {plane_->descriptor(), POLLIN, 0}}};
+        return ::poll(both.data(), both.size(), static_cast<int>(wait.count())) > 0;
+    }
+
+    UmadFile own_;
+    std::optional<UmadFile> plane_;
+};
 }  // namespace
+
+void exclude_local_devices(const Strings& patterns) { excluded_devices = patterns; }
 
 std::vector<LocalPort> local_ports() {
     constexpr int kMostDevices = 1024;  // virtual functions count too
@@ -156,15 +245,26 @@ std::vector<LocalPort> local_ports() {
     char names[kMostDevices][UMAD_CA_NAME_LEN] = {};
     const int count = IBKIT_FUNCTION(library, umad_get_cas_names)(names, kMostDevices);
 
+    const Files files;
+    const Strings in_sysfs = files.list("/sys/class/infiniband");
+    const auto devices = rdma::read_devices(files, excluded_devices);
     std::vector<LocalPort> ports;
     for (int index = 0; index < count; ++index) {
-        umad_ca_t device{};
-        // This also drops the name that the library makes up when there is no device.
-        if (IBKIT_FUNCTION(library, umad_get_ca)(names[index], &device) < 0) continue;
-        for (const umad_port_t* port : device.ports) {
-            if (port != nullptr) ports.push_back(describe(names[index], *port));
+        rdma::Device device;
+        device.name = names[index];
+        const auto found = std::ranges::find(devices, device.name, &rdma::Device::name);
+        if (found != devices.end()) {
+            device = *found;
+        } else if (has_item(in_sysfs, device.name) || rdma::is_excluded(device, excluded_devices)) {
+            continue;  // excluded, or an SMI device
         }
-        IBKIT_FUNCTION(library, umad_release_ca)(&device);
+        if (device.is_other_fabric) continue;
+        for (LocalPort& port : ports_of(library, device.name)) {
+            port.is_nvlink_bridge = device.is_nvlink_bridge;
+            if (device.smi_device) add_planes(library, *device.smi_device, port);
+            port.lacks_smi_device = device.may_have_planes && !port.may_manage;
+            ports.push_back(std::move(port));
+        }
     }
     // mlx5_2 before mlx5_10
     std::ranges::stable_sort(ports, {}, [](const LocalPort& port) { return port.device.size(); });
@@ -172,39 +272,47 @@ std::vector<LocalPort> local_ports() {
 }
 
 LocalPort choose_port(const std::vector<LocalPort>& ports, const PortChoice& choice) {
+    const std::string excluded = excluded_devices.empty() ? "" : cat(" Excluded: ", join(excluded_devices), ".");
     if (ports.empty()) {
         throw MissingPrerequisite(
             "This host has no InfiniBand adapter, or its driver is not loaded: /sys/class/infiniband shows no port. "
-            "Run the task on a host that is on the fabric.");
+            "Run the task on a host that is on the fabric.",
+            excluded);
     }
-    std::vector<LocalPort> left = ports;
+    std::vector<LocalPort> left;
+    for (LocalPort port : ports) {
+        if (keep_if_chosen(choice, port)) left.push_back(std::move(port));
+    }
     const auto none_left_after_dropping = [&](auto unfit) { return std::erase_if(left, unfit), left.empty(); };
     const std::string wanted = describe_choice(choice);
     const std::string with_wanted = wanted.empty() ? "" : " with " + wanted;
-    const std::string others = cat(" Ports of this host: ", list(ports), ".");
+    const std::string others = cat(" Ports of this host: ", list(ports), ".", excluded);
 
-    if (none_left_after_dropping([&](const LocalPort& port) {
-            return choice.device.value_or(port.device) != port.device ||
-                   choice.port.value_or(port.number) != port.number || choice.guid.value_or(port.guid) != port.guid;
-        })) {
-        throw Error("This host has no port", with_wanted, ".", others);
-    }
+    if (left.empty()) throw Error("This host has no port", with_wanted, ".", others);
     if (none_left_after_dropping([](const LocalPort& port) { return !port.infiniband; })) {
         throw MissingPrerequisite("Every port", with_wanted,
                                   " is Ethernet. Choose a port whose link layer is InfiniBand.", others);
     }
-    if (none_left_after_dropping([](const LocalPort& port) { return !port.may_manage; })) {
-        throw Error("No InfiniBand port", with_wanted,
-                    " may send management packets, as is usual for a virtual function. Use a physical port, or a ",
-                    "multi-plane adapter's smi device.", others);
+    if (!choice.device && !choice.guid && none_left_after_dropping(std::mem_fn(&LocalPort::is_nvlink_bridge))) {
+        throw MissingPrerequisite("Every InfiniBand port", with_wanted,
+                                  " is an NVLink bridge's, and leads only to this ",
+                                  "host's NVSwitches. Run the task on a host that is on the fabric.", others);
+    }
+    if (none_left_after_dropping(std::not_fn(can_manage))) {
+        throw Error("No InfiniBand port", with_wanted, " may send subnet MADs (IsSMdisabled), as is usual for a ",
+                    "virtual function or a BlueField's host side. Use a physical port, or another host.", others);
     }
     if (none_left_after_dropping([](const LocalPort& port) { return !port.link_up; })) {
         throw PortDown("Every InfiniBand port", with_wanted,
                        " is down. Check its cable, and the port at the other end.", others);
     }
-    return left.front();
+    // One that works as it is comes before one that needs a device to be made.
+    const auto ready = std::ranges::find_if(left, &LocalPort::may_manage);
+    return ready != left.end() ? *ready : left.front();
 }
 
-std::unique_ptr<Transport> open_port(const LocalPort& port) { return std::make_unique<UmadTransport>(port); }
+std::unique_ptr<Transport> open_port(const LocalPort& port) {
+    return std::make_unique<UmadTransport>(port.lacks_smi_device ? with_new_smi_device(port) : port);
+}
 
 }  // namespace ibkit::fabric

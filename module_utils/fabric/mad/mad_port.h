@@ -29,12 +29,23 @@ struct LocalPort {
     Guid guid;
     bool infiniband = true;
     bool link_up = true;
-    bool may_manage = true;  // a virtual function may not
+    bool may_manage = true;  // it may send subnet MADs, itself or through `planes`
     int pkey_index = 0;      // of the default partition
+    bool is_nvlink_bridge = false;
+    bool lacks_smi_device = false;  // it may have planes, and open_port then makes one
+
+    // A port of the SMI device. Subnet MADs go through the first of a multi-plane port's.
+    struct Plane {
+        std::string device;
+        int number = 0;
+    };
+    std::vector<Plane> planes = {};
 
     std::string text() const { return cat(device, " port ", number); }
 };
 
+// For the rest of this process, so that no scan or later question can forget them.
+void exclude_local_devices(const Strings& patterns);
 // From libibumad, so that it is the same view as that of the diagnostic tools.
 std::vector<LocalPort> local_ports();
 LocalPort choose_port(const std::vector<LocalPort>& ports, const PortChoice& choice);

@@ -39,7 +39,8 @@ TEST(Devices, APortThatIsDownHasNoRate) {
 TEST(Devices, TheManagementDeviceOfAMultiPlaneAdapterIsNoSecondAdapter) {
     const TestHost machine(adapter("mlx5_0", "0000:41:00.0", kGuid, "ib0"));
     machine.add(adapter("smith", "0000:c1:00.0", kGuid, "ib1"));
-    machine.add({{"/sys/class/infiniband/smi0/device", "->/sys/bus/pci/devices/0000:41:00.0"}});
+    machine.add(adapter("planes", "0000:41:00.0", kGuid, "ib0"));
+    machine.add({{"/sys/class/infiniband/mlx5_0/ports/1/cap_mask", "0xa751ec48\n"}});
     EXPECT_EQ(list_physical_devices(read_devices(machine.files())), "mlx5_0 (0000:41:00.0), smith (0000:c1:00.0)");
 }
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-// Requests and replies of rtnetlink, on libmnl.
-namespace ibkit::net::netlink {
+// Requests and replies of rtnetlink and RDMA netlink, on libmnl.
+namespace ibkit::netlink {
 
 // The payload of a message or of an attribute.
 struct Payload {
@@ -33,6 +33,8 @@ class Request {
   public:
     template <typename Header>
     Request(uint16_t type, uint16_t flags, const Header& header) : Request(type, flags, &header, sizeof header) {}
+    // RDMA netlink's messages have no fixed header.
+    static Request for_rdma(uint16_t type, uint16_t flags);
 
     template <typename Value>
     Request& put(uint16_t type, const Value& value) {
@@ -52,7 +54,8 @@ class Request {
     Request& put(uint16_t type, const void* value, size_t size);
     nlmsghdr* message() { return reinterpret_cast<nlmsghdr*>(buffer_.data()); }
 
+    int protocol_ = NETLINK_ROUTE;
     std::vector<char> buffer_;
 };
 
-}  // namespace ibkit::net::netlink
+}  // namespace ibkit::netlink

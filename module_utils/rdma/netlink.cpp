@@ -1,4 +1,4 @@
-#include "net/netlink.h"
+#include "rdma/netlink.h"
 
 #include <libmnl/libmnl.h>
 
@@ -6,7 +6,7 @@
 
 #include "system/library.h"
 
-namespace ibkit::net::netlink {
+namespace ibkit::netlink {
 namespace {
 constexpr size_t kRequestSize = 1024;
 constexpr size_t kReplySize = size_t{256} << 10;  // one message describes all of a link's VFs
@@ -52,6 +52,12 @@ Request::Request(uint16_t type, uint16_t flags, const void* header, size_t size)
     std::memcpy(MNL(mnl_nlmsg_put_extra_header)(message(), size), header, size);
 }
 
+Request Request::for_rdma(uint16_t type, uint16_t flags) {
+    Request request(type, flags, "", 0);
+    request.protocol_ = NETLINK_RDMA;
+    return request;
+}
+
 Request& Request::put(uint16_t type, const void* value, size_t size) {
     MNL(mnl_attr_put)(message(), type, size, value);
     return *this;
@@ -65,7 +71,7 @@ Request& Request::nest(uint16_t type, const std::function<void()>& fill) {
 }
 
 int Request::send(const std::function<void(Payload)>& on_reply) {
-    const std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket(MNL(mnl_socket_open)(NETLINK_ROUTE),
+    const std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket(MNL(mnl_socket_open)(protocol_),
                                                                    MNL(mnl_socket_close));
     if (!socket || MNL(mnl_socket_bind)(socket.get(), 0, MNL_SOCKET_AUTOPID) < 0 ||
         MNL(mnl_socket_sendto)(socket.get(), message(), message()->nlmsg_len) < 0) {
@@ -99,4 +105,4 @@ void Request::check(std::string_view action, std::string_view subject, const std
     if (code != 0) throw_errno(action, subject);
 }
 
-}  // namespace ibkit::net::netlink
+}  // namespace ibkit::netlink
