@@ -1,6 +1,7 @@
 #include "opensm/installation.h"
 #include "opensm/managers.h"
 #include "opensm/request.h"
+#include "opensm/running.h"
 #include "system/error.h"
 #include "system/services.h"
 
@@ -10,6 +11,11 @@ void run_module(Task& task) {
     const IbOpensmOptions options(task.options);
     const opensm::Settings settings = opensm::read_settings(options);
     const opensm::Supervision supervision = opensm::read_supervision(options);
+    if (options.state == "status") {
+        task.result["changes"] = Json::array();
+        task.result["instances"] = opensm::describe_running(task.host);
+        return;
+    }
     if (!systemd_is_running(task.host.files))
         throw Error("OpenSM is run by systemd, and this host has not booted with it.");
     task.lock("opensm");

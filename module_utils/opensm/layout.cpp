@@ -43,6 +43,16 @@ Layout read_layout(const Files& files) {
         "OpenSM is installed, but has no service opensm or opensmd. Install the distribution's or NVIDIA's package.");
 }
 
+std::optional<std::string> Process::flag(std::string_view letter, std::string_view name) const {
+    for (size_t index = 0; index < arguments.size(); ++index) {
+        const std::string& word = arguments[index];
+        if ((word == letter || word == name) && index + 1 < arguments.size()) return arguments[index + 1];
+        if (word.starts_with(cat(name, "="))) return word.substr(name.size() + 1);
+        if (word.starts_with(letter)) return word.substr(letter.size());
+    }
+    return std::nullopt;
+}
+
 std::vector<Process> read_processes(const Files& files) {
     std::vector<Process> found;
     for (const auto& name : files.list("/proc")) {
@@ -51,10 +61,7 @@ std::vector<Process> read_processes(const Files& files) {
         const auto unit = unit_of(files.attribute(cat("/proc/", name, "/cgroup")).value_or(""));
         const auto command = files.attribute(cat("/proc/", name, "/cmdline"));  // one that has ended has none
         if (!unit || !command) continue;
-        const Strings arguments = split(*command, '\0');
-        const auto flag =
-            std::ranges::find_if(arguments, [](const auto& word) { return word == "-g" || word == "--guid"; });
-        found.push_back({*pid, *unit, arguments.end() - flag > 1 ? rdma::Guid::parse(flag[1]) : std::nullopt});
+        found.push_back({*pid, *unit, split(*command, '\0')});
     }
     return found;
 }

@@ -27,7 +27,11 @@ inline constexpr std::string_view kOwnUnitPrefix = "ibkit-opensm-";
 struct Process {
     int pid = 0;
     std::string unit;
-    std::optional<rdma::Guid> port;  // if its command line names one
+    Strings arguments;
+
+    std::optional<std::string> flag(std::string_view letter, std::string_view name) const;
+    // If its command line names one.
+    std::optional<rdma::Guid> port() const { return rdma::Guid::parse(flag("-g", "--guid").value_or("")); }
 };
 // The OpenSMs that the packages' units or ours have started.
 std::vector<Process> read_processes(const Files& files);

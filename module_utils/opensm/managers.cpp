@@ -163,8 +163,7 @@ class Managers {
     void warn_of_fallback(size_t index) {
         const Instance& instance = setup_.instances[index];
         if (!is_master(index) || !has_value(instance.options, "routing_engine")) return;
-        const std::string& asked = instance.options.at("routing_engine");
-        const std::string first = asked.substr(0, asked.find_first_of(", "));
+        const std::string first = setup_.build.routing_engine(instance.options);
         if (const auto used = logs_[index].routing_engine(); used && used != first) {
             task_.warn(cat("The routing engine ", first, " could not route the fabric at ", instance.port,
                            ", so OpenSM fell back to ", *used, ". Check root_guids and the cabling, and see ",
@@ -185,12 +184,13 @@ class Managers {
                                                 {"priority", instance.priority()},
                                                 {"subnet_prefix", instance.options.at("subnet_prefix")},
                                                 {"state", nullptr},
-                                                {"routing_engine", nullptr},
+                                                {"routing_engine", setup_.build.routing_engine(instance.options)},
                                                 {"master", nullptr}});
             if (index >= views_.size()) continue;
             if (const SeenManager* own = views_[index].manager_at(instance.port.guid))
                 entry["state"] = ibkit::name_of(own->state);
-            if (is_master(index)) entry["routing_engine"] = or_null(logs_[index].routing_engine());
+            if (const auto used = is_master(index) ? logs_[index].routing_engine() : std::nullopt)
+                entry["routing_engine"] = *used;
             if (const SeenManager* master = views_[index].master()) {
                 entry["master"] = {{"guid", master->guid.text()},
                                    {"priority", master->priority},

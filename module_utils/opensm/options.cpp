@@ -153,6 +153,15 @@ void Build::check_routing_engines(const std::string& names) const {
     }
 }
 
+std::string Build::routing_engine(const OptionValues& options) const {
+    for (const OptionValues* source : {&options, &defaults_}) {
+        if (!has_value(*source, "routing_engine")) continue;
+        const std::string& engines = source->at("routing_engine");
+        return engines.substr(0, engines.find_first_of(", "));
+    }
+    return has_virtualization() && Version(version_) >= Version("5.10") ? "ar_updn" : "minhop";
+}
+
 OptionValues Build::accept(OptionValues options) const {
     OptionValues harmless;  // OpenSM sends what it reads to syslog
     for (auto& [name, value] : options) {

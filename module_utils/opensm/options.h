@@ -33,6 +33,8 @@ class Build {
     const std::string& version() const { return version_; }
     // Only NVIDIA's has. It also stands for the rest of what upstream's lacks.
     bool has_virtualization() const { return defaults_.contains("virt_enabled"); }
+    // The first that these options ask for, or else this build's default.
+    std::string routing_engine(const OptionValues& options) const;
 
     // The options as OpenSM spells them. Throws on one that it lacks, and on a value that it would ignore.
     OptionValues accept(OptionValues options) const;

@@ -110,7 +110,7 @@ void check_ports_are_free(const Host& host, const Setup& setup, const std::vecto
 void check_no_fabric_is_orphaned(const Host& host, const Setup& setup, const std::vector<View>& views) {
     const auto ports = infiniband_ports(rdma::read_devices(host.files));
     for (const auto& process : read_processes(host.files)) {
-        const auto port = std::ranges::find(ports, process.port.value_or(Guid()), &LocalPort::guid);
+        const auto port = std::ranges::find(ports, process.port().value_or(Guid()), &LocalPort::guid);
         if (port == ports.end() || !port->has_link() || is_managed(host.files, process.unit)) continue;
         if (std::ranges::any_of(views, [&](const View& view) { return has_item(view.cabled_ports, port->guid); }))
             continue;

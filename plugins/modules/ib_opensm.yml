@@ -140,9 +140,12 @@ DOCUMENTATION:
       type: int
       default: 180
     state:
-      description: C(installed) only installs the package. C(stopped) stops and disables OpenSM, and keeps its options and partitions.
+      description:
+        - C(installed) only installs the package. C(stopped) stops and disables OpenSM, and keeps its options and partitions.
+        - C(status) returns the I(instances) that run, as they are configured. It takes no other option, changes nothing and
+          sends nothing on the fabric.
       type: str
-      choices: [started, installed, stopped]
+      choices: [started, installed, stopped, status]
       default: started
 
 EXAMPLES: |
@@ -167,27 +170,29 @@ RETURN:
     description:
       - Each OpenSM's C(guid), C(device), C(port), C(unit), C(priority) and C(subnet_prefix).
       - Its C(state) on the fabric is master, standby, discovering or inactive, and null if it does not run or was not asked.
-      - C(routing_engine) is the one in use, known only on the master.
+      - C(routing_engine) is the one that a master's log names, or else the first that is configured, or else the default, which
+        is ar_updn for NVIDIA's OpenSM from 5.10 on and minhop for any other. Only the master's is in effect.
       - C(master) holds the C(guid), C(priority) and C(description) of the fabric's master, and whether it is one of C(ours).
-    returned: once OpenSM is installed, with state started
+      - With I(state=status) there is no C(master) or C(subnet_prefix), and C(state) is told from the port's LIDs.
+    returned: with state status, and with state started once OpenSM is installed
     type: list
     elements: dict
   faults:
     description: What I(verify=strict) would have failed on.
-    returned: with instances
+    returned: with instances, for state started
     type: list
     elements: str
   version:
     description: OpenSM's version.
-    returned: with instances
+    returned: with instances, for state started
     type: str
   layout:
     description: debian, rhel or nvidia.
-    returned: with instances
+    returned: with instances, for state started
     type: str
   partitions_checksum:
     description: Equal on hosts that have the same partitions file.
-    returned: with instances
+    returned: with instances, for state started
     type: str
   changes:
     description: What was done, or would be done in check mode.

@@ -215,16 +215,26 @@ def test_keys_stay_secret(managed):
 
 
 def test_reports_the_routing_engine_and_a_fall_back(managed):
-    fabric, host, _ = managed
+    fabric, host, other = managed
     spines = [line.split()[2] for line in fabric.run("ibswitches").splitlines() if "spine" in line]
+
+    def status():
+        result = opensm(host, state="status")
+        assert not result["changed"]
+        return [(each["guid"], each["state"], each["routing_engine"]) for each in result["instances"]]
+
+    eventually(lambda: status() == [(guid_of(host), "master", "minhop")])
+    assert opensm(other, state="status")["instances"] == [] and not other.exists("/usr/sbin/opensm")
 
     routed = opensm(host, routing_engine="updn", root_guids=spines)
     assert routed["instances"][0]["routing_engine"] == "updn" and "warnings" not in routed
+    assert status() == [(guid_of(host), "master", "updn")]
 
     for _ in range(2):
         failed = opensm(host, routing_engine="updn", root_guids=["0x1c34da03000000ff"])
         assert failed["instances"][0]["routing_engine"] == "minhop"
         assert "updn could not route" in failed["warnings"][0] and "fell back to minhop" in failed["warnings"][0]
+    assert status() == [(guid_of(host), "master", "minhop")]
 
 
 def test_the_users_own_partitions_are_applied_and_then_kept(managed):
