@@ -16,14 +16,19 @@ void run_module(Task& task) {
     const bool live = !inputs.source;
     NamedFabric fabric(read_or_scan(request, inputs, options.managers_only), inputs.name_map);
     acknowledge_maintenance(task.result, request, fabric, inputs);
+    if (options.one_of_several) {
+        task.result["reached_ports"] = reached_ports(fabric.topology);
+        narrow_plan(task.result, fabric, inputs);
+    }
 
     Assessment assessment(fabric);
     check_completeness(assessment);
-    check_managers(assessment, ports_in_use(request.manager_hosts, fabric.topology));
+    check_managers(assessment, request.managers.ports_in_use(fabric.topology));
     if (options.managers_only) {
         assessment.not_checked.emplace_back("All but the subnet managers: managers_only is set.");
         assessment.conclude(request.acknowledged);
         describe_verdict(task.result, assessment);
+        note_unused_acknowledgements(task, options, request);
         return fail_as_asked(options.fail_on, assessment);
     }
 
@@ -44,10 +49,7 @@ void run_module(Task& task) {
     describe_verdict(task.result, assessment);
     describe_fabric(task.result, assessment, cables, request.limits);
     if (route) task.result["route"] = describe_route(assessment, *route);
-    for (size_t index = 0; index < options.acknowledged.size(); ++index) {
-        if (!request.acknowledged[index].used)
-            task.warn(cat("acknowledged[", index, "] covers no finding. Remove it if the fault is mended."));
-    }
+    note_unused_acknowledgements(task, options, request);
     const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric) : Strings();
     write_files(task, options, assessment, cables,
                 options.forwarding_tables ? read_forwarding_tables(request.scan, fabric.topology) : ForwardingTables());

@@ -70,6 +70,8 @@ bool is_aggregation_node(const Node& node) {
     return node.kind == NodeKind::adapter && node.description.ends_with("Technologies Aggregation Node");
 }
 
+bool is_host(const Node& node) { return node.kind == NodeKind::adapter && !is_aggregation_node(node); }
+
 bool is_internal(const Topology& topology, const Cable& cable) {
     return is_aggregation_node(topology.node(cable.one)) || is_aggregation_node(topology.node(cable.other));
 }

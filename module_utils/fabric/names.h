@@ -12,6 +12,8 @@ NameMap parse_name_map(std::string_view text, const std::string& file);
 
 // The part of a switch that does in-network reductions. It looks like an adapter, but has neither host nor cable.
 bool is_aggregation_node(const Node& node);
+// An adapter of a host.
+bool is_host(const Node& node);
 bool is_internal(const Topology& topology, const Cable& cable);
 // The node's GUID, and those of its ports.
 std::vector<Guid> guids_of(const Node& node);

@@ -68,6 +68,7 @@ struct Port {
     std::optional<uint8_t> lanes;
     std::optional<Speed> speed;
     Abilities supported, enabled;
+    std::optional<uint8_t> planes;               // of a multi-plane cable: those that work. `lanes` is their sum
     std::optional<PortRef> peer;                 // set at both ends
     bool peer_silent = false;                    // the link is up, but what is at its other end does not answer
     std::optional<std::vector<uint16_t>> pkeys;  // of end ports; with the membership bit, without empty slots
@@ -84,6 +85,7 @@ struct Node {
     std::optional<uint16_t> device_id;
     std::optional<std::string> firmware;
     std::optional<uint8_t> port_count;
+    std::optional<uint8_t> planes;        // of a multi-plane switch: the chips that were found
     std::vector<Port> ports;              // those that are known, by rising number
     std::vector<std::string> unanswered;  // what the node was asked in vain, such as "PortInfo of port 3"
 
@@ -113,6 +115,28 @@ struct Manager {
     ManagerState state = ManagerState::inactive;
 };
 
+// An end of a cable that an earlier scan saw.
+struct RememberedEnd {
+    NodeKind kind = NodeKind::adapter;
+    std::optional<Guid> guid, port_guid;
+    std::string description;
+    uint8_t port = 0;
+};
+struct LostCable {
+    RememberedEnd one, other;
+};
+
+// A port's counters as an earlier scan read them, and how it was cabled then.
+struct RememberedSample {
+    Guid guid;  // of the node
+    uint8_t port = 0;
+    std::optional<uint8_t> planes;
+    uint8_t peer_port = 0;
+    std::optional<Guid> peer;
+    std::chrono::sys_seconds read_at;
+    CounterSample counters;
+};
+
 // Two devices that claim one GUID are two nodes.
 struct Topology {
     std::vector<Node> nodes;
@@ -122,6 +146,11 @@ struct Topology {
     std::optional<std::chrono::sys_seconds> scanned_at;
     std::optional<double> sample_seconds;  // between earlier_counters and counters
     std::vector<std::string> unfinished;   // why the scan did not get everywhere; then it is never a pass
+
+    // What one scan hands on to the next.
+    bool watched = false;  // this scan or one before it was compared with its predecessor
+    std::vector<LostCable> lost;
+    std::vector<RememberedSample> baselines;  // where growth counts from, if not from the port's own counters
 
     const Node& node(PortRef ref) const { return nodes.at(ref.node); }
     const Port& port(PortRef ref) const {

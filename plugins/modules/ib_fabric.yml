@@ -58,6 +58,13 @@ DOCUMENTATION:
       description: Only ask who manages the fabric, and check only that. This sends far fewer packets, and writes no files.
       type: bool
       default: false
+    one_of_several:
+      description:
+        - The cluster has other fabrics too, and I(expected), I(managers) and I(acknowledged) may be about those as well.
+        - Parts of the plan and managers' ports that are not on this fabric are left out. Whether each is on some fabric is for
+          the caller to tell, from C(plan_parts) and C(reached_ports).
+      type: bool
+      default: false
     wait_for_master:
       description:
         - First wait up to this many seconds until there is a master (with I(managers), one of those), and this host's port is active.
@@ -272,6 +279,24 @@ RETURN:
     description: For each name in I(maintenance) that means adapters, the GUIDs of those and of their ports.
     returned: with verdict
     type: dict
+  reached_ports:
+    description: The GUIDs of all adapters' ports that were found.
+    returned: with I(one_of_several)
+    type: list
+    elements: str
+  plan_parts:
+    description:
+      - Each part of I(expected), which is switches that cables join, with its C(name) and whether it was C(found) on this fabric.
+      - The names are the same in every scan with that plan.
+    returned: with I(one_of_several)
+    type: list
+    elements: dict
+    sample: [{name: leaf01, found: true}, {name: store-leaf01, found: false}]
+  unused_acknowledgements:
+    description: The indexes of the items of I(acknowledged) that cover no finding on this fabric.
+    returned: with I(one_of_several)
+    type: list
+    elements: int
   not_checked:
     description: What could not be judged, and why, a sentence each. The verdict says nothing about these.
     returned: with verdict

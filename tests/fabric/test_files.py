@@ -4,19 +4,11 @@ import csv
 import gzip
 import json
 import re
-import subprocess
 
 import pytest
-from running import CHECKOUT
+from fabric_files import call
 
 from lab.fabric import fat_tree
-
-BINARY = CHECKOUT / "build" / "bin" / "ib_fabric"
-
-
-def call(*wrapper, **options):
-    arguments = json.dumps(options, default=str)
-    return json.loads(subprocess.run([*wrapper, BINARY, "-"], input=arguments, capture_output=True, text=True).stdout)
 
 
 def counts(result):

@@ -119,7 +119,8 @@ CALLS = {
             },
             "verdict summary findings finding_count counts acknowledged acknowledged_count not_checked managers master "
             "partitions cables route limits written cleared_ports",
-        )
+        ),
+        ({"fail_on": "never", "one_of_several": True}, "reached_ports plan_parts unused_acknowledgements"),
     ],
     "ib_host_check": [
         (

@@ -9,20 +9,6 @@ using Nodes = std::vector<uint32_t>;
 
 bool is_cabled(const Port& port) { return port.peer.has_value(); }
 
-// `start`, and what is cabled to it through nodes that are `open`. Closes them.
-Nodes take_connected(const Topology& topology, uint32_t start, std::vector<bool>& open) {
-    Nodes found{start};
-    open[start] = false;
-    for (size_t next = 0; next < found.size(); ++next) {
-        for (const Port& port : topology.nodes[found[next]].ports) {
-            if (!port.peer || !open[port.peer->node]) continue;
-            open[port.peer->node] = false;
-            found.push_back(port.peer->node);
-        }
-    }
-    return found;
-}
-
 // "2 switches and 20 adapters (a, b and 18 more)", of all but the first.
 std::string those_behind(const NamedFabric& fabric, const Nodes& nodes) {
     Strings labels;

@@ -10,7 +10,6 @@ namespace {
 using Nodes = std::vector<uint32_t>;
 
 bool is_unicast(std::optional<uint16_t> lid) { return lid > 0 && lid < 0xc000; }
-bool is_host(const Node& node) { return node.kind == NodeKind::adapter && !is_aggregation_node(node); }
 
 // With a cable of it, since its name may be what is in doubt.
 std::string whereabouts(const Assessment& out, uint32_t node) {

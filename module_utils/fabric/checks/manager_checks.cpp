@@ -48,8 +48,7 @@ std::vector<Cable> waiting_cables(const Topology& topology) {
     return cables;
 }
 
-Topology wait_for_master(const ScanSettings& settings, const std::vector<Guid>& managers,
-                         std::chrono::seconds timeout) {
+Topology wait_for_master(const ScanSettings& settings, const WantedManagers& managers, std::chrono::seconds timeout) {
     using std::chrono::seconds;
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     size_t waited_before = 0;
@@ -61,7 +60,8 @@ Topology wait_for_master(const ScanSettings& settings, const std::vector<Guid>& 
             const bool active = topology.origin && topology.port(*topology.origin).state == PortState::active;
             const size_t waiting = waiting_cables(topology).size();
             const bool settled = std::exchange(waited_before, waiting) == waiting || waiting == 0;
-            if (last || (active && settled && has_wanted_master(topology, managers))) return topology;
+            if (last || (active && settled && has_wanted_master(topology, managers.ports_in_use(topology))))
+                return topology;
         } catch (const PortDown&) {
             if (last) throw;
         }
@@ -69,10 +69,13 @@ Topology wait_for_master(const ScanSettings& settings, const std::vector<Guid>& 
     }
 }
 
-std::vector<Guid> ports_in_use(const std::vector<std::vector<Guid>>& hosts, const Topology& topology) {
+std::vector<Guid> WantedManagers::ports_in_use(const Topology& topology) const {
+    std::set<std::optional<Guid>> here;
+    for_each_port(topology, [&](PortRef /*ref*/, const Port& port) { here.insert(port.guid); });
     const auto running = ranked_managers(topology);
     std::vector<Guid> chosen;
-    for (const auto& ports : hosts) {
+    for (auto ports : hosts) {
+        if (of_several_fabrics) std::erase_if(ports, [&](Guid port) { return !here.contains(port); });
         const size_t before = chosen.size();
         for (const Guid port : ports) {
             if (std::ranges::count(running, port, &Manager::guid) > 0) chosen.push_back(port);

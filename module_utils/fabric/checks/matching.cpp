@@ -1,37 +1,9 @@
 #include "fabric/checks/matching.h"
 
-#include <unordered_map>
-
 namespace ibkit::fabric {
 namespace {
 
 using Nodes = std::vector<uint32_t>;
-
-// A name is a key to nodes as a GUID is. One that several nodes share identifies none of them.
-class Index {
-  public:
-    explicit Index(const NamedFabric& fabric) {
-        for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
-            if (is_aggregation_node(fabric.topology.nodes[node])) continue;
-            for (const auto& key : guid_keys(fabric, node)) nodes_[key].push_back(node);
-            for (const auto& key : fabric.names.spellings(node)) nodes_[key].push_back(node);
-        }
-    }
-
-    static Strings guid_keys(const NamedFabric& fabric, uint32_t node) {
-        Strings keys;
-        for (const Guid guid : guids_of(fabric.topology.nodes[node])) keys.push_back(cat("GUID ", guid));
-        return keys;
-    }
-
-    std::optional<uint32_t> sole_owner(const std::string& key) const {
-        const auto found = nodes_.find(key);
-        return found != nodes_.end() && found->second.size() == 1 ? std::optional(found->second[0]) : std::nullopt;
-    }
-
-  private:
-    std::unordered_map<std::string, Nodes> nodes_;
-};
 
 // "mlx" of "gpu-041 mlx5_2", "hca" of "gpu-041 HCA-3". Names of one style can be compared; of two, they cannot.
 std::string device_style(const std::string& name) {
@@ -40,6 +12,32 @@ std::string device_style(const std::string& name) {
 }
 
 }  // namespace
+
+NodeIndex::NodeIndex(const NamedFabric& fabric) {
+    for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
+        if (is_aggregation_node(fabric.topology.nodes[node])) continue;
+        for (const auto& key : guid_keys(fabric, node)) nodes_[key].push_back(node);
+        for (const auto& key : fabric.names.spellings(node)) nodes_[key].push_back(node);
+    }
+}
+
+Strings NodeIndex::guid_keys(const NamedFabric& fabric, uint32_t node) {
+    Strings keys;
+    for (const Guid guid : guids_of(fabric.topology.nodes[node])) keys.push_back(cat("GUID ", guid));
+    return keys;
+}
+
+std::optional<uint32_t> NodeIndex::owner_of(const Strings& keys, const NodeIndex& other) const {
+    for (const auto& key : keys) {
+        if (const auto node = sole_owner(key); node && other.sole_owner(key)) return node;
+    }
+    return std::nullopt;
+}
+
+std::optional<uint32_t> NodeIndex::sole_owner(const std::string& key) const {
+    const auto found = nodes_.find(key);
+    return found != nodes_.end() && found->second.size() == 1 ? std::optional(found->second[0]) : std::nullopt;
+}
 
 Matching::Matching(const NamedFabric& plan, const NamedFabric& fabric)
     : plan_(plan), fabric_(fabric), nodes_(plan.topology.nodes.size()), claimed_(fabric.topology.nodes.size()) {
@@ -81,21 +79,16 @@ size_t Matching::cables_in_place(uint32_t planned, uint32_t node) const {
 }
 
 void Matching::match_by_identity() {
-    const Index planned(plan_);
-    const Index present(fabric_);
-    const auto find = [&](const Strings& keys) -> std::optional<uint32_t> {
-        for (const auto& key : keys) {
-            if (const auto node = present.sole_owner(key); node && planned.sole_owner(key)) return node;
-        }
-        return std::nullopt;
-    };
+    const NodeIndex planned(plan_);
+    const NodeIndex present(fabric_);
+    const auto find = [&](const Strings& keys) { return present.owner_of(keys, planned); };
     struct Candidates {
         uint32_t planned;
         std::optional<uint32_t> by_guid, by_name;
     };
     std::vector<Candidates> ambiguous;
     for (uint32_t node = 0; node < nodes_.size(); ++node) {
-        const Candidates found{node, find(Index::guid_keys(plan_, node)), find(plan_.names.spellings(node))};
+        const Candidates found{node, find(NodeIndex::guid_keys(plan_, node)), find(plan_.names.spellings(node))};
         if (found.by_guid && found.by_guid == found.by_name && !claimed_[*found.by_guid]) {
             claim(node, *found.by_guid);
         } else if (found.by_guid || found.by_name) {

@@ -1,8 +1,26 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "fabric/checks/assessment.h"
+#include "fabric/graph.h"
 
 namespace ibkit::fabric {
+
+// A name is a key to nodes as a GUID is. One that several nodes share identifies none of them.
+class NodeIndex {
+  public:
+    explicit NodeIndex(const NamedFabric& fabric);
+
+    static Strings guid_keys(const NamedFabric& fabric, uint32_t node);
+    // By the first of the keys that identifies a node both here and in `other`.
+    std::optional<uint32_t> owner_of(const Strings& keys, const NodeIndex& other) const;
+
+  private:
+    std::optional<uint32_t> sole_owner(const std::string& key) const;
+
+    std::unordered_map<std::string, std::vector<uint32_t>> nodes_;
+};
 
 // Which node of the fabric each node of the plan is: by GUID, by name, by host, and at last by where it is cabled.
 class Matching {

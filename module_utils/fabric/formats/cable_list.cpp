@@ -205,7 +205,8 @@ class CableListReader : FileReader {
             Node& node = topology_.nodes[index];
             const bool by_name =
                 !has_word(node, {" mlx", " hca"}) && has_word(node, {"mf0;", "leaf", "spine", "core", "sw"});
-            const bool by_ports = node.ports.back().number > 8 ||
+            const bool host_by_name = node.ports.back().number <= 16 && has_word(node, {"node", "host", "gpu", "dgx"});
+            const bool by_ports = (node.ports.back().number > 8 && !host_by_name) ||
                                   (node.ports.size() > 1 && std::ranges::any_of(node.ports, leads_to_adapter));
             const bool is_switch = by_ports || (by_name && node.ports.back().number > 1);
             node.kind = kinds_[index].value_or(is_switch ? NodeKind::switch_node : NodeKind::adapter);

@@ -13,6 +13,7 @@ struct Inputs {
     NameMap name_map;
     std::optional<Baseline> since;
     std::optional<NamedFabric> plan;
+    bool plan_is_of_other_fabrics = false;
     std::optional<Topology> source;
     Strings truncation_signs;
 };

@@ -99,10 +99,10 @@ Request read_request(const IbFabricOptions& options) {
     request.acknowledged = read_acknowledgements(options);
     request.maintenance = read_device_names(options.maintenance, "maintenance");
     for (const Json& item : options.managers) {
-        auto& ports = request.manager_hosts.emplace_back();
+        auto& ports = request.managers.hosts.emplace_back();
         for (const Json& guid : as_list(item)) ports.push_back(read_guid("managers", guid));
-        request.managers.insert(request.managers.end(), ports.begin(), ports.end());
     }
+    request.managers.of_several_fabrics = options.one_of_several;
     request.master_timeout = seconds(options.within(options.wait_for_master, 0, kDay));
     request.cables = {options.cable_details == "all", seconds(options.within(options.cable_details_seconds, 1, kDay)),
                       options.within(options.max_bit_error_rate, 0, 1)};

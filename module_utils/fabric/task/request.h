@@ -2,7 +2,7 @@
 
 #include "fabric/checks/cable_details.h"
 #include "fabric/checks/counter_checks.h"
-#include "fabric/mad/scanner.h"
+#include "fabric/checks/manager_checks.h"
 #include "options/ib_fabric.h"
 
 namespace ibkit::fabric {
@@ -13,8 +13,7 @@ struct Request {
     CounterLimits limits;
     std::vector<Acknowledgement> acknowledged;
     Strings maintenance;
-    std::vector<std::vector<Guid>> manager_hosts;
-    std::vector<Guid> managers;  // the ports of all those hosts
+    WantedManagers managers;
     std::chrono::seconds master_timeout{0};
     CableSettings cables;
 };

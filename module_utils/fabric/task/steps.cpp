@@ -3,6 +3,7 @@
 #include "fabric/checks/cabling.h"
 #include "fabric/checks/health.h"
 #include "fabric/checks/manager_checks.h"
+#include "fabric/checks/plan_parts.h"
 #include "fabric/device_names.h"
 #include "fabric/routing/route_health.h"
 #include "system/error.h"
@@ -30,6 +31,37 @@ void acknowledge_maintenance(Json& result, Request& request, const NamedFabric& 
     }
 }
 
+Strings reached_ports(const Topology& topology) {
+    std::set<std::string> guids;
+    for_each_port(topology, [&](PortRef ref, const Port& port) {
+        if (port.guid && is_host(topology.node(ref))) guids.insert(port.guid->text());
+    });
+    return {guids.begin(), guids.end()};
+}
+
+void narrow_plan(Json& result, const NamedFabric& fabric, Inputs& inputs) {
+    result["plan_parts"] = Json::array();
+    if (!inputs.plan) return;
+    PlanShare share = share_of_plan(*inputs.plan, fabric);
+    for (const PlanPart& part : share.parts)
+        result["plan_parts"].push_back({{"name", part.name}, {"found", part.found}});
+    inputs.plan.reset();
+    inputs.plan_is_of_other_fabrics = share.topology.nodes.empty();
+    if (!inputs.plan_is_of_other_fabrics) inputs.plan.emplace(std::move(share.topology), inputs.name_map);
+}
+
+void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, const Request& request) {
+    if (options.one_of_several) task.result["unused_acknowledgements"] = Json::array();
+    for (size_t index = 0; index < options.acknowledged.size(); ++index) {
+        if (request.acknowledged[index].used) continue;
+        if (options.one_of_several) {
+            task.result["unused_acknowledgements"].push_back(index);
+        } else if (!options.managers_only) {
+            task.warn(cat("acknowledged[", index, "] covers no finding. Remove it if the fault is mended."));
+        }
+    }
+}
+
 void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLimits& limits) {
     if (inputs.since && assessment.topology.scanned_at && inputs.since->taken_at > assessment.topology.scanned_at) {
         throw Error("The snapshot in since is newer than the scan. Name an earlier one, or check this host's clock.");
@@ -38,6 +70,8 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLim
         assessment.add("source_incomplete", Severity::warning, sign + ". Save it again.");
     if (inputs.plan) {
         compare_cabling(assessment, *inputs.plan);
+    } else if (inputs.plan_is_of_other_fabrics) {
+        assessment.not_checked.emplace_back("The cabling: the plan has no part that is on this fabric.");
     } else {
         assessment.leave_out("The cabling: no plan is given as expected.", SkipCause::no_cabling_plan);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ansible/task.h"
 #include "fabric/routing/forwarding.h"
 #include "fabric/task/inputs.h"
 #include "fabric/task/request.h"
@@ -11,6 +12,13 @@ Topology read_or_scan(const Request& request, Inputs& inputs, bool managers_only
 
 // Acknowledges all findings of the devices in maintenance. The result says what their names mean.
 void acknowledge_maintenance(Json& result, Request& request, const NamedFabric& fabric, const Inputs& inputs);
+
+// The GUIDs of the adapters' ports.
+Strings reached_ports(const Topology& topology);
+// Leaves in `inputs` only the parts of the plan that are on this fabric. The result says which those are.
+void narrow_plan(Json& result, const NamedFabric& fabric, Inputs& inputs);
+// Warns of acknowledgements that cover nothing, or returns them if they may be meant for another fabric.
+void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, const Request& request);
 
 // The cabling, the links' health and the counters.
 void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLimits& limits);
