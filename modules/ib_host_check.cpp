@@ -9,12 +9,13 @@ namespace ibkit {
 void run_module(Task& task) {
     const IbHostCheckOptions options(task.options);
     const auto devices = rdma::read_devices(task.host.files, options.exclude);
-    const auto [findings, not_checked] = host_checks::check_host(task.host, options, devices);
+    const auto [findings, not_checked, gpudirect] = host_checks::check_host(task.host, options, devices);
     task.result.update({{"verdict", verdict_of(findings)},
                         {"findings", returned_list(findings)},
                         {"finding_count", findings.size()},
                         {"installed", as_json(host_checks::read_installed(task.host, devices))},
                         {"not_checked", returned_list(not_checked)}});
+    if (gpudirect) task.result["gpudirect"] = host_checks::describe_gpudirect(*gpudirect);
 
     if ((options.fail_on == "error" && has_error(findings)) || (options.fail_on == "warning" && !findings.empty())) {
         throw Error(findings[0].message,

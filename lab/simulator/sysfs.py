@@ -104,6 +104,8 @@ def _pci_function(machine: "Machine", function: Function) -> Entries:
     yield f"{folder}/current_link_width", "0" if function.parent else str(card.spec.pcie_width)
     yield f"{folder}/max_link_speed", f"{max(card.model.pcie_speed_gts, card.spec.pcie_speed_gts):.1f} GT/s PCIe"
     yield f"{folder}/max_link_width", "16"
+    if not function.parent:
+        yield from _root_port(function)
     if function.driver:
         yield f"{folder}/driver", Link(f"bus/pci/drivers/{function.driver}")
         yield f"bus/pci/drivers/{function.driver}/{function.address}", Link(folder)
@@ -116,6 +118,16 @@ def _pci_function(machine: "Machine", function: Function) -> Entries:
         yield from _sriov(machine, function)
     if function.device_name:
         yield from _rdma_device(machine, function)
+
+
+def _root_port(function: Function) -> Entries:
+    """The other end of the card's link. It can do all that the card can, so a slower link is a fault."""
+    card, folder = function.card, _folder_of(function).rpartition("/")[0]
+    yield f"{folder}/uevent", f"PCI_SLOT_NAME={folder.rpartition('/')[2]}"
+    yield f"{folder}/current_link_speed", f"{card.spec.pcie_speed_gts:.1f} GT/s PCIe"
+    yield f"{folder}/current_link_width", str(card.spec.pcie_width)
+    yield f"{folder}/max_link_speed", "64.0 GT/s PCIe"
+    yield f"{folder}/max_link_width", "16"
 
 
 def _sriov(machine: "Machine", function: Function) -> Entries:

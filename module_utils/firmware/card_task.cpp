@@ -30,6 +30,31 @@ std::vector<rdma::Card> select_cards(const std::vector<rdma::Card>& cards, const
     return selected;
 }
 
+// The functions share one flash, so the card is spared only if all its devices are.
+bool is_excluded_card(const rdma::Card& card, const std::vector<rdma::Device>& devices, const Strings& exclude) {
+    return std::ranges::all_of(card.functions, [&](const rdma::PciAddress& function) {
+        const auto found = std::ranges::find(devices, std::optional(function), &rdma::Device::pci_address);
+        if (found != devices.end()) return rdma::is_excluded(*found, exclude);
+        rdma::Device nameless;
+        nameless.pci_address = function;
+        return !card.device_names.empty() || rdma::is_excluded(nameless, exclude);
+    });
+}
+
+std::vector<rdma::Card> choose_own_cards(const Files& files, const IbHcaFwOptions& options) {
+    const auto devices = rdma::read_devices(files);
+    std::vector<rdma::Card> chosen;
+    for (const auto& card : select_cards(rdma::read_cards(files, devices), options.devices)) {
+        if (is_excluded_card(card, devices, options.exclude_local_devices)) {
+            if (options.devices.empty()) continue;
+            throw Error("devices names ", card, ", which exclude_local_devices excludes. Take it out of one of them.");
+        }
+        const bool is_named = !options.devices.empty() || has_item(options.psid, card.psid.value_or(""));
+        if (is_named || !card.is_nvlink_bridge) chosen.push_back(card);
+    }
+    return chosen;
+}
+
 CardRow row_of_card(const CardState& state, const CardUpdater& updater) {
     CardRow row{.pci_address = state.card.address().text(),
                 .devices = state.card.device_names,
@@ -96,7 +121,7 @@ void update_own_cards(Task& task, const IbHcaFwOptions& options) {
     const auto requests = read_image_requests(options.images);
     const Strings& psids = options.psid;
     const Strings& names = options.devices;
-    const auto cards = select_cards(rdma::read_cards(task.host.files), names);
+    const auto cards = choose_own_cards(task.host.files, options);
     for (const auto& card : cards) task.lock(card.lock_name());
     const auto images = select_images(prepare_images(task.host, requests), psids);
 

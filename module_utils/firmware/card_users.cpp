@@ -20,6 +20,7 @@ Strings busy_interfaces(const rdma::Card& card, net::Links& links) {
 
 Strings find_card_users(const Host& host, const rdma::Card& card, net::Links& links) {
     Strings users;
+    if (card.is_nvlink_bridge) users.emplace_back("the GPUs' NVLink");
     Strings interfaces = card.interfaces;
     for (const auto& function : card.functions) {
         if (rdma::is_passed_through(host.files, function)) users.push_back(cat("the guest that holds ", function));

@@ -7,15 +7,15 @@ namespace ibkit::host_checks {
 namespace {
 using rdma::PortState;
 
-std::string number(double value) {
-    const std::string text = fixed(value, 1);
-    return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
-}
-
-// A port whose link layer cannot be read may be InfiniBand, so it stays in.
 bool is_ethernet(const rdma::Port& port) { return port.link_layer == rdma::LinkLayer::ethernet; }
 
+// A VF's port counts, and so does one whose link layer cannot be read.
+bool may_be_on_cluster(const rdma::Device& device, const rdma::Port& port) {
+    return device.is_on_cluster() && !is_ethernet(port);
+}
+
 bool is_named_by(const std::string& name, const rdma::Device& device, const rdma::Port& port) {
+    if (!device.is_on_cluster() && !is_ethernet(port)) return false;
     const auto is_device = [&](const std::string& text) {
         return text == device.name || (device.pci_address && rdma::PciAddress::parse(text) == device.pci_address);
     };
@@ -29,8 +29,11 @@ std::string list_ports(const std::vector<rdma::Device>& devices) {
     Strings names;
     for (const auto& device : devices) {
         for (const auto& port : device.ports) {
-            if (!device.is_virtual_function)
-                names.push_back(cat(ChosenPort{&device, &port}, is_ethernet(port) ? " in Ethernet mode" : ""));
+            const char* kind = is_ethernet(port)         ? " in Ethernet mode"
+                               : device.is_nvlink_bridge ? " of the NVLink bridge"
+                               : device.is_other_fabric  ? ", which is not InfiniBand"
+                                                         : "";
+            if (!device.is_virtual_function) names.push_back(cat(ChosenPort{&device, &port}, kind));
         }
     }
     return listing(names);
@@ -46,6 +49,11 @@ std::string why_inactive(const rdma::Port& port) {
     if (port.state == PortState::armed) {
         return "is Armed: a subnet manager began to configure it and has not finished. If it stays so, read that "
                "manager's log.";
+    }
+    if (port.physical_state == "linkup") {
+        return "is down although its link is up (LinkUp), so the cable is sound. On a BlueField's host side, bring the "
+               "port up on the DPU. For a VF, set its GUIDs and its policy. Both need a subnet manager that has "
+               "virtual ports turned on.";
     }
     if (port.physical_state == "polling") {
         return "is down (Polling): it sees nothing at the other end. Check that the cable is seated at both ends, and "
@@ -68,7 +76,7 @@ bool is_in_use(const rdma::Port& port, const std::vector<net::Link>& links) {
 }
 
 std::string describe(const rdma::LinkRate& rate) {
-    return cat(number(rate.gbps), " Gb/s",
+    return cat(short_number(rate.gbps), " Gb/s",
                rate.lanes ? cat(" (", *rate.lanes, "X", rate.speed ? " " + *rate.speed : "", ")") : "");
 }
 
@@ -79,44 +87,12 @@ std::string why_slow(const rdma::LinkRate& rate, double wanted_gbps) {
     return "The cable, the switch's port or the card is made or set for a lower speed, or the cable is bad.";
 }
 
-std::string pcie_text(double speed_gts, int width) { return cat("x", width, " at ", number(speed_gts), " GT/s"); }
-
-bool is_known(const rdma::PcieLink& link) {
-    return link.speed_gts && link.max_speed_gts && link.width && link.max_width;
-}
-
-void check_card_link(HostReport& report, const rdma::Device& device, const rdma::PcieLink& link,
-                     const std::vector<rdma::Bridge>& bridges) {
-    const double speed = link.speed_gts.value_or(0);
-    const double best_speed = link.max_speed_gts.value_or(0);
-    const int width = link.width.value_or(0);
-    const int best_width = link.max_width.value_or(0);
-    if (width < best_width || speed < best_speed) {
-        const std::string fact = cat(device, " has a PCIe link of ", pcie_text(speed, width), ", but can do ",
-                                     pcie_text(best_speed, best_width));
-        const rdma::PcieLink slot = bridges.empty() ? rdma::PcieLink() : bridges[0].link;
-        if (width >= std::min(best_width, slot.max_width.value_or(best_width)) &&
-            speed >= std::min(best_speed, slot.max_speed_gts.value_or(best_speed))) {
-            report.add_at({.device = device.name}, "pcie", Severity::warning, fact,
-                          ". Its slot offers no more. If that limits the ports, move the card to a better slot.");
-        } else {
-            report.add_at({.device = device.name}, "pcie", Severity::error, fact,
-                          ". Reseat the card and its riser, and check the slot's settings in the BIOS.");
-        }
-    }
-    // Behind a PCIe switch, which some cards have on board, the card's own link looks well whatever the slot does.
-    for (size_t index = 1; index < bridges.size(); ++index) {
-        const double upper_speed = bridges[index].link.speed_gts.value_or(speed);
-        const int upper_width = bridges[index].link.width.value_or(width);
-        if (upper_speed * upper_width >= speed * width) continue;
-        report.add_at({.device = device.name}, "pcie", Severity::warning, device, " has a PCIe link of ",
-                      pcie_text(speed, width), ", but the bridge ", bridges[index].address, " above it runs ",
-                      pcie_text(upper_speed, upper_width), ". Check the riser or PCIe switch there, and its slot.");
-        return;
-    }
-}
-
 }  // namespace
+
+std::string short_number(double value) {
+    const std::string text = fixed(value, 1);
+    return text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+}
 
 std::string ChosenPort::text() const {
     return cat(device->name, " port ", port->number, port->interface ? cat(" (", *port->interface, ")") : "");
@@ -136,7 +112,8 @@ PortChoice choose_ports(const std::vector<rdma::Device>& devices, const Strings&
     for (const auto& device : devices) {
         for (const auto& port : device.ports) {
             const auto names_it = [&](const std::string& name) { return is_named_by(name, device, port); };
-            if (choice.is_named ? std::none_of(names.begin(), names.end(), names_it) : is_ethernet(port)) continue;
+            if (choice.is_named ? std::none_of(names.begin(), names.end(), names_it) : !may_be_on_cluster(device, port))
+                continue;
             std::erase_if(choice.unmatched, names_it);
             choice.ports.push_back({&device, &port});
             has_physical |= !device.is_virtual_function;
@@ -156,6 +133,7 @@ void check_modules(HostReport& report, const Files& files, const std::vector<rdm
                    "/etc/modules-load.d. If it does not load, the kernel's log (dmesg) tells why.");
     }
     for (const auto& card : rdma::read_cards(files, devices)) {
+        if (card.is_nvlink_bridge) continue;
         const std::string driver = card.needs_mlx4() ? "mlx4_ib" : "mlx5_ib";
         for (const auto& function : card.functions) {
             rdma::Device nameless;
@@ -208,13 +186,21 @@ void check_port_states(HostReport& report, const std::vector<rdma::Device>& devi
                    "'. Ports on this host: ", list_ports(devices), ".");
     }
     if (choice.ports.empty() && !choice.is_named) {
+        const bool can_switch = std::any_of(devices.begin(), devices.end(), [](const rdma::Device& device) {
+            return std::any_of(device.ports.begin(), device.ports.end(), is_ethernet);
+        });
         report.add("port_state", Severity::error, "There is no InfiniBand port. ",
-                   devices.empty() ? "Check that the card shows in lspci, and that its driver is loaded."
-                                   : cat("Ports on this host: ", list_ports(devices), ". Switch one with ib_tuning."));
+                   devices.empty() ? "" : cat("Ports on this host: ", list_ports(devices), ". "),
+                   can_switch ? "Switch one with ib_tuning."
+                              : "Check that the card shows in lspci, and that its driver is loaded.");
     }
     const auto is_active = [](const ChosenPort& chosen) { return chosen.port->state == PortState::active; };
     const bool any_is_active = std::any_of(choice.ports.begin(), choice.ports.end(), is_active);
     for (const auto& chosen : choice.ports) {
+        if (is_active(chosen) && !chosen.port->link_layer) {
+            report.add_at(chosen.location(), "port_state", Severity::warning, chosen,
+                          " has a link layer that cannot be read, so it may not be InfiniBand.");
+        }
         if (is_active(chosen)) continue;
         const bool may_be_spare = !choice.is_named && any_is_active && chosen.port->state == PortState::down &&
                                   !is_in_use(*chosen.port, read_links());
@@ -246,22 +232,8 @@ void check_port_rates(HostReport& report, const PortChoice& choice, std::optiona
         }
         if (rate->gbps >= wanted) continue;
         report.add_at(chosen.location(), "port_rate", least_gbps ? Severity::error : Severity::warning, chosen,
-                      " runs at ", describe(*rate), " instead of ", number(wanted), " Gb/s. ", why_slow(*rate, wanted));
-    }
-}
-
-void check_pcie(HostReport& report, const Files& files, const PortChoice& choice) {
-    std::vector<rdma::PciAddress> seen;  // A card's functions share its link.
-    for (const rdma::Device* device : choice.devices()) {
-        if (!device->pci_address || !device->pcie || !is_known(*device->pcie) || device->is_virtual_function) {
-            report.leave_out("pcie", *device, " does not tell its PCIe link.");
-            continue;
-        }
-        const rdma::PciAddress address = *device->pci_address;
-        if (std::any_of(seen.begin(), seen.end(), [&](const auto& other) { return other.shares_slot_with(address); }))
-            continue;
-        seen.push_back(address);
-        check_card_link(report, *device, *device->pcie, rdma::read_bridges_above(files, address));
+                      " runs at ", describe(*rate), " instead of ", short_number(wanted), " Gb/s. ",
+                      why_slow(*rate, wanted));
     }
 }
 

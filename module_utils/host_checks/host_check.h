@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "host_checks/gpudirect.h"
 #include "net/links.h"
 #include "rdma/verbs.h"
 #include "results/finding.h"
@@ -14,6 +15,7 @@ namespace ibkit::host_checks {
 struct HostReport {
     Findings findings;
     std::vector<NotChecked> not_checked;
+    std::optional<GpuDirect> gpudirect;
 
     template <typename... Parts>
     void add(const char* check, Severity severity, const Parts&... parts) {
@@ -48,6 +50,7 @@ struct PortChoice {
 PortChoice choose_ports(const std::vector<rdma::Device>& devices, const Strings& names);
 
 // adapters.cpp
+std::string short_number(double value);                     // 16, 2.5
 using ReadLinks = std::function<std::vector<net::Link>()>;  // called only if they matter
 void check_modules(HostReport& report, const Files& files, const std::vector<rdma::Device>& devices,
                    const Strings& modules, const Strings& exclude);
@@ -55,7 +58,12 @@ void check_driver(HostReport& report, const Host& host, const std::vector<rdma::
 void check_port_states(HostReport& report, const std::vector<rdma::Device>& devices, const PortChoice& choice,
                        const ReadLinks& read_links);
 void check_port_rates(HostReport& report, const PortChoice& choice, std::optional<double> least_gbps);
+
+// pcie.cpp
 void check_pcie(HostReport& report, const Files& files, const PortChoice& choice);
+
+// gpudirect.cpp
+void check_gpudirect(HostReport& report, const GpuDirect& state, const std::string& architecture);
 
 // memory.cpp
 constexpr uint64_t kUnlimited = UINT64_MAX;

@@ -31,7 +31,7 @@ MemoryLockWish read_memory_lock(const IbHostCheckOptions& options) {
 InstalledVersions read_installed(const Host& host, const std::vector<rdma::Device>& devices) {
     InstalledVersions installed{read_os(host.files).kernel};
     for (const rdma::Device& device : devices) {
-        if (device.is_virtual_function) continue;
+        if (device.is_virtual_function || !device.is_on_cluster()) continue;
         installed.devices.push_back({device.name,
                                      device.pci_address ? std::optional(device.pci_address->text()) : std::nullopt,
                                      device.psid, device.firmware_version});
@@ -41,6 +41,26 @@ InstalledVersions read_installed(const Host& host, const std::vector<rdma::Devic
             installed.driver = loaded->out_of_tree ? loaded->version : "inbox";
     }
     return installed;
+}
+
+Json describe_gpudirect(const GpuDirect& state) {
+    Json gpus = Json::array();
+    for (const Gpu& gpu : state.gpus) {
+        Json redirects = gpu.acs_redirects ? Json::array() : Json();
+        for (const auto& bridge : gpu.acs_redirects.value_or(std::vector<rdma::PciAddress>()))
+            redirects.push_back(bridge.text());
+        gpus.push_back({{"pci_address", gpu.address.text()},
+                        {"numa_node", or_null(gpu.numa_node)},
+                        {"iommu", or_null(gpu.iommu)},
+                        {"nearest_devices", gpu.nearest_devices},
+                        {"shares", or_null(gpu.shares)},
+                        {"acs_redirects", redirects}});
+    }
+    if (gpus.empty()) return {{"gpus", gpus}};
+    return {{"gpus", gpus},
+            {"peer_memory", state.peer_memory},
+            {"open_driver", or_null(state.open_driver)},
+            {"virtual_machine", state.virtual_machine}};
 }
 
 HostReport check_host(const Host& host, const IbHostCheckOptions& options, const std::vector<rdma::Device>& devices) {
@@ -70,8 +90,14 @@ HostReport check_host(const Host& host, const IbHostCheckOptions& options, const
     run("modules", [&] { check_modules(report, host.files, devices, options.modules, options.exclude); });
     run("driver", [&] { check_driver(report, host, devices); });
     run("port_state", [&] { check_port_states(report, devices, ports, links); });
+    if (ports.ports.empty() && has_item(options.skip_checks, "port_state"))
+        report.add("port_state", Severity::warning, "There is no InfiniBand port to check.");
     run("port_rate", [&] { check_port_rates(report, ports, options.rate_gbps); });
     run("pcie", [&] { check_pcie(report, host.files, ports); });
+    run("gpudirect", [&] {
+        report.gpudirect = read_gpudirect(host.files, ports.devices());
+        check_gpudirect(report, *report.gpudirect, read_os(host.files).architecture);
+    });
     run("memory_registration", [&] { check_registration(report, ports, rdma::try_registration); });
     run("memory_lock", [&] { check_memory_lock(report, host, memory_lock); });
     run("address", [&] { check_addresses(report, links(), addresses); });

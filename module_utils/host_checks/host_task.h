@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ansible/json.h"
 #include "host_checks/host_check.h"
 #include "options/ib_host_check.h"
 #include "results/record.h"
@@ -11,5 +12,7 @@ HostReport check_host(const Host& host, const IbHostCheckOptions& options, const
 
 // For the report, which looks for the odd ones among all hosts' versions.
 InstalledVersions read_installed(const Host& host, const std::vector<rdma::Device>& devices);
+
+Json describe_gpudirect(const GpuDirect& state);
 
 }  // namespace ibkit::host_checks

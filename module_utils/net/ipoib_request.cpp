@@ -255,4 +255,19 @@ Link find_interface(const std::string& place, const PortSelector& selector, cons
     refuse_missing_interface(place, selector, devices, links);
 }
 
+void refuse_nvlink_bridge(const std::string& place, const Link& link, const Files& files) {
+    Strings others;
+    bool is_bridge = false;
+    for (const auto& device : rdma::read_devices(files)) {
+        for (const auto& port : device.ports) {
+            if (!port.interface) continue;
+            is_bridge |= device.is_nvlink_bridge && (port.interface == link.name || port.interface == link.parent);
+            if (port.is_cluster_port) others.push_back(cat(*port.interface, " (", device.name, ")"));
+        }
+    }
+    if (!is_bridge) return;
+    throw Error(place, ": ", link.name, " belongs to the NVLink bridge, which leads only to this host's NVSwitches. ",
+                "The cluster's interfaces on this host: ", listing(others), ".");
+}
+
 }  // namespace ibkit::net

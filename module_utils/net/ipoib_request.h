@@ -65,4 +65,7 @@ std::vector<Ip> resolve_dns(const InterfaceRequest& request);
 Link find_interface(const std::string& place, const PortSelector& selector, const Files& files,
                     const std::vector<Link>& links);
 
+// On a host with an NVLink bridge, names such as ib0 and mlx5_0 are often the bridge's.
+void refuse_nvlink_bridge(const std::string& place, const Link& link, const Files& files);
+
 }  // namespace ibkit::net

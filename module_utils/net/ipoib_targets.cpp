@@ -101,6 +101,7 @@ class Resolver {
     Interface port(const InterfaceRequest& request, const PortSelector& given) const {
         const PortSelector selector = given.spelled_out();
         const Link link = await_port(request.place, selector);
+        if (request.present) refuse_nvlink_bridge(request.place, link, host_.files);
         const auto pkey = selector.pkey ? selector.pkey : request.selector.pkey;
         if (pkey && !link.parent.empty()) {
             throw Error(request.place, ": ", link.name,

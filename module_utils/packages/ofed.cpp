@@ -312,6 +312,8 @@ Strings OfedPlanner::users_of(const Strings& modules) const {
     // The storage's modules go without a link dropping.
     if (!has_item(modules, "ib_core") && !has_item(modules, "ib_ipoib")) return users;
     for (const auto& card : rdma::read_cards(host_.files)) {
+        // The GPUs' own subnet manager runs on it.
+        if (card.is_nvlink_bridge && has_item(modules, "ib_core")) users.push_back(cat("the NVLink bridge ", card));
         for (const auto& interface : busy_(card)) users.push_back("the interface " + interface);
         for (const auto& function : card.functions) {
             if (rdma::read_vf_count(host_.files, function) > 0) users.push_back(cat("the VFs of ", function));

@@ -93,7 +93,7 @@ std::vector<SeatedCard> seat_cards(const Files& files, const std::vector<Device>
                                    const std::vector<Slot>& slots) {
     std::map<PciAddress, SeatedCard> by_address;
     for (const auto& device : devices) {
-        if (!device.pci_address || device.is_virtual_function) continue;
+        if (!device.pci_address || device.is_virtual_function || !device.is_on_cluster()) continue;
         PciAddress address = *device.pci_address;
         address.function = 0;
         by_address[address].functions[device.pci_address->function] = &device;
@@ -180,7 +180,8 @@ class Search {
     [[noreturn]] void refuse_absence() const {
         for (const auto& card : read_cards(files_)) {
             const SeatedCard bare{{}, card.address(), slots_of(files_, slots_, card.address())};
-            if (!card.device_names.empty() || (name_.slot && !bare.is_in(*name_.slot))) continue;
+            if (!card.device_names.empty() || card.is_nvlink_bridge || (name_.slot && !bare.is_in(*name_.slot)))
+                continue;
             throw MissingPrerequisite(message(cat("the card ", card, " has no RDMA device.")), " Load its driver.");
         }
         if (!name_.slot) throw MissingPrerequisite(message("there is no card."), " Check that the driver is loaded.");

@@ -53,6 +53,10 @@ const rdma::Device& find_device(const PortRequest& request, const std::vector<rd
         throw Error(request.place, ": ", *device, " is not a card's physical function, so it cannot have VFs.",
                     present);
     }
+    if (device->is_nvlink_bridge && request.enabled) {
+        throw Error(request.place, ": ", *device, " is the NVLink bridge, which leads only to this host's NVSwitches. ",
+                    "Name another device.", present);
+    }
     if (device->driver == "mlx4_core") {
         throw Error(request.place, ": ", *device,
                     " is a ConnectX-3, whose VFs are set by options of mlx4_core. Leave it out.");

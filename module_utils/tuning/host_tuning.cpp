@@ -16,15 +16,13 @@ std::string plain_folder(std::string_view option, std::string_view given) {
     throw Error(option, " is '", path, "', but must be an absolute path of letters, digits and . _ - + @ only.");
 }
 
-void warn_of_ports_left_out(Task& task, const std::vector<MpiPort>& chosen) {
+void warn_of_ports_left_out(Task& task, const std::vector<MpiPort>& chosen, const Strings& exclude) {
     Strings left_out;
-    for (const auto& device : rdma::read_devices(task.host.files)) {
+    for (const auto& device : rdma::read_devices(task.host.files, exclude)) {
         for (const auto& port : device.ports) {
             const std::string name = MpiPort{device.name, port.number, port.interface}.text();
             const auto is_it = [&](const MpiPort& other) { return other.text() == name; };
-            if (port.is_infiniband() && !device.is_virtual_function &&
-                std::none_of(chosen.begin(), chosen.end(), is_it))
-                left_out.push_back(name);
+            if (port.is_cluster_port && std::none_of(chosen.begin(), chosen.end(), is_it)) left_out.push_back(name);
         }
     }
     if (left_out.empty()) return;
@@ -62,8 +60,8 @@ Plan HostTuning::plan(Task& task, const std::vector<ProtocolWish>& wishes) const
     if (!firewall_ports_.empty()) plan_firewall(plan, task.host, firewall_ports_, firewall_zone_);
     if (!options_.node_descriptions) return plan;
     if (*options_.node_descriptions) {
-        plan_node_descriptions(plan, task.host.files, own_host_name());
-        if (options_.persist) plan_descriptions_at_boot(plan, task.host);
+        plan_node_descriptions(plan, task.host.files, own_host_name(), options_.exclude);
+        if (options_.persist) plan_descriptions_at_boot(plan, task.host, options_.exclude);
     } else {
         plan_no_descriptions_at_boot(plan, task.host);
     }
@@ -89,11 +87,13 @@ void HostTuning::plan_mpi(Plan& plan, Task& task, const std::vector<ProtocolWish
     if (!options_.mpi_defaults) return;
     std::vector<MpiPort> ports;
     if (*options_.mpi_defaults) {
-        ports = choose_mpi_ports(files, with_protocols(rdma::read_devices(files), wishes), options_.mpi_ports);
+        const auto devices = rdma::read_devices(files, options_.mpi_ports.empty() ? options_.exclude : Strings());
+        ports = choose_mpi_ports(files, with_protocols(devices, wishes), options_.mpi_ports);
     }
     const size_t steps = plan.steps.size();
     plan_mpi_defaults(plan, files, ports, homes);
-    if (plan.steps.size() > steps && !ports.empty() && options_.mpi_ports.empty()) warn_of_ports_left_out(task, ports);
+    if (plan.steps.size() > steps && !ports.empty() && options_.mpi_ports.empty())
+        warn_of_ports_left_out(task, ports, options_.exclude);
     task.result["mpi_ports"] = Json::array();
     for (const auto& port : ports) task.result["mpi_ports"].push_back(port.text());
 }

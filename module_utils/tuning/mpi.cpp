@@ -148,8 +148,8 @@ std::vector<MpiPort> choose_mpi_ports(const Files& files, const std::vector<rdma
             const MpiPort candidate{device.name, port.number, port.interface};
             const bool named = has_item(names, candidate.text()) || has_item(names, device.name);
             if (port.link_layer == rdma::LinkLayer::ethernet) ethernet.push_back(candidate.text());
-            if (!port.is_infiniband() || !is_plain_word(device.name) || (device.is_virtual_function && !named))
-                continue;
+            const bool is_named_vf = named && device.is_virtual_function && port.is_infiniband();
+            if (!(port.is_cluster_port || is_named_vf) || !is_plain_word(device.name)) continue;
             all.push_back(candidate);
             present.push_back(candidate.text());
             // UCX warns in every job of a port that is down.
@@ -160,11 +160,11 @@ std::vector<MpiPort> choose_mpi_ports(const Files& files, const std::vector<rdma
     }
     if (unmatched.empty() && !all.empty()) return chosen.empty() ? all : chosen;
 
-    const std::string message =
-        cat(unmatched.empty() ? "mpi_defaults needs an InfiniBand port"
-                              : cat("mpi_ports names ", unmatched[0], ", which is not an InfiniBand port"),
-            ". InfiniBand ports on this host: ", listing(present), ".",
-            ethernet.empty() ? "" : cat(" In Ethernet mode, which port_protocols can change: ", join(ethernet), "."));
+    const std::string message = cat(
+        unmatched.empty() ? "mpi_defaults needs an InfiniBand port"
+                          : cat("mpi_ports names ", unmatched[0], ", which is not an InfiniBand port of the cluster"),
+        ". InfiniBand ports on this host: ", listing(present), ".",
+        ethernet.empty() ? "" : cat(" In Ethernet mode, which port_protocols can change: ", join(ethernet), "."));
     if (!ethernet.empty()) throw rdma::EthernetPort(message);
     // A driver yet to be installed makes devices, and NVIDIA's brings the kernel's names back.
     if (present.empty() || !present[0].starts_with("mlx")) throw MissingPrerequisite(message);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ansible/json.h"
 #include "rdma/device_settings.h"
 #include "system/services.h"
 
@@ -43,9 +44,9 @@ std::string node_description(const std::string& host_name, const std::string& de
     return host_name.substr(0, std::min(host_name.find('.'), kLongest - tail.size())) + tail;
 }
 
-void plan_node_descriptions(Plan& plan, const Files& files, const std::string& host_name) {
-    for (const auto& device : rdma::read_devices(files)) {
-        if (device.is_virtual_function || !std::ranges::any_of(device.ports, &rdma::Port::is_infiniband)) continue;
+void plan_node_descriptions(Plan& plan, const Files& files, const std::string& host_name, const Strings& exclude) {
+    for (const auto& device : rdma::read_devices(files, exclude)) {
+        if (!device.has_cluster_port()) continue;
         const std::string current = rdma::read_node_description(files, device);
         const std::string wanted = node_description(host_name, device.name);
         if (current == wanted) continue;
@@ -55,10 +56,11 @@ void plan_node_descriptions(Plan& plan, const Files& files, const std::string& h
     }
 }
 
-void plan_descriptions_at_boot(Plan& plan, const Host& host) {
+void plan_descriptions_at_boot(Plan& plan, const Host& host, const Strings& exclude) {
     plan_own_copy(plan, host.files, kProgram);
     plan.write_file(host.files, kArguments,
-                    "{\"arguments_version\": 1, \"node_descriptions\": true, \"persist\": false}\n");
+                    cat(R"({"arguments_version": 1, "node_descriptions": true, "persist": false)",
+                        exclude.empty() ? "" : R"(, "exclude": )" + to_text(Json(exclude)), "}\n"));
     plan_boot_unit(plan, host, kService, service_text());
     plan_boot_unit(plan, host, kTimer, cat(kManagedHeader, kTimerText));
     plan.write_file(host.files, kRule,

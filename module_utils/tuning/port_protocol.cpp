@@ -86,6 +86,10 @@ std::vector<ProtocolWish> ports_of(const Files& files, const ProtocolRequest& re
     }
     const auto cards = rdma::read_cards(files, devices);
     const rdma::Card& card = card_of(request, cards, function);
+    if (card.is_nvlink_bridge && request.protocol == LinkLayer::ethernet) {
+        throw Error(request.place, ": ", card, " is the NVLink bridge, which the GPUs need in InfiniBand mode. ",
+                    "Name another card.");
+    }
     const rdma::PciAddress address = function.value_or(card.address());
     if (!card.needs_mlx4()) port_count = 1;
     if (port_count == 0) throw MissingPrerequisite(request.place, ": ", card, " has no RDMA device. Load mlx4_ib.");
@@ -122,7 +126,9 @@ std::vector<rdma::Device> with_protocols(std::vector<rdma::Device> devices, cons
     for (const auto& wish : wishes) {
         for (auto& device : devices) {
             for (auto& port : device.ports) {
-                if (device.pci_address == wish.function && port.number == wish.port) port.link_layer = wish.protocol;
+                if (device.pci_address != wish.function || port.number != wish.port) continue;
+                port.link_layer = wish.protocol;
+                port.is_cluster_port = port.is_infiniband() && device.is_on_cluster();
             }
         }
     }

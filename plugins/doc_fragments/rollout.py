@@ -66,7 +66,7 @@ options:
     description: Reach the fabric through the port that has this GUID.
     type: raw
   exclude_local_devices:
-    description: Devices of this host not to reach the fabric through, as I(exclude) of M(ibkit.infiniband.ib_facts).
+    description: This host's devices to leave unused and untouched, as I(exclude) of M(ibkit.infiniband.ib_facts).
     type: list
     elements: str
     default: []

@@ -6,6 +6,8 @@ DOCUMENTATION:
     - Burns each image onto the cards that have exactly its PSID, as read from the image and the card, unless their flash
       already holds that version. A host's cards are burnt at the same time, and a burn outlives a lost connection.
     - Cards that no image covers, or that refuse the firmware tool, are listed and warned of.
+    - A card is left alone, and not listed, if all its devices are in I(exclude_local_devices). So is an NVLink bridge,
+      unless I(devices) or I(psid) names it, and it is never reset.
     - With I(in_band), it burns the cards of the fabric's hosts instead, as a rollout (see C(docs/firmware.md)). The options
       that choose a port and shape the rollout count only then.
   author: The ibkit maintainers

@@ -6,12 +6,15 @@ DOCUMENTATION:
     - Gives a verdict, and findings that each name the likely cause. It changes nothing, and check mode does the same
       checks.
     - Ethernet ports are left out unless I(ports) names them. Virtual functions are checked only on a host that has no
-      other InfiniBand port.
+      other InfiniBand port. An NVLink bridge and devices such as an EFA are never checked, and a host that has only those
+      fails.
     - "C(modules): the kernel modules are loaded, and each InfiniBand card has its driver."
     - "C(driver): the driver in use is the one installed."
     - "C(port_state) and C(port_rate): the ports are active, at the expected rate."
-    - "C(pcie): each card's link has its full width and speed. It is only a warning if the slot offers no more, or if a
-      link further up is narrower."
+    - "C(pcie): each link between a card and the processor has the width and speed that both its ends can do. It is only a
+      warning if what the slot can do is unknown."
+    - "C(gpudirect): where the host has NVIDIA GPUs, the adapters can reach their memory, and ACS does not send that
+      traffic through the processor. These are warnings."
     - "C(memory_registration): libibverbs can register memory with each device."
     - "C(memory_lock): users may lock enough memory. Root's own registrations are exempt from that limit."
     - "C(address): the addresses are on IPoIB interfaces that are up and have carrier."
@@ -81,7 +84,7 @@ DOCUMENTATION:
       description: The checks to leave out.
       type: list
       elements: str
-      choices: [modules, driver, port_state, port_rate, pcie, memory_registration, memory_lock, address, peer]
+      choices: [modules, driver, port_state, port_rate, pcie, gpudirect, memory_registration, memory_lock, address, peer]
       default: []
     fail_on:
       description: Which findings fail the task.
@@ -123,6 +126,16 @@ RETURN:
     returned: unless an option is wrong
     type: list
     elements: dict
+  gpudirect:
+    description:
+      - The NVIDIA C(gpus). If there are any, also C(peer_memory), C(virtual_machine) and C(open_driver), which is null while
+        no driver is loaded.
+      - A GPU has C(pci_address), C(numa_node), and as C(iommu) its IOMMU domain's type, or null without one.
+      - Its C(nearest_devices) are the checked devices that are nearest to it, and C(shares) says what it has in common with
+        them, as C(pcie_switch), C(numa_node) or C(host).
+      - Its C(acs_redirects) are the bridges between them whose ACS redirects, or null if those cannot be read.
+    returned: unless it is in I(skip_checks)
+    type: dict
   installed:
     description:
       - The versions that run, for the report. These are the C(kernel), the adapters' C(module) and its version as C(driver).

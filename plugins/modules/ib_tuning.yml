@@ -64,7 +64,7 @@ DOCUMENTATION:
     mpi_ports:
       description:
         - The ports for I(mpi_defaults), as C(DEVICE:PORT) or C(DEVICE).
-        - By default, the InfiniBand ports that have a link, or had one in an earlier run. If none has, all of them.
+        - By default, the cluster's ports that have a link, or had one in an earlier run. If none has, all of them.
       type: list
       elements: str
       default: []
@@ -105,6 +105,13 @@ DOCUMENTATION:
           fabric can name the host.
         - False stops doing so at boot.
       type: bool
+    exclude:
+      description:
+        - Devices that get no node description, and are not among the default I(mpi_ports), as I(exclude) of
+          M(ibkit.infiniband.ib_facts). An NVLink bridge needs no entry.
+      type: list
+      elements: str
+      default: []
     persist:
       description: Set I(node_descriptions) again at boot and when a device appears, by C(ibkit-node-descriptions.service).
       type: bool

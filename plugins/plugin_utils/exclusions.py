@@ -30,7 +30,8 @@ def refuse_own_exclusions(templar: Any, variables: Variables, host: str, image: 
             f"{name} is set for {host}, and {image} names a firmware image. "
             f"NVIDIA's tool may spare what {name} lists, but this collection would burn it. List switches, and "
             "adapters that are burnt in band, under exclude in infiniband_rollout_options, or a module's option "
-            "exclude, which spares their cables too. Spare a host's own cards with infiniband_firmware_psid, or by "
+            "exclude, which spares their cables too. Spare a host's own cards with infiniband_exclude_devices or "
+            "infiniband_firmware_psid, or by "
             f"giving that host no image. Then remove or rename {name}."
         )
 

@@ -115,6 +115,7 @@ class RoleSettings:
         return {
             "images": self._get("firmware_images"),
             "psid": self._get("firmware_psid") or None,
+            "exclude_local_devices": self._get("exclude_devices") or None,
             **self._alike("allow_downgrade"),
         }
 
@@ -147,7 +148,11 @@ class RoleSettings:
         }
         if all(value is None for value in wishes.values()):
             return {}
-        return {**wishes, **self._alike("open_mpi_homes", "firewall_zone", "allow_disconnect")}
+        return {
+            **wishes,
+            "exclude": self._get("exclude_devices") or None,
+            **self._alike("open_mpi_homes", "firewall_zone", "allow_disconnect"),
+        }
 
     def _interfaces(self) -> list[Any]:
         given = self._get("ipoib_interfaces") or []

@@ -13,6 +13,7 @@ CHECKS = [
     "port_state",
     "port_rate",
     "pcie",
+    "gpudirect",
     "memory_registration",
     "memory_lock",
     "address",

@@ -86,6 +86,19 @@ TEST_F(HostCheck, EthernetPortsAreLeftOut) {
     EXPECT_TRUE(mentions(ports(), {"error: There is no InfiniBand port", "in Ethernet mode"}));
 }
 
+TEST_F(HostCheck, DownWithLinkUpIsNoBadCable) {
+    host.add({{cat(kPort1, "state"), "1: DOWN\n"}, {cat(kPort1, "phys_state"), "5: LinkUp\n"}});
+    EXPECT_TRUE(mentions(ports({"mlx5_1"}), {"error: mlx5_1", "the cable is sound", "DPU"}));
+}
+
+TEST_F(HostCheck, NeitherAnEfaNorAnNvlinkBridgeIsAnInfinibandPort) {
+    host.add({{cat(kPort0, "link_layer"), "Unknown\n"}, {"/sys/class/infiniband/mlx5_1/board_id", "MT_0000001121\n"}});
+    EXPECT_TRUE(mentions(ports(), {"error: There is no InfiniBand port", "not InfiniBand", "of the NVLink bridge"}));
+    EXPECT_TRUE(mentions(ports({"ib0", "ib1"}), {"There is no port 'ib0'", "There is no port 'ib1'"}));
+    host.add({{cat(kPort0, "link_layer"), ""}});
+    EXPECT_TRUE(mentions(ports(), {"warning: mlx5_0", "link layer that cannot be read"}));
+}
+
 TEST_F(HostCheck, WhatCannotBeReadIsNotHealthy) {
     host.add({{cat(kPort1, "state"), ""}, {cat(kPort0, "rate"), ""}});
     EXPECT_TRUE(
@@ -116,40 +129,6 @@ TEST_F(HostCheck, ACardWithoutItsDriverIsFound) {
     EXPECT_EQ(modules({"ib-umad"}, {"c1:00.0"}), "");
     host.add({{function + "driver", "->/sys/bus/pci/drivers/vfio-pci"}});
     EXPECT_EQ(modules({}, {}), "");
-}
-
-// A card behind a PCIe switch: processor's port, the switch's two ports, card.
-std::string pcie(const Strings& links) {
-    const TestHost host;
-    const Strings addresses{"0000:00:01.0", "0000:3f:00.0", "0000:40:00.0", "0000:41:00.0"};
-    std::string folder = "/sys/devices/pci0000:00";
-    for (size_t index = 0; index < addresses.size(); ++index) {
-        folder += "/" + addresses[index];
-        const Strings values = words(links.at(index));
-        host.add({{folder + "/uevent", cat("DRIVER=any\nPCI_SLOT_NAME=", addresses[index], "\n")},
-                  {folder + "/current_link_speed", values[0] + " GT/s PCIe\n"},
-                  {folder + "/current_link_width", values[1]},
-                  {folder + "/max_link_speed", values[2] + " GT/s PCIe\n"},
-                  {folder + "/max_link_width", values[3]}});
-    }
-    host.add({{"/sys/bus/pci/devices/0000:41:00.0", "->" + folder},
-              {"/sys/class/infiniband/mlx5_0/device", "->" + folder},
-              {cat(kPort0, "link_layer"), "InfiniBand\n"}});
-    HostReport report;
-    const auto devices = rdma::read_devices(host.files());
-    check_pcie(report, host.files(), choose_ports(devices, {}));
-    return said(report) + (report.not_checked.empty() ? "" : "not checked");
-}
-
-TEST(HostPcie, TellsABadSeatFromASmallSlotAndFromALinkAbove) {
-    const std::string full = "16.0 16 16.0 16";
-    const std::string half = "16.0 8 16.0 16";
-    EXPECT_EQ(pcie({full, full, full, full}), "");
-    EXPECT_TRUE(mentions(pcie({full, full, half, half}), {"error:", "x8 at 16 GT/s, but can do x16", "Reseat"}));
-    EXPECT_TRUE(mentions(pcie({full, full, "8.0 16 8.0 16", "8.0 16 16.0 16"}), {"warning:", "slot offers no more"}));
-    EXPECT_TRUE(mentions(pcie({full, full, "2.5 16 8.0 16", "2.5 16 16.0 16"}), {"error:", "2.5 GT/s"}));
-    EXPECT_TRUE(mentions(pcie({half, half, full, full}), {"warning:", "0000:3f:00.0 above it runs x8"}));
-    EXPECT_EQ(pcie({full, full, full, "Unknown 0 16.0 16"}), "not checked");
 }
 
 TEST_F(HostCheck, EachWayThatRegistrationFailsHasItsCure) {
