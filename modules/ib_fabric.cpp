@@ -1,6 +1,7 @@
 #include "fabric/checks/health.h"
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/results.h"
+#include "fabric/planes.h"
 #include "fabric/task/outputs.h"
 #include "fabric/task/steps.h"
 #include "fabric/tool_keys.h"
@@ -14,12 +15,15 @@ void run_module(Task& task) {
     Request request = read_request(options);
     Inputs inputs(task.host, options);
     const bool live = !inputs.source;
-    NamedFabric fabric(read_or_scan(request, inputs, options.managers_only), inputs.name_map);
+    Topology found = read_or_scan(request, inputs, options.managers_only);
+    if (options.one_of_several) task.result["reached_ports"] = reached_ports(found);
+    // Counters are reset chip by chip.
+    std::optional<NamedFabric> chips;
+    if (options.clear_counters && has_planes(found)) chips.emplace(found, inputs.name_map);
+    fold_planes(found);
+    NamedFabric fabric(std::move(found), inputs.name_map);
     acknowledge_maintenance(task.result, request, fabric, inputs);
-    if (options.one_of_several) {
-        task.result["reached_ports"] = reached_ports(fabric.topology);
-        narrow_plan(task.result, fabric, inputs);
-    }
+    if (options.one_of_several) narrow_plan(task.result, fabric, inputs);
 
     Assessment assessment(fabric);
     check_completeness(assessment);
@@ -32,7 +36,8 @@ void run_module(Task& task) {
         return fail_as_asked(options.fail_on, assessment);
     }
 
-    check_fabric(assessment, inputs, request.limits);
+    const Memory memory(options, request, inputs, fabric);
+    check_fabric(assessment, inputs, memory, request.limits);
     const auto route =
         options.route ? std::optional(follow_route(assessment, request.scan, *options.route)) : std::nullopt;
     std::vector<CableEnd> cables;
@@ -50,9 +55,11 @@ void run_module(Task& task) {
     describe_fabric(task.result, assessment, cables, request.limits);
     if (route) task.result["route"] = describe_route(assessment, *route);
     note_unused_acknowledgements(task, options, request);
-    const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric) : Strings();
+    const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric, chips) : Strings();
+    memory.hand_on(fabric.topology, options.clear_counters);
+    const bool has_tables = options.forwarding_tables && !is_multi_plane(fabric.topology);
     write_files(task, options, assessment, cables,
-                options.forwarding_tables ? read_forwarding_tables(request.scan, fabric.topology) : ForwardingTables());
+                has_tables ? read_forwarding_tables(request.scan, fabric.topology) : ForwardingTables());
     if (!refused.empty())
         throw Error(some_of(refused), " did not confirm the reset of the counters. Run the task again.");
     fail_as_asked(options.fail_on, assessment);

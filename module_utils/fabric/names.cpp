@@ -108,6 +108,17 @@ Names::Names(const Topology& topology, const NameMap& map) : topology_(&topology
     }
 }
 
+std::string Names::family(uint32_t node) const {
+    std::string letters = host(node);
+    std::erase_if(letters, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return letters;
+}
+
+std::string Names::device(uint32_t node) const {
+    const Strings parts = words(name(node));
+    return parts.size() < 2 ? "" : parts[1];
+}
+
 Strings Names::spellings(uint32_t node) const {
     if (name(node).empty()) return {};
     Strings all{folded(name(node))};

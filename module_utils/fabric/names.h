@@ -27,6 +27,10 @@ class Names {
     const std::string& name(uint32_t node) const { return entries_.at(node).name; }
     // "gpu-041", in lower case and without its domain. Empty unless the node is a named adapter.
     const std::string& host(uint32_t node) const { return entries_.at(node).host; }
+    // "gpu-" of that host: what the names of like hosts have in common.
+    std::string family(uint32_t node) const;
+    // "mlx5_2", or empty.
+    std::string device(uint32_t node) const;
     // Whether the name tells the node from all others.
     bool is_named_uniquely(uint32_t node) const { return entries_.at(node).unique; }
     // Lower-case spellings of the whole name, the most exact first.

@@ -27,6 +27,7 @@ DOCUMENTATION:
       description:
         - Where to write a snapshot, which holds the whole fabric and all findings. It is written also when the task fails
           on findings.
+        - If the file there was written with I(since), what it remembers is handed on, also by a run without I(since).
       type: path
     cable_list:
       description: Where to write the cables as CSV. Not written after a scan that could not finish.
@@ -110,8 +111,17 @@ DOCUMENTATION:
     since:
       description:
         - An earlier snapshot, to judge the counters' growth since then. It may be the same path as I(snapshot).
-        - If the file does not exist yet, growth is listed as not checked.
+        - Without I(expected), what it has and the fabric lacks is an error. The new I(snapshot) remembers that until it is back.
+        - If the file does not exist yet, or is of another fabric, both are listed as not checked.
       type: path
+    accept_removed:
+      description:
+        - Hosts, adapters and switches that were removed on purpose, named as in I(maintenance). C(leaf01 port 21) is one cable,
+          and C(all) is all that is gone.
+        - Their missing cables, and what lay behind them, are no finding, and the new I(snapshot) forgets them. Give it for one run.
+      type: list
+      elements: str
+      default: []
     counter_limits:
       description:
         - Replaces the default limits, which C(docs/fabric.md) lists, of the counters that it names.
@@ -197,7 +207,7 @@ DOCUMENTATION:
           own logs.
       type: str
     in_flight:
-      description: How many questions may await their answer at once.
+      description: How many questions may await their answer at once. The scan sends fewer while answers get lost.
       type: int
       default: 64
     in_flight_per_node:
@@ -242,6 +252,7 @@ RETURN:
   summary:
     description:
       - The numbers of C(switches), C(adapters) and C(links), as C(ibnetdiscover) counts them. A cable counts once.
+      - A multi-plane switch or cable counts as one.
       - Also C(aggregation_nodes), which are among the adapters, C(hosts) by name, and the links by C(rates).
     returned: with verdict, unless I(managers_only)
     type: dict
@@ -271,7 +282,7 @@ RETURN:
     returned: with verdict
     type: int
   unmatched_maintenance:
-    description: The names in I(maintenance), with ranges expanded, that mean no node of the fabric or of I(expected).
+    description: The names in I(maintenance), with ranges expanded, that mean no node of the fabric, I(expected) or I(since).
     returned: with verdict
     type: list
     elements: str

@@ -1,6 +1,7 @@
 import json
 from contextlib import ExitStack
 
+import fabric_files
 import pytest
 from running import CHECKOUT
 
@@ -38,3 +39,14 @@ def start_fabric():
 def start_shared_fabric():
     """The same for a whole file, for tests that leave the fabric as they found it."""
     yield from _fabrics()
+
+
+@pytest.fixture
+def judge(tmp_path):
+    """ib_fabric's result for a snapshot."""
+
+    def run(found, **options):
+        (tmp_path / "source.json").write_text(json.dumps(found))
+        return fabric_files.call(source=tmp_path / "source.json", fail_on="never", **options)
+
+    return run

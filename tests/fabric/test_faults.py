@@ -127,7 +127,7 @@ class Saboteur:
     def in_service(self, fabric, lids):
         for counter, value in [
             ("SymbolErrorCounter", 412),
-            ("LinkDownedCounter", 1),
+            ("LinkDownedCounter", 3),
             ("LinkErrorRecoveryCounter", 200),
             ("LocalLinkIntegrityErrors", 2),
             ("ExcessiveBufferOverrunErrors", 1),

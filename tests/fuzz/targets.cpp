@@ -128,7 +128,7 @@ void judge_and_store(const fabric::Topology& topology) {
     check_managers(assessment, {});
     attempt([&] { return compare_cabling(assessment, plan), true; });
     check_health(assessment);
-    check_counters(assessment, limits_with({}), since.taken_at ? &since : nullptr);
+    check_counters(assessment, limits_with({}), &since);
     std::vector<Acknowledgement> none;
     assessment.conclude(none);
     Json result;

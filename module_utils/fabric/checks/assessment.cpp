@@ -48,6 +48,11 @@ void Assessment::add(std::string check, Severity severity, std::string message, 
     faults.push_back({{std::move(check), severity, std::move(message)}, std::move(places)});
 }
 
+void Assessment::explain(std::string check, Severity severity, std::string message, std::vector<Place> places) {
+    add(std::move(check), severity, std::move(message), std::move(places));
+    for (const PortRef port : ports_of(faults.back())) explained.insert(port);
+}
+
 void Assessment::add_at(PortRef port, std::string check, Severity severity, std::string_view what) {
     add(std::move(check), severity, cat(link_at(port), ": ", what), {cable_at(port)});
 }

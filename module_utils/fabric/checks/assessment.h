@@ -20,7 +20,7 @@ struct NamedFabric {
     const Names names;
 };
 
-// Of the fabric, or of the plan where the fabric lacks it. Port 0 stands for the whole node.
+// Of the fabric, or of the plan or an earlier scan where the fabric lacks it. Port 0 stands for the whole node.
 struct End {
     const NamedFabric* fabric;
     PortRef port;
@@ -53,13 +53,16 @@ class Assessment {
     Strings not_checked;
     std::map<std::string, SkipCause> skip_causes;  // of those lines that the report words for itself, or leaves out
 
-    // What the comparison with the plan leaves for the later checks.
+    // What the comparisons with the plan and the earlier scan leave for the later checks.
     bool has_plan = false;
     std::set<PortRef> explained;            // ports whose trouble a finding has already put down to its cause
     std::set<PortRef> misplaced;            // by Cable::one: links that are to go, whatever their rate
-    std::map<PortRef, Rate> planned_rates;  // by Cable::one: of the links that fall short of them
+    std::map<PortRef, Rate> planned_rates;  // by Cable::one
+    std::set<std::string> hosts_with_losses;
 
     void add(std::string check, Severity severity, std::string message, std::vector<Place> places = {});
+    // Adds a finding, and marks its ports as explained.
+    void explain(std::string check, Severity severity, std::string message, std::vector<Place> places);
     void leave_out(std::string line, SkipCause cause);
     // Adds a finding whose message starts with the cable at `port`.
     void add_at(PortRef port, std::string check, Severity severity, std::string_view what);

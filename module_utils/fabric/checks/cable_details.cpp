@@ -53,7 +53,8 @@ class CableCheck {
         std::vector<size_t> suspects;
         for (size_t index = 0; index < out_.faults.size(); ++index) {
             const Fault& fault = out_.faults[index];
-            if (has_item(suspicious, fault.finding.check) && fault.places.size() == 1) suspects.push_back(index);
+            if (has_item(suspicious, fault.finding.check) && fault.places.size() == 1 && !out_.ports_of(fault).empty())
+                suspects.push_back(index);
         }
         std::ranges::stable_sort(suspects, {}, [&](size_t index) { return out_.faults[index].finding.severity; });
         for (const size_t index : suspects) {

@@ -1,6 +1,6 @@
 #include "fabric/checks/cabling.h"
 
-#include "fabric/checks/matching.h"
+#include "fabric/checks/absences.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -9,25 +9,13 @@ using Nodes = std::vector<uint32_t>;
 
 bool is_cabled(const Port& port) { return port.peer.has_value(); }
 
-// "2 switches and 20 adapters (a, b and 18 more)", of all but the first.
-std::string those_behind(const NamedFabric& fabric, const Nodes& nodes) {
-    Strings labels;
-    size_t switches = 0;
-    for (size_t index = 1; index < nodes.size(); ++index) {
-        labels.push_back(fabric.names.label(nodes[index]));
-        if (fabric.topology.nodes[nodes[index]].is_switch()) ++switches;
-    }
-    std::ranges::sort(labels);
-    Strings counts;
-    if (switches != 0) counts.push_back(counted(switches, "switch"));
-    if (labels.size() > switches) counts.push_back(counted(labels.size() - switches, "adapter"));
-    return cat(join(counts, " and "), " (", some_of(labels, 3), ")");
-}
-
 class Comparison {
   public:
     Comparison(Assessment& assessment, const NamedFabric& plan)
-        : out_(assessment), plan_(plan), matching_(plan, assessment.fabric) {}
+        : out_(assessment),
+          plan_(plan),
+          matching_(plan, assessment.fabric),
+          absences_(assessment, plan, matching_, Absences::Source::plan) {}
 
     void run() {
         out_.has_plan = true;
@@ -36,7 +24,7 @@ class Comparison {
         report_wrong_cables();
         report_extra_nodes();
         if (whole()) {
-            report_missing_nodes();
+            absences_.report_nodes();
         } else {
             out_.not_checked.emplace_back("Missing nodes and cables: the scan did not get everywhere.");
         }
@@ -47,35 +35,6 @@ class Comparison {
     const Port* find(PortRef port) const { return out_.topology.node(port).find_port(port.port); }
     std::optional<PortRef> peer_of(PortRef port) const {
         return find(port) != nullptr ? find(port)->peer : std::nullopt;
-    }
-    bool is_silent(PortRef port) const { return find(port) != nullptr && find(port)->peer_silent && !peer_of(port); }
-    // Its node did not say, which has a finding of its own.
-    bool is_unknown(PortRef port) const {
-        return !out_.topology.node(port).unanswered.empty() && (find(port) == nullptr || !find(port)->state);
-    }
-
-    // A planned end, as the fabric knows it if it does.
-    End end_for(PortRef planned) const {
-        const auto located = matching_.locate(planned);
-        return located ? End{&out_.fabric, *located} : End{&plan_, planned};
-    }
-    static std::string text_of(const End& end) { return end.fabric->names.end(end.port); }
-    static std::string text_of(const Place& cable) { return cat(text_of(cable[0]), " <-> ", text_of(cable[1])); }
-
-    void explain(std::string check, Severity severity, std::string message, std::vector<Place> places) {
-        out_.add(std::move(check), severity, std::move(message), std::move(places));
-        for (const PortRef port : out_.ports_of(out_.faults.back())) out_.explained.insert(port);
-    }
-
-    std::string advice_for_absent(const std::vector<Place>& cables, const std::string& otherwise) const {
-        for (const Place& cable : cables) {
-            for (const End& end : cable) {
-                const Port* port = end.fabric == &out_.fabric ? find(end.port) : nullptr;
-                if (port == nullptr || port->physical_state != PhysicalState::disabled) continue;
-                return cat(text_of(end), " is disabled: enable it (ibportstate).");
-            }
-        }
-        return otherwise;
     }
 
     void report_stand_ins() {
@@ -111,11 +70,11 @@ class Comparison {
             const auto one = matching_.locate(cable.one);
             const auto other = matching_.locate(cable.other);
             if (!one || !other) {
-                report_absent_cable({end_for(cable.one), end_for(cable.other)});
+                absences_.report_cable({absences_.end_for(cable.one), absences_.end_for(cable.other)});
             } else if (peer_of(*one) == other) {
                 right.insert(std::min(*one, *other));
                 const Rate planned = Rate::of(plan_.topology.port(cable.one));
-                if (Rate::of(*find(*one)).falls_short_of(planned)) out_.planned_rates[std::min(*one, *other)] = planned;
+                if (planned != Rate{}) out_.planned_rates[std::min(*one, *other)] = planned;
             } else {
                 planned_[*one] = *other;
                 planned_[*other] = *one;
@@ -127,29 +86,6 @@ class Comparison {
             found_[cable.one] = cable.other;
             found_[cable.other] = cable.one;
         }
-    }
-
-    void report_absent_cable(Place cable) {
-        const auto rank = [](const End& end) {
-            return std::pair(!end.fabric->topology.node(end.port).is_switch(), text_of(end));
-        };
-        if (rank(cable[1]) < rank(cable[0])) std::swap(cable[0], cable[1]);
-        const auto any_end = [&](bool (Comparison::*test)(PortRef) const) {
-            return std::ranges::any_of(cable,
-                                       [&](const End& end) { return end.fabric != &plan_ && (this->*test)(end.port); });
-        };
-        if (!whole() || any_end(&Comparison::is_unknown)) return;
-        if (any_end(&Comparison::is_silent)) {
-            return explain(
-                "node_silent", Severity::error,
-                cat(text_of(cable), ": the link is up, but no answer comes through it. Check the driver and ",
-                    "M_Key at its ends, or replace this cable."),
-                {cable});
-        }
-        explain("link_missing", Severity::error,
-                cat(text_of(cable), ": this planned link is missing. ",
-                    advice_for_absent({cable}, "Plug in, reseat or replace its cable.")),
-                {cable});
     }
 
     // A port has at most one planned and one found cable, so the differences form chains and rings. Each is one
@@ -177,10 +113,10 @@ class Comparison {
     Place place_of(const Cable& cable) const { return {{&out_.fabric, cable.one}, {&out_.fabric, cable.other}}; }
 
     void report_mistake(const std::vector<Cable>& planned, const std::vector<Cable>& found) {
-        if (found.empty()) return report_absent_cable(place_of(planned[0]));
+        if (found.empty()) return absences_.report_cable(place_of(planned[0]));
         for (const Cable& cable : found) out_.misplaced.insert(std::min(cable.one, cable.other));
         if (planned.empty()) {
-            return explain(
+            return out_.explain(
                 "link_extra", Severity::warning,
                 cat(out_.link_at(found[0].one), ": this cable is not in the plan. Remove it, or add it there."),
                 {place_of(found[0])});
@@ -203,13 +139,14 @@ class Comparison {
             }
         }
         if (ring && found.size() == 2) {
-            return explain("link_swapped", Severity::error,
-                           cat(join(links, " and "), ": these two cables are swapped. ", exchange(planned[0])), places);
+            return out_.explain("link_swapped", Severity::error,
+                                cat(join(links, " and "), ": these two cables are swapped. ", exchange(planned[0])),
+                                places);
         }
-        explain("link_miswired", Severity::error,
-                cat(some_of(links), ": not cabled as planned. ",
-                    planned.size() == 1 && found.size() == 1 ? move(planned[0], found[0]) : recable(planned)),
-                places);
+        out_.explain("link_miswired", Severity::error,
+                     cat(some_of(links), ": not cabled as planned. ",
+                         planned.size() == 1 && found.size() == 1 ? move(planned[0], found[0]) : recable(planned)),
+                     places);
     }
 
     // Either pair of ends will do. Two ports of one switch are the closest together.
@@ -248,11 +185,11 @@ class Comparison {
         }
         const auto report = [&](PortRef port) {
             const Nodes group = take_connected(out_.topology, port.node, open);
-            explain("node_extra", Severity::warning,
-                    cat(out_.link_at(port), ": ", out_.names.label(port.node), " is not in the plan",
-                        group.size() > 1 ? cat(", nor are ", those_behind(out_.fabric, group), " behind it") : "",
-                        ". Unplug it, or add it there."),
-                    {out_.cable_at(port)});
+            out_.explain("node_extra", Severity::warning,
+                         cat(out_.link_at(port), ": ", out_.names.label(port.node), " is not in the plan",
+                             group.size() > 1 ? cat(", nor are ", those_behind(out_.fabric, group), " behind it") : "",
+                             ". Unplug it, or add it there."),
+                         {out_.cable_at(port)});
         };
         for (const Cable& cable : out_.topology.cables()) {
             if (open[cable.one.node] && matching_.is_planned(cable.other.node)) report(cable.one);
@@ -263,101 +200,10 @@ class Comparison {
         }
     }
 
-    // The planned cables from the fabric to a node that it lacks.
-    std::vector<Place> cables_to(uint32_t missing) const {
-        std::vector<Place> cables;
-        for (const Port& port : plan_.topology.nodes[missing].ports) {
-            if (!port.peer || !matching_.locate(*port.peer)) continue;
-            cables.push_back({end_for(*port.peer), {&plan_, {missing, port.number}}});
-        }
-        return cables;
-    }
-
-    void report_missing_nodes() {
-        const auto& nodes = plan_.topology.nodes;
-        std::vector<bool> hidden(nodes.size());  // missing, as is all that it is cabled to
-        std::set<std::string> living_hosts;
-        Nodes switches;
-        std::map<std::string, Nodes> hosts;
-        for (uint32_t node = 0; node < nodes.size(); ++node) {
-            const std::string& host = plan_.names.host(node);
-            if (matching_.is_present(node)) {
-                living_hosts.insert(host);
-            } else if (cables_to(node).empty()) {
-                hidden[node] = !is_aggregation_node(nodes[node]);
-            } else if (nodes[node].is_switch()) {
-                switches.push_back(node);
-            } else if (!is_aggregation_node(nodes[node])) {
-                hosts[host.empty() ? cat("node ", node) : host].push_back(node);
-            }
-        }
-        for (const uint32_t node : switches) report_missing_switch(take_connected(plan_.topology, node, hidden));
-        for (const auto& [host, adapters] : hosts) {
-            std::vector<Place> cables;
-            for (const uint32_t node : adapters) std::ranges::copy(cables_to(node), std::back_inserter(cables));
-            if (living_hosts.contains(host)) {
-                for (const Place& cable : cables) report_absent_cable(cable);
-            } else {
-                report_missing_host(cables);
-            }
-        }
-        for (const bool only_switches : {true, false}) {
-            for (uint32_t node = 0; node < nodes.size(); ++node) {
-                if (!hidden[node] || (only_switches && !nodes[node].is_switch())) continue;
-                report_missing_switch(take_connected(plan_.topology, node, hidden));
-            }
-        }
-    }
-
-    bool all_unknown(const std::vector<Place>& cables) const {
-        return !cables.empty() &&
-               std::ranges::all_of(cables, [&](const Place& cable) { return is_unknown(cable[0].port); });
-    }
-    bool any_silent(const std::vector<Place>& cables) const {
-        return std::ranges::any_of(cables, [&](const Place& cable) { return is_silent(cable[0].port); });
-    }
-    static std::string text_of(const std::vector<Place>& cables) {
-        Strings links;
-        for (const Place& cable : cables) links.push_back(text_of(cable));
-        std::ranges::sort(links);
-        return some_of(links, 2);
-    }
-
-    void report_missing_host(const std::vector<Place>& cables) {
-        if (all_unknown(cables)) return;
-        if (any_silent(cables)) {
-            return explain("node_silent", Severity::error,
-                           cat(text_of(cables), ": the link is up, but the host does not answer. Check its driver and ",
-                               "M_Key, or restart it."),
-                           cables);
-        }
-        explain(
-            "node_missing", Severity::error,
-            cat(text_of(cables), ": the host is missing from the fabric. ",
-                advice_for_absent(cables, "Check that it is on and has its driver, then reseat or replace the cable.")),
-            cables);
-    }
-
-    void report_missing_switch(const Nodes& group) {
-        const auto cables = cables_to(group[0]);
-        if (all_unknown(cables)) return;
-        const bool silent = any_silent(cables);
-        std::string advice =
-            silent ? "Restart it, or check its M_Key." : advice_for_absent(cables, "Check its power and cables.");
-        if (cables.empty())
-            advice = "Nothing that it should be cabled to is there either: is this the plan of this fabric?";
-        out_.add(
-            silent ? "node_silent" : "node_missing", Severity::error,
-            cat(plan_.names.label(group[0]), silent ? " has links, but does not answer" : " is missing from the fabric",
-                group.size() > 1 ? cat(", which cuts off ", those_behind(plan_, group)) : "", ". ",
-                cables.empty() ? "" : cat("Its cables: ", text_of(cables), ". "), advice),
-            {{{&plan_, {group[0], 0}}}});
-        for (const Place& cable : cables) out_.explained.insert(cable[0].port);
-    }
-
     Assessment& out_;
     const NamedFabric& plan_;
     const Matching matching_;
+    Absences absences_;
     // Between the fabric's ports, from both ends: planned but not found, and found but not planned.
     std::map<PortRef, PortRef> planned_, found_;
 };

@@ -5,12 +5,23 @@
 namespace ibkit::fabric {
 namespace {
 
+constexpr uint64_t kSecondsADay = 86'400;
+
 uint64_t value_of(const CounterSample& sample, Counter counter) { return sample.values[static_cast<size_t>(counter)]; }
 
 // The counters of PortCounters stop at their highest value.
 bool is_saturated(const CounterSample& sample, Counter counter) {
     constexpr std::array<int, kCounterCount> kBits{16, 8, 8, 16, 16, 16, 16, 8, 8, 4, 4, 16, 32};
     return !sample.wide && value_of(sample, counter) == (uint64_t{1} << kBits[static_cast<size_t>(counter)]) - 1;
+}
+
+// Tools reset a port's error counters together, but port_xmit_wait also by itself.
+bool was_reset(const CounterSample& before, const CounterSample& now) {
+    for (size_t index = 0; index < kCounterCount; ++index) {
+        if (static_cast<Counter>(index) != Counter::port_xmit_wait && now.values[index] < before.values[index])
+            return true;
+    }
+    return false;
 }
 
 std::string duration(double seconds) {
@@ -21,7 +32,7 @@ std::string duration(double seconds) {
 std::string advice_for(Counter counter) {
     switch (counter) {
         case Counter::link_downed:
-            return "Unless an end was restarted, reseat or replace this cable.";
+            return "Unless an end was restarted that often, reseat or replace this cable.";
         case Counter::port_xmit_discards:
         case Counter::port_xmit_wait:
         case Counter::vl15_dropped:
@@ -44,29 +55,40 @@ class CounterCheck {
         : out_(assessment), limits_(limits), since_(since) {}
 
     void run() {
+        find_restarted_switches();
         for (uint32_t index = 0; index < out_.topology.nodes.size(); ++index) {
             for (const Port& port : out_.topology.nodes[index].ports) {
                 const PortRef here{index, port.number};
                 if (port.number != 0 && (!port.peer || here <= *port.peer)) judge_cable(here);
             }
         }
+        report_restarted_switches();
         const auto note = [&](size_t count, std::string_view what, std::string_view why) {
             if (count != 0) out_.not_checked.push_back(cat(what, " on ", counted(count, "port"), ": ", why));
         };
         note(unread_, "Error counters", "they were not read. That takes a scan, and LIDs from a subnet manager.");
         note(without_baseline_, "The counters' growth", "there is no earlier sample. Set sample_seconds or since.");
-        note(reset_, "The counters' growth", "they were reset since the earlier sample. This one is the new baseline.");
+        note(reset_, "The counters' growth",
+             "they were reset since the earlier sample, so only what came after is known.");
     }
 
   private:
     struct Window {
-        const CounterSample* start;
+        CounterSample start;  // zero after a reset
         double seconds;
+        bool was_reset;
+        bool may_have_restarted;  // nobody watched, and the link is a host's, or was plugged or pulled
+    };
+    struct Restart {
+        uint64_t downs;  // of most of its links
+        size_t cables;
+        std::optional<Severity> severity;  // if a limit was passed
     };
     // What both ends of one cable show, which makes one finding.
     struct Symptoms {
         Strings grown, saturated, totals, advice;
         Severity severity = Severity::warning;
+        bool still_growing = false;  // of the totals
     };
 
     void judge_cable(PortRef port) {
@@ -78,8 +100,8 @@ class CounterCheck {
         const bool only_totals = all.empty();
         if (only_totals) {
             all = found.totals;
-            found.advice = {
-                "These may be old: reset them (clear_counters), and reseat or replace this cable if they return."};
+            found.advice = {cat(found.still_growing ? "They grow slowly" : "These may be old",
+                                ": reset them (clear_counters), and reseat or replace this cable if they return.")};
         }
         if (!found.saturated.empty())
             found.advice.emplace_back("Reset the counters (clear_counters), and check again.");
@@ -89,19 +111,76 @@ class CounterCheck {
         out_.add_at(port, check, found.severity, cat(some_of(all, 6, "; "), ". ", join(found.advice, " ")));
     }
 
-    std::vector<Window> windows_of(PortRef ref, const Port& port) const {
+    std::vector<Window> windows_of(PortRef ref) const {
+        const Port& port = out_.topology.port(ref);
         std::vector<Window> windows;
-        const auto guid = out_.topology.node(ref).guid;
-        if (since_ != nullptr && since_->taken_at && out_.topology.scanned_at && guid) {
-            const auto found = since_->samples.find({*guid, ref.port});
-            if (found != since_->samples.end() && found->second) {
-                const auto age = *out_.topology.scanned_at - *since_->taken_at;
-                windows.push_back({&*found->second, static_cast<double>(age.count())});
-            }
+        if (!port.counters) return windows;
+        const auto add = [&](const CounterSample& start, double seconds, bool may_have_restarted) {
+            const bool reset = was_reset(start, *port.counters);
+            windows.push_back({reset ? CounterSample{} : start, seconds, reset, may_have_restarted});
+        };
+        const RememberedSample* then = since_ != nullptr ? since_->find(out_.topology, ref) : nullptr;
+        if (then != nullptr && out_.topology.scanned_at) {
+            const auto age = *out_.topology.scanned_at - then->read_at;
+            add(then->counters, static_cast<double>(age.count()), !is_same_trunk(out_.topology, ref, *then));
         }
-        if (port.earlier_counters)
-            windows.push_back({&*port.earlier_counters, out_.topology.sample_seconds.value_or(0)});
+        if (port.earlier_counters) add(*port.earlier_counters, out_.topology.sample_seconds.value_or(0), false);
         return windows;
+    }
+
+    uint64_t growth_in(const Window& window, PortRef port, Counter counter) const {
+        const uint64_t value = value_of(out_.topology.port(port).counters.value_or(CounterSample{}), counter);
+        return value - std::min(value, value_of(window.start, counter));
+    }
+
+    uint64_t downs_at(PortRef port) const {
+        const auto windows = windows_of(port);
+        return windows.empty() ? 0 : growth_in(windows[0], port, Counter::link_downed);
+    }
+
+    // A switch that restarts forgets its own counts, while its neighbours each count a link that went down.
+    void find_restarted_switches() {
+        for (uint32_t node = 0; node < out_.topology.nodes.size(); ++node) {
+            if (!out_.topology.nodes[node].is_switch()) continue;
+            size_t cables = 0, trunks = 0, trunks_down = 0, cables_down = 0, own_down = 0;
+            std::map<uint64_t, size_t> counts;
+            for (const Port& port : out_.topology.nodes[node].ports) {
+                if (!port.peer || port.peer->node == node || is_aggregation_node(out_.topology.node(*port.peer)))
+                    continue;
+                const uint64_t downs = downs_at(*port.peer);
+                const bool is_trunk = out_.topology.node(*port.peer).is_switch();
+                ++cables;
+                trunks += is_trunk ? 1 : 0;
+                own_down += downs_at({node, port.number}) > 0 ? 1 : 0;
+                if (downs == 0) continue;
+                ++counts[downs];
+                ++cables_down;
+                trunks_down += is_trunk ? 1 : 0;
+            }
+            const bool forgot = own_down == 0 && (trunks > 0 ? 4 * trunks_down >= 3 * trunks : cables_down == cables);
+            if (cables_down > 1 && (forgot || (cables_down == cables && trunks > 0 && counts.size() == 1)))
+                restarts_[node] = {most_common(counts), cables_down, std::nullopt};
+        }
+    }
+
+    // The restart that explains so many downs of this port's link.
+    Restart* restart_behind(PortRef port, uint64_t downs) {
+        for (const End& end : out_.cable_at(port)) {
+            const auto found = restarts_.find(end.port.node);
+            if (found != restarts_.end() && downs < found->second.downs + kDownsOfARestart) return &found->second;
+        }
+        return nullptr;
+    }
+
+    void report_restarted_switches() {
+        for (const auto& [node, restart] : restarts_) {
+            if (!restart.severity) continue;
+            out_.add("switch_restarted", *restart.severity,
+                     cat(out_.names.label(node), ": ", restart.cables, " of its links went down together, ",
+                         counted(restart.downs, "time"),
+                         ". Unless it was restarted on purpose, check its power and its log."),
+                     {{{&out_.fabric, {node, 0}}}});
+        }
     }
 
     void judge_port(PortRef ref, Symptoms& found) {
@@ -111,34 +190,40 @@ class CounterCheck {
             return;
         }
         const CounterSample& now = *port.counters;
-        const auto windows = windows_of(ref, port);
+        const auto windows = windows_of(ref);
         if (windows.empty() && port.peer) ++without_baseline_;
-        bool was_reset = false;
+        if (std::ranges::any_of(windows, &Window::was_reset)) ++reset_;
         for (size_t index = 0; index < kCounterCount; ++index) {
             const auto counter = static_cast<Counter>(index);
-            const uint64_t value = value_of(now, counter);
-            for (const Window& window : windows) was_reset = was_reset || value < value_of(*window.start, counter);
             // Pulling or moving a plug takes the link down, and that has its own finding.
-            if (value == 0 || (counter == Counter::link_downed && out_.explained.contains(ref))) continue;
+            if (value_of(now, counter) == 0 || (counter == Counter::link_downed && out_.explained.contains(ref)))
+                continue;
             const std::string subject = cat(name_of(counter), " of ", out_.names.end(ref));
-            judge_growth(counter, value, windows, subject, found);
-            if (port.peer) judge_total(counter, now, subject, found);
+            judge_growth(ref, counter, windows, subject, found);
+            if (port.peer) judge_total(ref, counter, windows, subject, found);
         }
-        if (was_reset) ++reset_;
     }
 
-    void judge_growth(Counter counter, uint64_t value, const std::vector<Window>& windows, const std::string& subject,
-                      Symptoms& found) const {
+    void judge_growth(PortRef port, Counter counter, const std::vector<Window>& windows, const std::string& subject,
+                      Symptoms& found) {
         for (const CounterLimit& limit : limits_) {
             if (limit.counter != counter || !limit.growth) continue;
-            for (const auto& [start, seconds] : windows) {
-                const uint64_t growth = value - std::min(value, value_of(*start, counter));
+            for (const Window& window : windows) {
+                const uint64_t growth = growth_in(window, port, counter);
+                uint64_t most = *limit.growth;
+                if (limit.allows_restarts && window.may_have_restarted)
+                    most =
+                        std::max(kDownsOfARestart, static_cast<uint64_t>(std::max(0.0, window.seconds / kSecondsADay)));
                 // A short sample is not scaled up: one error in 10 s is no evidence of 360 in an hour.
-                const double periods = limit.per_seconds ? std::max(1.0, seconds / *limit.per_seconds) : 1;
-                if (growth <= *limit.growth * periods) continue;
-                found.grown.push_back(cat(subject, " grew by ", growth, " in ", duration(seconds), " (limit ",
-                                          *limit.growth,
-                                          limit.per_seconds ? cat(" in ", duration(*limit.per_seconds)) : "", ")"));
+                const double periods = limit.per_seconds ? std::max(1.0, window.seconds / *limit.per_seconds) : 1;
+                if (growth <= most * periods) continue;
+                if (Restart* restart = counter == Counter::link_downed ? restart_behind(port, growth) : nullptr) {
+                    restart->severity = std::min(restart->severity.value_or(limit.severity), limit.severity);
+                    return;
+                }
+                found.grown.push_back(cat(subject, " grew by ", growth, " in ", duration(window.seconds), " (limit ",
+                                          most, limit.per_seconds ? cat(" in ", duration(*limit.per_seconds)) : "",
+                                          ")"));
                 found.severity = std::min(found.severity, limit.severity);
                 add_once(found.advice, advice_for(counter));
                 return;
@@ -146,15 +231,23 @@ class CounterCheck {
         }
     }
 
-    void judge_total(Counter counter, const CounterSample& now, const std::string& subject, Symptoms& found) const {
+    void judge_total(PortRef port, Counter counter, const std::vector<Window>& windows, const std::string& subject,
+                     Symptoms& found) const {
+        const CounterSample now = out_.topology.port(port).counters.value_or(CounterSample{});
         const uint64_t value = value_of(now, counter);
+        // A switch counts every restart that the host opposite ever had.
+        const bool counts_restarts =
+            out_.topology.node(port).is_switch() && !windows.empty() && windows[0].may_have_restarted;
+        const uint64_t recent = windows.empty() ? 0 : growth_in(windows[0], port, counter);
         bool watched = false;
         for (const CounterLimit& limit : limits_) {
             if (limit.counter != counter) continue;
             watched = watched || limit.growth || limit.total;
-            if (limit.total && value > *limit.total) {
-                found.totals.push_back(cat(subject, " is ", value, " (limit ", *limit.total, ")"));
-            }
+            if (!limit.total || value <= *limit.total || (limit.allows_restarts && counts_restarts)) continue;
+            found.totals.push_back(
+                cat(subject, " is ", value, " (limit ", *limit.total, ")",
+                    recent == 0 ? "" : cat(", with ", recent, " in the last ", duration(windows[0].seconds))));
+            found.still_growing = found.still_growing || recent > 0;
         }
         if (is_saturated(now, counter) && (watched || counter != Counter::port_xmit_wait)) {
             found.saturated.push_back(cat(subject, " is saturated at ", value, ", so new errors cannot show"));
@@ -164,6 +257,7 @@ class CounterCheck {
     Assessment& out_;
     const CounterLimits& limits_;
     const Baseline* since_;
+    std::map<uint32_t, Restart> restarts_;  // by switch
     size_t unread_ = 0, without_baseline_ = 0, reset_ = 0;
 };
 
@@ -172,7 +266,7 @@ class CounterCheck {
 CounterLimits limits_with(const CounterLimits& own) {
     // Growth as NVIDIA's NVSentinel judges it, and totals as in the example file of ibqueryerrors.
     CounterLimits limits{
-        {Counter::link_downed, 0, {}, Severity::error, 10},
+        {Counter::link_downed, 0, {}, Severity::error, 10, true},
         {Counter::excessive_buffer_overrun_errors, 0, {}, Severity::error, 10},
         {Counter::local_link_integrity_errors, 0, {}, Severity::error, 10},
         {Counter::symbol_error, 120, 3600, Severity::error, 10},
@@ -180,6 +274,10 @@ CounterLimits limits_with(const CounterLimits& own) {
         {Counter::link_error_recovery, 5, 60, Severity::warning, 10},
         {Counter::port_rcv_errors, 10, 1, Severity::warning, 10},
         {Counter::port_xmit_discards, 100, 1, Severity::warning, 100},
+        // Ours. Its limits for a second or a minute would let millions pass in a night.
+        {Counter::port_rcv_errors, 120, 3600, Severity::error, {}},
+        {Counter::link_error_recovery, 60, kSecondsADay, Severity::warning, {}},
+        {Counter::port_xmit_discards, 100'000, kSecondsADay, Severity::warning, {}},
     };
     std::erase_if(limits, [&](const CounterLimit& limit) {
         return std::ranges::find(own, limit.counter, &CounterLimit::counter) != own.end();
@@ -187,16 +285,6 @@ CounterLimits limits_with(const CounterLimits& own) {
     limits.insert(limits.end(), own.begin(), own.end());
     std::ranges::stable_sort(limits, {}, &CounterLimit::severity);  // the first that is breached is reported
     return limits;
-}
-
-Baseline::Baseline(const Topology& earlier) : taken_at(earlier.scanned_at) {
-    for (const Node& node : earlier.nodes) {
-        for (const Port& port : node.ports) {
-            if (!node.guid || !port.counters) continue;
-            const auto [entry, added] = samples.emplace(std::pair(*node.guid, port.number), port.counters);
-            if (!added) entry->second.reset();  // of a duplicate GUID, nobody knows whose it was
-        }
-    }
 }
 
 void check_counters(Assessment& assessment, const CounterLimits& limits, const Baseline* since) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fabric/checks/assessment.h"
+#include "fabric/checks/baseline.h"
 
 namespace ibkit::fabric {
 
@@ -10,19 +11,12 @@ struct CounterLimit {
     std::optional<uint64_t> per_seconds;
     Severity severity = Severity::error;  // of more growth
     std::optional<uint64_t> total;        // more is a warning
+    bool allows_restarts = false;         // of hosts, and plugging, since an earlier scan
 };
 using CounterLimits = std::vector<CounterLimit>;
 
 // The defaults, with those of the counters that `own` names replaced.
 CounterLimits limits_with(const CounterLimits& own);
-
-// The counters of an earlier scan.
-struct Baseline {
-    explicit Baseline(const Topology& earlier);
-
-    std::optional<std::chrono::sys_seconds> taken_at;
-    std::map<std::pair<Guid, uint8_t>, std::optional<CounterSample>> samples;  // by node and port
-};
 
 // `since` may be null. After compare_cabling, if that runs.
 void check_counters(Assessment& assessment, const CounterLimits& limits, const Baseline* since);

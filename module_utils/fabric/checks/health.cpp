@@ -1,5 +1,6 @@
 #include "fabric/checks/health.h"
 
+#include "fabric/checks/card_check.h"
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/rate_check.h"
 #include "fabric/untrusted_text.h"
@@ -67,6 +68,10 @@ void check_lids(Assessment& out, const std::set<uint32_t>& twins) {
     std::vector<Range> ranges;
     for_each_port(out.topology, [&](PortRef ref, const Port& port) {
         if (!port.lid || !is_unicast(port.lid) || port.state == PortState::down || twins.contains(ref.node)) return;
+        const auto is_earlier_plane = [&](const Port& other) {
+            return other.number < port.number && other.guid && other.guid == port.guid && other.lid == port.lid;
+        };
+        if (std::ranges::any_of(out.topology.node(ref).ports, is_earlier_plane)) return;
         ranges.push_back({*port.lid, *port.lid + (1 << (port.lmc.value_or(0) & 7)) - 1, ref.node});
     });
     if (ranges.empty()) out.not_checked.emplace_back("Duplicate LIDs: no port has a known LID.");
@@ -216,7 +221,10 @@ void check_uplinks(Assessment& out, const std::set<uint32_t>& leaves) {
     std::map<uint8_t, size_t> port_uses;
     for (const uint32_t leaf : leaves) {
         const Node& node = out.topology.nodes[leaf];
-        if (std::ranges::any_of(node.ports, &Port::peer_silent)) continue;
+        const auto has_own_finding = [&](const Port& port) {
+            return port.peer_silent || (!port.peer && out.explained.contains({leaf, port.number}));
+        };
+        if (std::ranges::any_of(node.ports, has_own_finding)) continue;
         for (const Port& port : node.ports) {
             if (!port.peer || port.peer->node == leaf || !out.topology.node(*port.peer).is_switch()) continue;
             uplinks[leaf].insert(port.number);
@@ -305,12 +313,15 @@ void check_health(Assessment& out) {
     check_rates(out);
     check_firmware(out);
     if (!out.topology.unfinished.empty()) {
-        out.not_checked.emplace_back("Silent nodes and uneven uplinks: the scan did not get everywhere.");
+        out.not_checked.emplace_back(
+            "Silent nodes, uneven uplinks and missing cards: the scan did not get everywhere.");
         return;
     }
     check_silence(out, leaves);
     check_answers(out);
-    if (!out.has_plan) check_uplinks(out, leaves);  // a plan says how many each should have
+    if (out.has_plan) return;  // it says how many uplinks and cards each should have
+    check_uplinks(out, leaves);
+    check_cards(out);
 }
 
 }  // namespace ibkit::fabric

@@ -48,6 +48,14 @@ Matching::Matching(const NamedFabric& plan, const NamedFabric& fabric)
     match_by_place(false);
 }
 
+Matching::Matching(const NamedFabric& plan, const NamedFabric& fabric,
+                   const std::vector<std::optional<uint32_t>>& nodes)
+    : plan_(plan), fabric_(fabric), nodes_(nodes.size()), claimed_(fabric.topology.nodes.size()) {
+    for (uint32_t planned = 0; planned < nodes.size(); ++planned) {
+        if (const auto node = nodes[planned]) claim(planned, *node);
+    }
+}
+
 std::optional<PortRef> Matching::locate(PortRef planned) const {
     if (const auto& node = nodes_[planned.node]) return PortRef{*node, planned.port};
     const auto found = ports_.find(planned);

@@ -26,6 +26,8 @@ class NodeIndex {
 class Matching {
   public:
     Matching(const NamedFabric& plan, const NamedFabric& fabric);
+    // Where it is known already: `nodes` has the fabric's node for each of the plan's.
+    Matching(const NamedFabric& plan, const NamedFabric& fabric, const std::vector<std::optional<uint32_t>>& nodes);
 
     // The fabric's port for one of the plan's. The fabric may know nothing of that port but its node.
     std::optional<PortRef> locate(PortRef planned) const;

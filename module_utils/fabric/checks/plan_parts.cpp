@@ -76,7 +76,7 @@ class PartFinder {
     std::vector<PortRef> candidates_for(PortRef port, PortRef at, std::optional<uint32_t> known) {
         const std::string& host = fabric_.names.host(port.node);
         const Node* adapter = known ? &plan_.topology.nodes[*known] : nullptr;
-        if (adapter != nullptr && (adapter->guid || words(plan_.names.name(*known)).size() > 1)) {
+        if (adapter != nullptr && (adapter->guid || !plan_.names.device(*known).empty())) {
             const Port* planned = adapter->find_port(port.port);
             if (planned == nullptr || !planned->peer) return {};
             return {{*known, port.port}};

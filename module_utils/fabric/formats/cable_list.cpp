@@ -244,7 +244,8 @@ std::string render_cable_list(const Topology& topology, const Names& names) {
         if (is_internal(topology, {one, other})) continue;
         const auto rank = [&](PortRef end) { return std::pair(!topology.node(end).is_switch(), end_of(end)); };
         if (rank(other) < rank(one)) std::swap(one, other);
-        const Rate rate = Rate::of(topology.port(one));
+        Rate rate = Rate::of(topology.port(one));
+        if (topology.port(one).planes) rate.lanes.reset();  // a lost plane is not to become the plan
         rows.push_back(cat(end_of(one), ",", end_of(other), ",", rate.speed ? rate.text() : "", ",", guid_of(one), ",",
                            guid_of(other), ",", name_of(topology.node(one).kind), ",",
                            name_of(topology.node(other).kind), "\n"));

@@ -58,13 +58,15 @@ void render_node(std::string& out, const Topology& topology, uint32_t index, con
                node.is_switch() ? cat(" enhanced port 0 ", address_of(node.find_port(0), true)) : "", "\n");
     for (const Port& port : node.ports) {
         if (!port.peer) continue;
+        // The format has no width for three planes.
         const PortRef peer = *port.peer;
         const bool to_switch = topology.node(peer).is_switch();
         out += cat("[", port.number, "]", node.is_switch() ? "" : guid_in_brackets(&port) + " ", "\t", ids[peer.node],
                    "[", peer.port, "]", to_switch ? "" : guid_in_brackets(&topology.port(peer)) + " ", "\t\t# ",
                    node.is_switch() ? "" : address_of(&port, true) + " ", plain_description(topology.node(peer), true),
                    " ", address_of(topology.addressed_port(peer), false), " ",
-                   port.lanes ? cat(*port.lanes, "x") : "??", port.speed ? name_of(*port.speed) : "???", "\n");
+                   port.lanes && port.lanes != 3 ? cat(*port.lanes, "x") : "??",
+                   port.speed ? name_of(*port.speed) : "???", "\n");
     }
 }
 

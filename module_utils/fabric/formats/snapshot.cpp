@@ -112,6 +112,7 @@ void visit_fields(Record& record, const Visit& visit) {
         visit("speed", record.speed);
         visit("supported", record.supported);
         visit("enabled", record.enabled);
+        visit("planes", record.planes);
         visit("peer", record.peer);
         visit("peer_silent", record.peer_silent);
         visit("pkeys", record.pkeys);
@@ -126,6 +127,7 @@ void visit_fields(Record& record, const Visit& visit) {
         visit("device_id", record.device_id);
         visit("firmware", record.firmware);
         visit("port_count", record.port_count);
+        visit("planes", record.planes);
         visit("ports", record.ports);
         visit("unanswered", record.unanswered);
     } else if constexpr (std::is_same_v<Plain, Manager>) {
@@ -133,7 +135,25 @@ void visit_fields(Record& record, const Visit& visit) {
         visit("guid", record.guid);
         visit("priority", record.priority);
         visit("state", record.state);
+    } else if constexpr (std::is_same_v<Plain, RememberedEnd>) {
+        visit("kind", record.kind);
+        visit("guid", record.guid);
+        visit("port_guid", record.port_guid);
+        visit("description", record.description);
+        visit("port", record.port);
+    } else if constexpr (std::is_same_v<Plain, LostCable>) {
+        visit("one", record.one);
+        visit("other", record.other);
+    } else if constexpr (std::is_same_v<Plain, RememberedSample>) {
+        visit("guid", record.guid);
+        visit("port", record.port);
+        visit("planes", record.planes);
+        visit("peer", record.peer);
+        visit("peer_port", record.peer_port);
+        visit("read_at", record.read_at);
+        visit("counters", record.counters);
     } else {
+        visit("watched", record.watched);
         visit("origin", record.origin);
         visit("origin_device", record.origin_device);
         visit("managers", record.managers);
@@ -145,6 +165,7 @@ void visit_fields(Record& record, const Visit& visit) {
 
 template <typename Value>
 concept Record = std::same_as<Value, Port> || std::same_as<Value, Node> || std::same_as<Value, Manager> ||
+    std::same_as<Value, RememberedEnd> || std::same_as<Value, LostCable> || std::same_as<Value, RememberedSample> ||
     std::same_as<Value, Topology>;
 template <Record Value>
 Json encode(const Value& record);
@@ -234,6 +255,8 @@ class SnapshotReader : FileReader {
             if (depth == 0 && event == Json::parse_event_t::object_end) head = parsed;
             if (depth != 2 || event != Json::parse_event_t::object_end || key_ == "managers") return true;
             if (key_ == "nodes") take_node(parsed);
+            if (key_ == "lost") attempt([&] { decode(parsed, topology_.lost.emplace_back()); });
+            if (key_ == "baselines") attempt([&] { decode(parsed, topology_.baselines.emplace_back()); });
             return false;
         };
         try {
@@ -332,7 +355,12 @@ std::string render_snapshot(const Topology& topology, const std::vector<Snapshot
         out += "\n]";
     };
     for (const auto& list : lists) add(list);
-    add({"nodes", topology.nodes.size(), [&](size_t index) { return to_text(encode(topology.nodes[index])); }});
+    const auto add_records = [&](const char* key, const auto& records) {
+        add({key, records.size(), [&](size_t index) { return to_text(encode(records[index])); }});
+    };
+    if (!topology.lost.empty()) add_records("lost", topology.lost);
+    if (!topology.baselines.empty()) add_records("baselines", topology.baselines);
+    add_records("nodes", topology.nodes);
     out += "}\n";
     return out;
 }

@@ -13,6 +13,7 @@ constexpr int kBriefTries = 3;
 constexpr int kLossesOfADeadNode = 4;
 // The kernel reports time-outs. Our own clock is for a report that never comes.
 constexpr milliseconds kGrace{20};
+constexpr size_t kLeastWidth = 2;  // as ibnetdiscover has it
 
 }  // namespace
 
@@ -20,7 +21,8 @@ MadWindow::MadWindow(Transport& transport, const ScanSettings& settings)
     : transport_(transport),
       settings_(settings),
       deadline_(transport.now() + settings.deadline),
-      slots_(std::clamp(settings.in_flight, 1, kMostSlots)) {
+      slots_(std::clamp(settings.in_flight, 1, kMostSlots)),
+      width_(slots_.size()) {
     for (size_t slot = slots_.size(); slot-- > 0;) free_slots_.push_back(slot);
 }
 
@@ -92,8 +94,37 @@ std::optional<MadWindow::Question> MadWindow::next_question() {
     return question;
 }
 
+// A request that has waited a while is in no buffer any more. So dead nodes do not hold a narrow window shut.
+bool MadWindow::has_room() const {
+    if (width_ == slots_.size()) return true;
+    const auto lately = now() - kGrace;
+    const size_t fresh =
+        std::ranges::count_if(slots_, [&](const Slot& slot) { return slot.transaction != 0 && slot.sent > lately; });
+    return fresh < width_;
+}
+
+// A loss shows only after a time-out, so the window widens no faster than that.
+void MadWindow::adapt_width(bool was_dropped) {
+    if (was_dropped) {
+        width_ = std::min(width_, std::max(kLeastWidth, width_ * 7 / 8));
+        width_set_at_ = now();
+    } else if (width_ < slots_.size() && now() - width_set_at_ > settings_.reply_timeout + kGrace) {
+        width_ = std::min(slots_.size(), width_ + width_ / 2);
+        width_set_at_ = now();
+    }
+}
+
 void MadWindow::fill() {
-    while (!free_slots_.empty() && !out_of_time_) {
+    while (!repeats_.empty() && has_room()) {
+        const size_t slot = repeats_.front();
+        repeats_.pop_front();
+        if (now() < deadline_) {
+            send(slot);
+        } else {
+            conclude(slot, mad::Status::lost, mad::kNothing);
+        }
+    }
+    while (!free_slots_.empty() && !out_of_time_ && has_room()) {
         auto question = next_question();
         if (!question) return;
         out_of_time_ = now() >= deadline_;
@@ -118,7 +149,8 @@ void MadWindow::send(size_t index) {
     ++slot.tries;
     transport_.send(slot.question.request, mad::encode(slot.question.request, slot.transaction, settings_.m_key),
                     timeout);
-    slot.overdue = now() + timeout + kGrace;
+    slot.sent = now();
+    slot.overdue = slot.sent + timeout + kGrace;
 }
 
 void MadWindow::accept(const Transport::Received& received) {
@@ -146,10 +178,11 @@ void MadWindow::conclude(size_t index, mad::Status status, const mad::Packet& re
     Slot& slot = slots_[index];
     const bool lost = status == mad::Status::lost;
     const bool try_again = lost && slot.tries > 0 && slot.tries < tries_for(slot.question);
-    if (try_again && now() < deadline_) return send(index);
+    slot.transaction = 0;
+    if (try_again && now() < deadline_) return repeats_.push_back(index);
+    if (!lost) adapt_width(slot.tries > 1);
 
     const Question question = std::move(slot.question);
-    slot.transaction = 0;
     free_slots_.push_back(index);
     if (question.node) {
         NodeQueue& queue = nodes_[*question.node];

@@ -16,6 +16,8 @@ struct Reply {
 };
 
 // Keeps many requests in flight, few of them to any one node, and repeats those that get no reply.
+// Subnet MADs have no flow control. A request that is answered only when repeated was dropped on its way, so the window
+// narrows. One that is never answered tells of its node, not of the load.
 class MadWindow {
   public:
     using Handler = std::function<void(const Reply&)>;  // may ask more
@@ -52,14 +54,16 @@ class MadWindow {
     };
     struct Slot {
         Question question;
-        uint32_t transaction = 0;  // 0: free
+        uint32_t transaction = 0;  // 0: free, or waiting in repeats_
         int tries = 0;
-        Transport::Clock::time_point overdue;
+        Transport::Clock::time_point sent, overdue;
     };
 
     void enqueue(uint32_t node, Question question);
     void queue_if_ready(uint32_t node);
     std::optional<Question> next_question();
+    bool has_room() const;
+    void adapt_width(bool was_dropped);
     void fill();
     void send(size_t slot);
     void accept(const Transport::Received& received);
@@ -73,7 +77,10 @@ class MadWindow {
     bool out_of_time_ = false;
     uint32_t sent_ = 0;
     std::vector<Slot> slots_;
+    size_t width_;  // how many may have been sent just now, and still await their reply
+    Transport::Clock::time_point width_set_at_;
     std::vector<size_t> free_slots_;
+    std::deque<size_t> repeats_;  // slots
     std::vector<NodeQueue> nodes_;
     std::deque<uint32_t> turns_;  // nodes that have a question waiting, and room for it
     std::deque<Question> for_unknown_nodes_;

@@ -1,10 +1,29 @@
 #include "fabric/task/inputs.h"
 
+#include "fabric/checks/losses.h"
 #include "fabric/formats/topology_file.h"
+#include "fabric/planes.h"
 #include "fabric/task/paths.h"
 #include "system/error.h"
 
 namespace ibkit::fabric {
+namespace {
+
+// Any file may be overwritten, so one that cannot be read is no error.
+std::optional<Topology> watched_snapshot(const Host& host, const std::string& path) {
+    try {
+        const std::string text = read_saved_text(host, "snapshot", path);
+        if (contains(text, "\"watched\"")) return parse_topology(text, path).topology;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+EarlierScan::EarlierScan(Topology snapshot, const NameMap& names)
+    : counters(snapshot), fabric(with_lost_cables(std::move(snapshot)), names) {}
 
 Inputs::Inputs(const Host& host, const IbFabricOptions& options) {
     const auto load = [&](const std::optional<std::string>& member) -> std::optional<Topology> {
@@ -20,13 +39,19 @@ Inputs::Inputs(const Host& host, const IbFabricOptions& options) {
         name_map = parse_name_map(read_saved_text(host, "node_name_map", *path), cat("node_name_map ", *path));
     }
     if (const auto path = absolute_path(options.since); path && host.files.exists(*path)) {
-        since.emplace(load(options.since).value_or(Topology{}));
-        if (!since->taken_at) throw Error("since is ", *path, ", which is not the snapshot of a scan. Name one.");
+        Topology since = load(options.since).value_or(Topology{});
+        if (!since.scanned_at) throw Error("since is ", *path, ", which is not the snapshot of a scan. Name one.");
+        fold_planes(since);
+        earlier.emplace(std::move(since), name_map);
+    } else if (const auto replaced = absolute_path(options.snapshot); replaced && !options.since) {
+        if (auto old = watched_snapshot(host, *replaced); old && old->watched)
+            earlier.emplace(std::move(*old), name_map);
     }
     if (auto planned = load(options.expected)) {
         if (!planned->unfinished.empty()) {
             throw Error("expected is the snapshot of a scan that could not finish. Take a new one.");
         }
+        fold_planes(*planned);
         plan.emplace(std::move(*planned), name_map);
     }
     source = load(options.source);

@@ -6,12 +6,20 @@
 
 namespace ibkit::fabric {
 
+// The snapshot in `since`, or else the one that this scan replaces, if that has something to hand on.
+struct EarlierScan {
+    EarlierScan(Topology snapshot, const NameMap& names);
+
+    Baseline counters;
+    NamedFabric fabric;  // with what it remembers as lost
+};
+
 // The user's files, all read before the first packet is sent.
 struct Inputs {
     Inputs(const Host& host, const IbFabricOptions& options);
 
     NameMap name_map;
-    std::optional<Baseline> since;
+    std::optional<EarlierScan> earlier;
     std::optional<NamedFabric> plan;
     bool plan_is_of_other_fabrics = false;
     std::optional<Topology> source;

@@ -3,11 +3,13 @@
 #include "fabric/checks/results.h"
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
+#include "fabric/planes.h"
 #include "fabric/task/paths.h"
 
 namespace ibkit::fabric {
+namespace {
 
-Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fabric) {
+Strings reset_ports(Task& task, const ScanSettings& settings, NamedFabric& fabric) {
     const auto ports = ports_with_errors(fabric.topology);
     std::vector<PortRef> refused;
     Step step{cat("reset the error counters of ", counted(ports.size(), "port")), "ports that have counted errors", "",
@@ -32,6 +34,18 @@ Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fa
     }
     task.result["cleared_ports"] = ports.size() - names.size();
     return names;
+}
+
+}  // namespace
+
+Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fabric,
+                       std::optional<NamedFabric>& chips) {
+    if (!chips) return reset_ports(task, settings, fabric);
+    Strings refused = reset_ports(task, settings, *chips);
+    Topology cleared = chips->topology;
+    fold_planes(cleared);
+    fabric.topology.nodes = std::move(cleared.nodes);
+    return refused;
 }
 
 void write_files(Task& task, const IbFabricOptions& options, const Assessment& assessment,

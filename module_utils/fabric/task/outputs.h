@@ -8,7 +8,9 @@
 namespace ibkit::fabric {
 
 // Gives the ports that did not confirm it. The others are zero in the snapshot, for the next run to count from there.
-Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fabric);
+// `chips` is the fabric before its planes were folded, if it has any.
+Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fabric,
+                       std::optional<NamedFabric>& chips);
 
 // The snapshot, the cable list and the topology file, as far as the options name them.
 void write_files(Task& task, const IbFabricOptions& options, const Assessment& assessment,

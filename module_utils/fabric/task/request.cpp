@@ -84,7 +84,7 @@ void refuse_conflicts(const IbFabricOptions& options) {
            options.topology_file, options.since, options.route, options.clear_counters, options.sample_seconds);
     if (options.forwarding_tables && !options.snapshot)
         throw Error("forwarding_tables go into the snapshot, but snapshot is not set. Name a file.");
-    const auto name = first_set(options, options.clear_counters, options.sample_seconds, options.since);
+    const auto name = first_set(options, options.clear_counters, options.sample_seconds);
     if (name && !options.counters) throw Error(*name, " needs the counters, but counters is false.");
 }
 
@@ -98,6 +98,7 @@ Request read_request(const IbFabricOptions& options) {
     request.limits = read_limits(options);
     request.acknowledged = read_acknowledgements(options);
     request.maintenance = read_device_names(options.maintenance, "maintenance");
+    request.accept_removed = read_device_names(options.accept_removed, "accept_removed");
     for (const Json& item : options.managers) {
         auto& ports = request.managers.hosts.emplace_back();
         for (const Json& guid : as_list(item)) ports.push_back(read_guid("managers", guid));

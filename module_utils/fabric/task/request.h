@@ -12,7 +12,7 @@ struct Request {
     ScanSettings scan;
     CounterLimits limits;
     std::vector<Acknowledgement> acknowledged;
-    Strings maintenance;
+    Strings maintenance, accept_removed;
     WantedManagers managers;
     std::chrono::seconds master_timeout{0};
     CableSettings cables;

@@ -5,6 +5,7 @@
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/plan_parts.h"
 #include "fabric/device_names.h"
+#include "fabric/planes.h"
 #include "fabric/routing/route_health.h"
 #include "system/error.h"
 
@@ -23,6 +24,7 @@ void acknowledge_maintenance(Json& result, Request& request, const NamedFabric& 
     KnownDevices devices;
     devices.add(fabric.topology, fabric.names);
     if (inputs.plan) devices.add(inputs.plan->topology, inputs.plan->names);
+    if (inputs.earlier) devices.add(inputs.earlier->fabric.topology, inputs.earlier->fabric.names);
     for (const auto& name : devices.resolve(request.maintenance))
         request.acknowledged.push_back({name, {}, {}, "in maintenance"});
     result["unmatched_maintenance"] = devices.unmatched(request.maintenance);
@@ -62,10 +64,7 @@ void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, co
     }
 }
 
-void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLimits& limits) {
-    if (inputs.since && assessment.topology.scanned_at && inputs.since->taken_at > assessment.topology.scanned_at) {
-        throw Error("The snapshot in since is newer than the scan. Name an earlier one, or check this host's clock.");
-    }
+void check_fabric(Assessment& assessment, const Inputs& inputs, const Memory& memory, const CounterLimits& limits) {
     for (const auto& sign : inputs.truncation_signs)
         assessment.add("source_incomplete", Severity::warning, sign + ". Save it again.");
     if (inputs.plan) {
@@ -75,11 +74,14 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLim
     } else {
         assessment.leave_out("The cabling: no plan is given as expected.", SkipCause::no_cabling_plan);
     }
+    memory.report_losses(assessment);
     check_health(assessment);
-    check_counters(assessment, limits, inputs.since ? &*inputs.since : nullptr);
+    check_counters(assessment, limits, memory.counters());
 }
 
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends) {
+    if (is_multi_plane(assessment.topology))
+        throw Error("Routes cannot be traced on a multi-plane fabric. Drop route.");
     const PortRef from = find_route_end(assessment.fabric, "route.from", ends.from);
     const PortRef to = find_route_end(assessment.fabric, "route.to", ends.to);
     Route route = trace_route(settings, assessment.topology, from, to);

@@ -2,8 +2,7 @@
 
 #include "ansible/task.h"
 #include "fabric/routing/forwarding.h"
-#include "fabric/task/inputs.h"
-#include "fabric/task/request.h"
+#include "fabric/task/memory.h"
 
 namespace ibkit::fabric {
 
@@ -20,8 +19,9 @@ void narrow_plan(Json& result, const NamedFabric& fabric, Inputs& inputs);
 // Warns of acknowledgements that cover nothing, or returns them if they may be meant for another fabric.
 void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, const Request& request);
 
-// The cabling, the links' health and the counters.
-void check_fabric(Assessment& assessment, const Inputs& inputs, const CounterLimits& limits);
+// The cabling, what is gone, the links' health and the counters.
+void check_fabric(Assessment& assessment, const Inputs& inputs, const Memory& memory, const CounterLimits& limits);
+// Throws on a multi-plane fabric.
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends);
 
 // Throws if there is a finding of the severity `level`, or a worse one.

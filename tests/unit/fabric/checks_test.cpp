@@ -263,10 +263,11 @@ TEST_F(Scanned, GrowthMustExceedItsLimitAndAShortSampleIsNotScaledUp) {
     EXPECT_EQ(growth(Counter::port_xmit_wait, 0, 0xffffffff, 1), "");
 }
 
-TEST_F(Scanned, OnlyNarrowCountersSaturateAndAResetIsNoGrowth) {
+TEST_F(Scanned, OnlyNarrowCountersSaturateAndGrowthCountsFromAReset) {
     EXPECT_EQ(growth(Counter::link_downed, 255, 255, 1), "warning counter_saturated");
     EXPECT_EQ(growth(Counter::link_downed, 255, 255, 1, true), "warning counter_total");
-    EXPECT_EQ(growth(Counter::link_downed, 9, 2, 1), "");
+    EXPECT_EQ(growth(Counter::link_downed, 9, 2, 1), "error counter_growth");
+    EXPECT_EQ(growth(Counter::link_downed, 9, 0, 1), "");
     EXPECT_TRUE(mentions(gaps, {"growth on 1 port: they were reset"}));
 }
 

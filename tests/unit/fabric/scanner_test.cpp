@@ -211,6 +211,56 @@ TEST_F(Scan, KeepsManyInFlightButFewToOneNode) {
     EXPECT_EQ(fabric.devices[big].most_in_flight, 2);
 }
 
+// 240 hosts behind an adapter that drops all but `buffer` of the packets that it is handed at once.
+class CrowdedScan : public Scan {
+  protected:
+    CrowdedScan() {
+        for (uint8_t number = 3; number <= 6; ++number) {
+            const size_t big = fabric.add_switch(cat("big", number), 61);
+            fabric.connect({leaf0, number}, {big, 61});
+            for (uint8_t end = 1; end <= 60; ++end)
+                fabric.connect({big, end}, {fabric.add_host(cat("h", number, "-", end)), 1});
+        }
+        for (auto& device : fabric.devices) device.firmware = {20, 31, 1014};
+        fabric.meddle = [this](Exchange& exchange) {
+            std::erase_if(queued, [&](auto sent) { return sent + exchange.delay <= fabric.now(); });
+            const bool overflows = queued.size() >= buffer;
+            if (!overflows) queued.push_back(fabric.now());
+            dropped += overflows ? 1 : 0;
+            exchange.lost |= overflows || has_item(dead, exchange.device);
+        };
+    }
+
+    size_t buffer = SIZE_MAX, dropped = 0;
+    std::vector<size_t> dead;
+    std::vector<FakeFabric::Clock::time_point> queued;
+};
+
+TEST_F(CrowdedScan, NarrowsItsWindowWhenRepliesAreLost) {
+    for (const size_t size : {2, 4, 16}) {
+        buffer = size;
+        dropped = 0;
+        const auto start = elapsed();
+        run();
+        expect_every_cable();
+        EXPECT_LT(dropped, 500) << size;
+        EXPECT_LT(elapsed() - start, 8s) << size;
+    }
+}
+
+TEST_F(CrowdedScan, StaysWideBesideDeadNodes) {
+    for (size_t host = 1; host <= 10; ++host) dead.push_back(fabric.devices.size() - host);
+    size_t most_at_the_end = 0;
+    fabric.meddle = [&, crowd = fabric.meddle](Exchange& exchange) {
+        crowd(exchange);
+        if (!exchange.directed) most_at_the_end = std::max(most_at_the_end, queued.size());
+    };
+    run();
+    EXPECT_EQ(found.nodes.size(), fabric.devices.size() - dead.size());
+    EXPECT_EQ(most_at_the_end, 64);
+    EXPECT_LT(elapsed(), 4s) << "all tries of one question take 3.5 s";
+}
+
 TEST_F(Scan, RepeatsWhatIsLostLateBusyOrGarbled) {
     fabric.reports_time_outs = false;
     std::mt19937 random(1);

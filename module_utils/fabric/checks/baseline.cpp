@@ -1,0 +1,69 @@
+#include "fabric/checks/baseline.h"
+
+#include <set>
+
+namespace ibkit::fabric {
+
+Baseline::Baseline(const Topology& earlier) {
+    for_each_port(earlier, [&](PortRef ref, const Port& port) {
+        const auto guid = earlier.node(ref).guid;
+        if (!guid || !port.counters || !earlier.scanned_at) return;
+        const RememberedSample sample{*guid,
+                                      port.number,
+                                      port.planes,
+                                      port.peer ? port.peer->port : uint8_t{0},
+                                      port.peer ? earlier.node(*port.peer).guid : std::nullopt,
+                                      *earlier.scanned_at,
+                                      *port.counters};
+        const auto [entry, added] = samples_.emplace(std::pair(*guid, port.number), sample);
+        if (!added) entry->second.reset();  // of a duplicate GUID, nobody knows whose it was
+    });
+    for (const RememberedSample& sample : earlier.baselines) samples_[{sample.guid, sample.port}] = sample;
+}
+
+const RememberedSample* Baseline::find(const Topology& now, PortRef port) const {
+    const auto guid = now.node(port).guid;
+    const auto found = guid ? samples_.find({*guid, port.port}) : samples_.end();
+    if (found == samples_.end()) return nullptr;
+    const auto& sample = found->second;
+    const Port& today = now.port(port);
+    // The counters of a multi-plane cable are sums over its planes.
+    const bool fits =
+        sample && today.counters && sample->counters.wide == today.counters->wide && sample->planes == today.planes;
+    return fits ? &*sample : nullptr;
+}
+
+std::vector<RememberedSample> Baseline::to_remember(const Topology& now, bool settled) const {
+    std::set<std::optional<Guid>> nodes;
+    for (const Node& node : now.nodes) nodes.insert(node.guid);
+    for (const LostCable& cable : now.lost) nodes.insert({cable.one.guid, cable.other.guid});
+    std::set<std::pair<Guid, uint8_t>> read;
+    std::vector<RememberedSample> kept;
+    for_each_port(now, [&](PortRef ref, const Port& port) {
+        const auto guid = now.node(ref).guid;
+        if (!guid || !port.counters) return;
+        read.emplace(*guid, port.number);
+        const RememberedSample* found = settled ? nullptr : find(now, ref);
+        if (found == nullptr) return;
+        RememberedSample sample = *found;
+        // A bring-up restarts hosts before this scan and after it.
+        constexpr auto kDowns = static_cast<size_t>(Counter::link_downed);
+        uint64_t& downs = sample.counters.values[kDowns];
+        const uint64_t downs_now = port.counters->values[kDowns];
+        if (!is_same_trunk(now, ref, sample) && downs_now >= downs && downs_now - downs <= kDownsOfARestart)
+            downs = downs_now;
+        if (sample.counters.values != port.counters->values) kept.push_back(sample);
+    });
+    for (const auto& [key, sample] : samples_) {
+        if (sample && !read.contains(key) && nodes.contains(key.first)) kept.push_back(*sample);
+    }
+    return kept;
+}
+
+bool is_same_trunk(const Topology& now, PortRef port, const RememberedSample& then) {
+    const auto peer = now.port(port).peer;
+    return peer && now.node(port).is_switch() && now.node(*peer).is_switch() && now.node(*peer).guid == then.peer &&
+           peer->port == then.peer_port;
+}
+
+}  // namespace ibkit::fabric

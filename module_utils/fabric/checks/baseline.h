@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "fabric/topology.h"
+
+namespace ibkit::fabric {
+
+// How often a host's link may go down between two scans. One restart takes it down at the shutdown, and again when the
+// driver takes the card over from the firmware.
+inline constexpr uint64_t kDownsOfARestart = 2;
+
+// The last counters that earlier scans read of each port, from which growth counts.
+class Baseline {
+  public:
+    explicit Baseline(const Topology& earlier);
+
+    // Null if there is none that the port's counters can be compared with.
+    const RememberedSample* find(const Topology& now, PortRef port) const;
+    // Those that the next scan still needs: of ports that `now` did not read, and, unless their growth is `settled`
+    // by a verdict or a reset, of those that have counted since. `now.lost` must be set.
+    std::vector<RememberedSample> to_remember(const Topology& now, bool settled) const;
+
+  private:
+    std::map<std::pair<Guid, uint8_t>, std::optional<RememberedSample>> samples_;  // by node and port
+};
+
+// Whether the port has a cable between switches, and had the same one then.
+bool is_same_trunk(const Topology& now, PortRef port, const RememberedSample& then);
+
+}  // namespace ibkit::fabric
