@@ -1,3 +1,4 @@
+#include "fabric/mad/mad_port.h"
 #include "opensm/installation.h"
 #include "opensm/managers.h"
 #include "opensm/request.h"
@@ -13,9 +14,15 @@ void run_module(Task& task) {
     const opensm::Supervision supervision = opensm::read_supervision(options);
     if (options.state == "status") {
         task.result["changes"] = Json::array();
-        task.result["instances"] = opensm::describe_running(task.host);
+        task.result["instances"] = opensm::describe_running(task.host, settings.exclude);
         return;
     }
+    // A unit runs this as it starts, which may be while another run holds the lock and waits for that unit.
+    if (options.state == "prepared") {
+        opensm::prepare_ports(task, settings);
+        return;
+    }
+    fabric::exclude_local_devices(settings.exclude);
     if (!systemd_is_running(task.host.files))
         throw Error("OpenSM is run by systemd, and this host has not booted with it.");
     task.lock("opensm");
@@ -24,9 +31,13 @@ void run_module(Task& task) {
         return;
     }
     if (!task.host.tools.has("opensm"))
-        opensm::choose_ports(rdma::read_devices(task.host.files), settings.ports, std::nullopt);
+        opensm::eligible_ports(rdma::read_devices(task.host.files, settings.exclude), settings.ports);
     opensm::install_opensm(task);
-    if (options.state == "started") opensm::run_managers(task, settings, supervision);
+    if (options.state == "started") {
+        opensm::run_managers(task, settings, supervision);
+    } else {
+        opensm::prepare_ports(task, settings);
+    }
 }
 
 }  // namespace ibkit

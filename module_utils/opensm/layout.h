@@ -18,6 +18,8 @@ struct Layout {
     // get units of ours instead.
     bool uses_own_units(size_t port_count) const { return packager != Packager::debian && port_count > 1; }
     std::string unit_for(rdma::Guid port, size_t port_count) const;
+    std::string options_path() const { return folder + "/opensm.conf"; }
+    std::string options_path(rdma::Guid further_port) const { return cat(folder, "/opensm.", further_port, ".conf"); }
 };
 Layout read_layout(const Files& files);
 

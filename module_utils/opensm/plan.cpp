@@ -2,7 +2,6 @@
 #include <csignal>
 
 #include "opensm/opensm.h"
-#include "rdma/kernel_modules.h"
 #include "system/error.h"
 #include "system/services.h"
 #include "system/stored_format.h"
@@ -61,7 +60,7 @@ std::string drop_in(const Setup& setup, const Instance& instance) {
         text += cat("ExecStart=\nExecStart=/usr/sbin/opensm --config ", instance.options_path, " --guid ",
                     instance.port.guid, "\nRestart=on-failure\nRestartSec=30\n");
     }
-    if (&instance != &setup.instances.front()) {
+    if (instance.port.guid != setup.instances.front().port.guid) {
         const std::string own = cat("opensm/", instance.port.guid);
         text += cat("CacheDirectory=", own, "\nEnvironment=OSM_CACHE_DIR=/var/cache/", own, " OSM_TMP_DIR=/var/cache/",
                     own, "\n");
@@ -86,6 +85,7 @@ void plan_retirement(Plan& plan, const Host& host, const std::string& unit, bool
              host.tools.run({{"systemctl", "stop", unit}});  // fails if the unit went with its package
              if (own) host.files.remove(cat(kUnits, "/", unit));
              host.files.remove(drop_in_path(unit));
+             forget_smi_at_start(host.files, unit);
              Debt(host, unit).clear();
              systemctl(host, {"daemon-reload"});
          }});
@@ -107,13 +107,17 @@ void plan_retirements(Plan& plan, const Host& host, const std::vector<Process>& 
 class Planner {
   public:
     Planner(const Host& host, const Setup& setup)
-        : host_(host), files_(host.files), setup_(setup), processes_(read_processes(host.files)) {}
+        : host_(host),
+          files_(host.files),
+          setup_(setup),
+          processes_(read_processes(host.files)),
+          service_carries_on_(service_runs_the_first()) {}
 
     Plan plan() {
         plan_.warnings = setup_.warnings;
         Strings wanted;
         for (const auto& instance : setup_.instances) wanted.push_back(instance.unit);
-        if (!has_own_units()) wanted.push_back(setup_.layout.service);
+        if (!has_own_units() || service_carries_on_ || service_has_ended()) wanted.push_back(setup_.layout.service);
         plan_retirements(plan_, host_, processes_, {setup_.layout.service}, wanted);
 
         plan_private_cache();
@@ -122,13 +126,15 @@ class Planner {
         std::vector<std::pair<Debt, Refresh>> debts;
         for (const auto& instance : setup_.instances) {
             const Debt debt(host_, instance.unit);
-            debts.emplace_back(debt, std::max({debt.read(), shared, plan_files_of(instance)}));
+            debts.emplace_back(debt, std::max({debt.read(), Debt(host_, running_unit(instance)).read(), shared,
+                                               plan_files_of(instance)}));
         }
         if (first_write < plan_.steps.size()) {
             plan_.steps[first_write].begin_with([debts] {
                 for (const auto& [debt, owed] : debts) debt.raise(owed);
             });
         }
+        plan_smi_devices();
         plan_boot();
         for (size_t index = 0; index < debts.size(); ++index)
             plan_service(setup_.instances[index], debts[index].second);
@@ -141,6 +147,22 @@ class Planner {
     bool is_debian() const { return setup_.layout.packager == Packager::debian; }
     OptionValues present_options(const Instance& instance) const {
         return parse_options_file(files_.read(instance.options_path).value_or(""));
+    }
+
+    // When a host gets a further fabric, its first OpenSM changes over from the package's service to a unit of ours.
+    // That is not worth a restart, so the service carries on until the next one, or the next boot.
+    bool service_runs_the_first() const {
+        const Instance& first = setup_.instances.front();
+        return has_own_units() && is_managed(files_, setup_.layout.service) &&
+               setup_.configured_port == first.port.guid && !pids_of(processes_, setup_.layout.service).empty() &&
+               pids_of(processes_, first.unit).empty();
+    }
+    bool service_has_ended() const {
+        const std::string& unit = setup_.layout.service;
+        return pids_of(processes_, unit).empty() && !unit_is_enabled(host_, unit) && !unit_is_active(host_, unit);
+    }
+    std::string running_unit(const Instance& instance) const {
+        return service_carries_on_ ? setup_.units_of(instance).back() : instance.unit;
     }
 
     // The first file that we replace may be someone's work.
@@ -213,17 +235,29 @@ class Planner {
 
     Refresh plan_files_of(const Instance& instance) {
         Refresh needed = setup_.build.refresh_for(present_options(instance), instance.options);
-        const std::string text = render_options(instance.options);
+        const std::string text = render_options(instance.options) + instance.note;
         if (replace_keeping_original(instance.options_path, text, has_secrets(text) ? 0600 : 0644)) {
             Step& step = plan_.steps.back();
             step.before = without_secrets(step.before);
             step.after = without_secrets(step.after);
             if (step.before == step.after) step.after += "# A key, or the file's mode, is new.\n";
         }
-        if (has_own_units() && plan_.write_file(files_, cat(kUnits, "/", instance.unit), own_unit(instance)))
-            needed = Refresh::restart;
-        if (plan_.write_file(files_, drop_in_path(instance.unit), drop_in(setup_, instance))) needed = Refresh::restart;
-        return needed;
+        bool unit_is_new =
+            has_own_units() && plan_.write_file(files_, cat(kUnits, "/", instance.unit), own_unit(instance));
+        unit_is_new |= plan_.write_file(files_, drop_in_path(instance.unit), drop_in(setup_, instance));
+        if (running_unit(instance) != instance.unit) {
+            Instance running = instance;
+            running.unit = running_unit(instance);
+            unit_is_new = files_.read(drop_in_path(running.unit)) != drop_in(setup_, running);
+        }
+        return unit_is_new ? Refresh::restart : needed;
+    }
+
+    void plan_smi_devices() {
+        const bool has_planes = std::ranges::any_of(setup_.instances, &LocalPort::has_planes, &Instance::port);
+        if (has_planes) plan_own_copy(plan_, files_, kOwnCopy);
+        for (const auto& instance : setup_.instances) plan_smi_at_start(plan_, files_, instance.unit, instance.port);
+        if (!has_planes) plan_.remove_file(files_, kOwnCopy);
     }
 
     void plan_enabled(const std::string& unit) {
@@ -244,10 +278,16 @@ class Planner {
             return;
         }
         for (const auto& instance : setup_.instances) plan_enabled(instance.unit);
+        const std::string& service = setup_.layout.service;
+        if (!service_carries_on_ || !unit_is_enabled(host_, service)) return;
+        plan_.add({cat("disable ", service), service, "starts at boot\n", "disabled\n", [&host = host_, service] {
+                       systemctl(host, {"disable", service});
+                   }});
     }
 
     void plan_service(const Instance& instance, Refresh owed) {
-        const std::string& unit = instance.unit;
+        const std::string unit = owed == Refresh::restart ? instance.unit : running_unit(instance);
+        if (unit != running_unit(instance)) plan_retirement(plan_, host_, running_unit(instance), true);
         const std::vector<int> pids = pids_of(processes_, unit);
         if (pids.empty() || owed == Refresh::restart) {
             plan_.add({cat(pids.empty() ? "start " : "restart ", unit), unit,
@@ -268,13 +308,14 @@ class Planner {
                        }});
         } else if (owed == Refresh::reload) {
             // Not through systemd: Debian's unit cannot reload, and RHEL's holds shells that the signal would end.
-            plan_.add(
-                {cat("reload ", unit), unit, "running with other settings\n", "running\n", [&host = host_, unit, pids] {
-                     for (const int pid : pids) {
-                         if (::kill(pid, SIGHUP) != 0) throw_errno("signal", unit);
-                     }
-                     Debt(host, unit).clear();
-                 }});
+            plan_.add({cat("reload ", unit), unit, "running with other settings\n", "running\n",
+                       [&host = host_, unit, own = instance.unit, pids] {
+                           for (const int pid : pids) {
+                               if (::kill(pid, SIGHUP) != 0) throw_errno("signal", unit);
+                           }
+                           Debt(host, unit).clear();
+                           Debt(host, own).clear();
+                       }});
         }
     }
 
@@ -291,6 +332,7 @@ class Planner {
     const Files& files_;
     const Setup& setup_;
     std::vector<Process> processes_;
+    bool service_carries_on_;
     Plan plan_;
 };
 
@@ -305,18 +347,12 @@ void plan_hold(Plan& plan, const Host& host) {
 bool is_held(const Files& files) { return files.exists(hold_path(kPackageServices.front())); }
 bool is_managed(const Files& files, const std::string& unit) { return files.exists(drop_in_path(unit)); }
 
-void plan_mad_driver(Plan& plan, const Host& host) {
-    if (rdma::has_mad_driver(host.files)) return;
-    plan.add({"load ib_umad", "ib_umad", "not loaded\n", "loaded\n", [&host] {
-                  host.tools.check({{"modprobe", "ib_umad"}});
-              }});
-}
-
 Plan plan_managers(const Host& host, const Setup& setup) { return Planner(host, setup).plan(); }
 
 Plan plan_no_managers(const Host& host) {
     Plan plan;
     plan_retirements(plan, host, read_processes(host.files), kPackageServices, {});
+    plan.remove_file(host.files, kOwnCopy);
     return plan;
 }
 

@@ -184,12 +184,24 @@ std::vector<Guid> read_guids(const char* name, const std::vector<Json>& values) 
     return guids;
 }
 
+std::map<Guid, uint64_t> read_prefixes(const Json& given) {
+    std::map<Guid, uint64_t> prefixes;
+    for (const auto& [port, prefix] : given.items()) {
+        const Guid guid = read_guids("subnet_prefixes", std::vector<Json>(1, Json(port))).front();
+        prefixes[guid] = number_in(cat("The prefix of ", guid, " in subnet_prefixes"), text_of(prefix));
+    }
+    return prefixes;
+}
+
 }  // namespace
 
 Settings read_settings(const IbOpensmOptions& options) {
     Settings settings;
     settings.options = read_options(options.options);
     settings.ports = read_ports(options, settings.options);
+    // Naming a port is the plainer wish.
+    if (settings.ports.empty()) settings.exclude = options.exclude;
+    settings.agreed_prefixes = read_prefixes(options.subnet_prefixes);
     if (const auto priority = options.within(options.priority, 0, 15))
         merge(settings.options, "sm_priority", "priority", cat(*priority));
     if (const Strings& engines = options.routing_engine; !engines.empty()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "opensm/managers.h"
+#include "opensm/opensm.h"
 #include "options/ib_opensm.h"
 
 namespace ibkit::opensm {

@@ -9,7 +9,7 @@ namespace {
 
 // The command line wins over the file.
 OptionValues options_of(const Files& files, const Layout& layout, const Process& process) {
-    const std::string path = process.flag("-F", "--config").value_or(layout.folder + "/opensm.conf");
+    const std::string path = process.flag("-F", "--config").value_or(layout.options_path());
     OptionValues options = parse_options_file(files.read(path).value_or(""));
     for (const auto& [letter, flag, name] : {std::tuple{"-g", "--guid", "guid"},
                                              {"-p", "--priority", "sm_priority"},
@@ -23,13 +23,13 @@ OptionValues options_of(const Files& files, const Layout& layout, const Process&
 
 }  // namespace
 
-Json describe_running(const Host& host) {
+Json describe_running(const Host& host, const Strings& exclude) {
     Json all = Json::array();
     const auto processes = read_processes(host.files);
     if (processes.empty()) return all;
     const Build build(host);
     const Layout layout = read_layout(host.files);
-    const auto ports = infiniband_ports(rdma::read_devices(host.files));
+    const auto ports = cluster_ports(rdma::read_devices(host.files, exclude));
     for (const auto& process : processes) {
         const OptionValues options = options_of(host.files, layout, process);
         const Guid named{number_of(options, "guid").value_or(0)};

@@ -8,23 +8,7 @@ namespace {
 
 constexpr uint64_t kDefaultSubnetPrefix = 0xfe80000000000000;
 constexpr uint64_t kRateCode600 = 22;
-
-std::string list_ports(const std::vector<rdma::Device>& devices) {
-    Strings all;
-    for (const auto& device : devices) {
-        if (device.is_virtual_function) continue;
-        for (const auto& port : device.ports) {
-            const std::string kind = port.link_layer ? name_of(*port.link_layer) : "unreadable";
-            all.push_back(cat(device.name, ":", port.number, " (", kind, port.state ? ", " + name_of(*port.state) : "",
-                              port.is_infiniband() && port.guid ? cat(", ", *port.guid) : "", ")"));
-        }
-    }
-    return cat("Ports of this host: ", listing(all), ".");
-}
-
-bool answers_to(const LocalPort& port, const std::string& name) {
-    return name == port.guid.text() || name == port.device || name == cat(port.device, ":", port.port.number);
-}
+constexpr std::string_view kPrefixNote = "# ibkit_first_prefix ";
 
 // ConnectX-3 looks after its VFs by itself.
 bool has_vfs(const std::vector<rdma::Device>& devices) {
@@ -111,67 +95,43 @@ void refuse_lost_options(const Setup& setup, const OptionValues& present, const 
         " would be lost. Give each in options (infiniband_opensm_options in the role), or take it out of the file.");
 }
 
-Instance make_instance(const Setup& setup, const std::vector<LocalPort>& ports, size_t index, OptionValues options) {
-    const rdma::Guid guid = ports[index].guid;
-    options["guid"] = guid.text();
-    const uint64_t prefix = number_of(options, "subnet_prefix").value_or(kDefaultSubnetPrefix) + index;
+Instance make_instance(const Setup& setup, const std::vector<Assignment>& fabrics, size_t index) {
+    const auto& [port, prefix, is_settled] = fabrics[index];
+    OptionValues options = setup.options;
+    options["guid"] = port.guid.text();
     options["subnet_prefix"] = "0x" + hex(prefix, 16);
     if (index > 0 && options.contains("log_file") && options["log_file"].starts_with('/'))
-        options["log_file"] += cat(".", guid);
+        options["log_file"] += cat(".", port.guid);
     const bool has_own_log = index > 0 || setup.layout.packager == Packager::debian;
-    options.try_emplace("log_file", has_own_log ? cat("/var/log/opensm.", guid, ".log") : "/var/log/opensm.log");
-    return {ports[index], setup.layout.unit_for(guid, ports.size()),
-            cat(setup.layout.folder, index == 0 ? "/opensm" : cat("/opensm.", guid), ".conf"), options};
+    options.try_emplace("log_file", has_own_log ? cat("/var/log/opensm.", port.guid, ".log") : "/var/log/opensm.log");
+    const bool needs_note = !setup.ports_are_named && (index > 0 || prefix != setup.first_prefix);
+    return {port,
+            setup.layout.unit_for(port.guid, fabrics.size()),
+            index == 0 ? setup.layout.options_path() : setup.layout.options_path(port.guid),
+            options,
+            is_settled,
+            needs_note ? cat(kPrefixNote, "0x", hex(setup.first_prefix, 16), "\n") : ""};
 }
 
 }  // namespace
 
-std::vector<LocalPort> infiniband_ports(const std::vector<rdma::Device>& devices) {
-    std::vector<LocalPort> ports;
-    for (const auto& device : devices) {
-        for (const auto& port : device.ports) {
-            if (!device.is_virtual_function && port.is_infiniband() && port.guid)
-                ports.push_back({device.name, port, *port.guid});
-        }
+std::optional<uint64_t> noted_first_prefix(const std::string& text) {
+    for (const auto& line : lines(text)) {
+        if (line.starts_with(kPrefixNote)) return parse_c_number(line.substr(kPrefixNote.size()));
     }
-    return ports;
+    return std::nullopt;
 }
 
-std::vector<LocalPort> choose_ports(const std::vector<rdma::Device>& devices, const Strings& named,
-                                    std::optional<rdma::Guid> configured) {
-    const auto ports = infiniband_ports(devices);
-    if (ports.empty()) {
-        throw MissingPrerequisite("OpenSM needs an InfiniBand port, and this host has none. ", list_ports(devices),
-                                  " Load the driver, or set a port to InfiniBand.");
-    }
-    if (named.empty()) {
-        auto found = std::ranges::find_if(ports, [&](const LocalPort& port) { return port.guid == configured; });
-        if (found == ports.end()) found = std::ranges::find_if(ports, &LocalPort::has_link);
-        if (found == ports.end())
-            throw Error("No InfiniBand port has a link. ", list_ports(devices), " Check the cable and the switch.");
-        return {*found};
-    }
-    std::vector<LocalPort> chosen;
-    for (const auto& name : named) {
-        const auto found = std::ranges::find_if(ports, [&](const LocalPort& port) { return answers_to(port, name); });
-        if (found == ports.end())
-            throw Error("guid names ", name, ", which is no InfiniBand port here. ", list_ports(devices));
-        if (std::ranges::count(chosen, found->guid, &LocalPort::guid) > 0)
-            throw Error("guid names ", *found, " twice.");
-        chosen.push_back(*found);
-    }
-    return chosen;
-}
-
-Setup::Setup(const Host& host, const Settings& settings) : build(host), layout(read_layout(host.files)) {
-    const auto devices = rdma::read_devices(host.files);
-    const std::string present_text = host.files.read(layout.folder + "/opensm.conf").value_or("");
+Setup::Setup(const Host& host, const Settings& settings)
+    : build(host),
+      layout(read_layout(host.files)),
+      devices(rdma::read_devices(host.files, settings.exclude)),
+      ports_are_named(!settings.ports.empty()),
+      options(settings.options) {
+    const std::string present_text = host.files.read(layout.options_path()).value_or("");
     OptionValues present = parse_options_file(present_text);
-    std::optional<rdma::Guid> configured;
-    if (const auto guid = number_of(present, "guid")) configured = rdma::Guid{*guid};
-    const auto ports = choose_ports(devices, settings.ports, configured);
+    if (const auto guid = number_of(present, "guid"); guid && *guid != 0) configured_port = rdma::Guid{*guid};
 
-    OptionValues options = settings.options;
     options.try_emplace("sm_priority", "0");
     options.try_emplace("lmc", "0");
     options.try_emplace("force_log_flush", "TRUE");  // only the log tells that a sweep is done, and how it routed
@@ -190,17 +150,32 @@ Setup::Setup(const Host& host, const Settings& settings) : build(host), layout(r
     if (!present_text.starts_with(kManagedHeader) && !read_processes(host.files).empty())
         refuse_lost_options(*this, present, options, settings);
 
-    for (size_t index = 0; index < ports.size(); ++index) {
-        instances.push_back(make_instance(*this, ports, index, options));
-        const auto& rate = ports[index].port.rate;
-        if (rate && (rate->speed == "NDR" || rate->speed == "XDR") && !build.has_virtualization()) {
+    first_prefix = number_of(options, "subnet_prefix").value_or(kDefaultSubnetPrefix);
+    choose_partitions(*this, host.files, settings,
+                      present.try_emplace("partition_config_file", usual_partitions).first->second);
+}
+
+void Setup::serve(const std::vector<Assignment>& fabrics) {
+    for (size_t index = 0; index < fabrics.size(); ++index) {
+        instances.push_back(make_instance(*this, fabrics, index));
+        const LocalPort& port = fabrics[index].port;
+        if (build.has_virtualization()) continue;
+        if (port.has_planes) {
+            throw Error(port.text(), " has several planes, which OpenSM ", build.version(), " does not know. Install ",
+                        "NVIDIA's OpenSM, which comes with DOCA-OFED, or let UFM manage this fabric.");
+        }
+        if (const auto& rate = port.port.rate; rate && (rate->speed == "NDR" || rate->speed == "XDR")) {
             warnings.push_back(
-                cat(ports[index], " runs at ", *rate->speed, ", where the distributions' OpenSM is reported to pass ",
+                cat(port, " runs at ", *rate->speed, ", where the distributions' OpenSM is reported to pass ",
                     "only small packets. Install NVIDIA's OpenSM, or test with packets of the full MTU."));
         }
     }
-    choose_partitions(*this, host.files, settings,
-                      present.try_emplace("partition_config_file", usual_partitions).first->second);
+}
+
+Strings Setup::units_of(const Instance& instance) const {
+    if (layout.uses_own_units(instances.size()) && instance.port.guid == instances.front().port.guid)
+        return {instance.unit, layout.service};
+    return {instance.unit};
 }
 
 }  // namespace ibkit::opensm

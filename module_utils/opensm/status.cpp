@@ -48,46 +48,42 @@ const SeenManager* View::master() const {
     return found == managers.end() ? nullptr : &*found;
 }
 
-View look_from(const Instance& instance, uint64_t former_m_key) {
+View look_from(Guid port, uint64_t m_key, uint64_t other_m_key) {
     fabric::ScanSettings settings;
-    settings.from.guid = instance.port.guid;
-    settings.m_key = number_of(instance.options, "m_key").value_or(0);
-    if (former_m_key == settings.m_key) return View(fabric::scan_for_managers(settings));
+    settings.from.guid = port;
+    settings.m_key = m_key;
+    if (other_m_key == m_key) return View(fabric::scan_for_managers(settings));
     try {
         View view(fabric::scan_for_managers(settings));
         if (view.unfinished.empty()) return view;
     } catch (const Error&) {
-        // Our own port may insist on the former key. Any other cause shows again below.
+        // Our own port may insist on the other key. Any other cause shows again below.
     }
-    settings.m_key = former_m_key;
+    settings.m_key = other_m_key;
     return View(fabric::scan_for_managers(settings));
 }
 
-void check_no_takeover(const Setup& setup, const std::vector<View>& views, const std::vector<Guid>& ours) {
-    for (size_t index = 0; index < views.size(); ++index) {
-        const Instance& instance = setup.instances[index];
-        const SeenManager* master = views[index].master();
-        if (master == nullptr && !views[index].unfinished.empty()) {
-            throw Error("Cannot tell whether the fabric at ", instance.port,
-                        " has a master: ", join(views[index].unfinished, " "));
-        }
-        // An active port has had a master, which may be the one that did not answer.
-        const auto is_foreign = [&](Guid guid) { return !has_item(ours, guid); };
-        if (master == nullptr && views[index].own_port_is_active &&
-            (views[index].has_silent_nodes || std::ranges::any_of(views[index].mute_managers, is_foreign))) {
-            throw Error(
-                "Cannot tell whether the fabric at ", instance.port, " has a master: a node or a subnet ",
-                "manager does not answer, and ib_fabric names it. To start OpenSM all the same, set allow_takeover.");
-        }
-        const SeenManager wanted{instance.port.guid, instance.priority(), ManagerState::standby, ""};
-        if (master != nullptr && !has_item(ours, master->guid) &&
-            (wanted.outranks(*master) || may_ignore_master(instance))) {
-            throw Error("The fabric at ", instance.port, " is managed by ", *master, ", and OpenSM with priority ",
-                        instance.priority(),
-                        " could take it over. If that manager is one of yours, list it in peers. To replace it, set "
-                        "allow_takeover ",
-                        "(infiniband_opensm_allow_takeover in the role).");
-        }
+void check_no_takeover(const Instance& instance, const View& view, const std::vector<Guid>& ours) {
+    const SeenManager* master = view.master();
+    if (master == nullptr && !view.unfinished.empty()) {
+        throw Error("Cannot tell whether the fabric at ", instance.port, " has a master: ", join(view.unfinished, " "));
+    }
+    // An active port has had a master, which may be the one that did not answer.
+    const auto is_foreign = [&](Guid guid) { return !has_item(ours, guid); };
+    if (master == nullptr && view.own_port_is_active &&
+        (view.has_silent_nodes || std::ranges::any_of(view.mute_managers, is_foreign))) {
+        throw Error(
+            "Cannot tell whether the fabric at ", instance.port, " has a master: a node or a subnet ",
+            "manager does not answer, and ib_fabric names it. To start OpenSM all the same, set allow_takeover.");
+    }
+    const SeenManager wanted{instance.port.guid, instance.priority(), ManagerState::standby, ""};
+    if (master != nullptr && !has_item(ours, master->guid) &&
+        (wanted.outranks(*master) || may_ignore_master(instance))) {
+        throw Error("The fabric at ", instance.port, " is managed by ", *master, ", and OpenSM with priority ",
+                    instance.priority(),
+                    " could take it over. If that manager is one of yours, list it in peers. To replace it, set "
+                    "allow_takeover ",
+                    "(infiniband_opensm_allow_takeover in the role).");
     }
 }
 
@@ -107,15 +103,30 @@ void check_ports_are_free(const Host& host, const Setup& setup, const std::vecto
     }
 }
 
-void check_no_fabric_is_orphaned(const Host& host, const Setup& setup, const std::vector<View>& views) {
-    const auto ports = infiniband_ports(rdma::read_devices(host.files));
+void check_no_fabric_is_orphaned(const Host& host, const Setup& setup, const std::vector<View>& views,
+                                 const std::vector<Guid>& managed_by_others) {
+    const auto ports = cluster_ports(setup.devices);
     for (const auto& process : read_processes(host.files)) {
-        const auto port = std::ranges::find(ports, process.port().value_or(Guid()), &LocalPort::guid);
-        if (port == ports.end() || !port->has_link() || is_managed(host.files, process.unit)) continue;
-        if (std::ranges::any_of(views, [&](const View& view) { return has_item(view.cabled_ports, port->guid); }))
+        const auto guid = process.port() ? process.port() : setup.configured_port;
+        if (!guid || has_item(managed_by_others, *guid) ||
+            std::ranges::any_of(views, [&](const View& view) { return has_item(view.cabled_ports, *guid); })) {
             continue;
-        throw Error(process.unit, " also serves another fabric, at ", *port, ". List that port in guid after ",
-                    setup.instances.front().port.guid, ", or stop the unit.");
+        }
+        const bool is_ours = is_managed(host.files, process.unit);
+        const auto port = std::ranges::find(ports, *guid, &LocalPort::guid);
+        if (port != ports.end() && port->has_link() && !is_ours) {
+            throw Error(process.unit, " also serves another fabric, at ", *port, ". List that port in guid after ",
+                        setup.instances.front().port.guid, ", or stop the unit.");
+        }
+        // Excluding its device is how a further fabric is given up. The first may be what the cluster runs on.
+        const bool is_read = std::ranges::any_of(setup.devices, [&](const rdma::Device& device) {
+            return std::ranges::count(device.ports, guid, &rdma::Port::guid) > 0;
+        });
+        if (!is_read && !setup.ports_are_named && (!is_ours || guid == setup.configured_port)) {
+            throw Error(process.unit, " runs on the port ", *guid, ", which is excluded or gone, and no other port ",
+                        "leads to its fabric. To keep it, name it in guid (infiniband_opensm_guid in the role). To ",
+                        "give that fabric up, stop the unit.");
+        }
     }
 }
 

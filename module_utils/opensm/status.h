@@ -35,14 +35,15 @@ struct View {
     std::vector<Guid> mute_managers;  // ports that say they run one, but do not tell its state
     bool has_silent_nodes = false;
 };
-// The fabric keeps the former key until its master has the new one.
-View look_from(const Instance& instance, uint64_t former_m_key);
+// Tries the other key if the first does not get everywhere.
+View look_from(Guid port, uint64_t m_key, uint64_t other_m_key);
 
 // Throws unless starting the setup's managers takes nothing away. `views` are by instance, and `ours` are the ports
 // from which the site's own managers may run.
-void check_no_takeover(const Setup& setup, const std::vector<View>& views, const std::vector<Guid>& ours);
+void check_no_takeover(const Instance& instance, const View& view, const std::vector<Guid>& ours);
 void check_ports_are_free(const Host& host, const Setup& setup, const std::vector<View>& views);
-void check_no_fabric_is_orphaned(const Host& host, const Setup& setup, const std::vector<View>& views);
+void check_no_fabric_is_orphaned(const Host& host, const Setup& setup, const std::vector<View>& views,
+                                 const std::vector<Guid>& managed_by_others);
 
 // Why the instance does not do its job yet, if it does not.
 std::optional<std::string> fault_of(const Instance& instance, const View& view);

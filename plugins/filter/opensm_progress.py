@@ -23,7 +23,7 @@ Result = dict[str, Any]
 
 STEPS = ("preview", "install", "second_preview", "early", "late", "final")
 CHANGING_STEPS = ("install", "early", "late", "final")
-KEPT = ("instances", "version", "layout", "faults", "partitions_checksum", "unknown")
+KEPT = ("instances", "left_alone", "version", "layout", "faults", "partitions_checksum", "unknown")
 
 
 def _steps_taken(variables: Mapping[str, Any]) -> dict[str, Result]:
@@ -73,6 +73,58 @@ def _order(latest: dict[str, Result]) -> dict[str, list[str]]:
     return {"early": [host for host in due if host in early], "late": [host for host in due if host not in early]}
 
 
+def _fabrics(latest: dict[str, Result]) -> list[list[Result]]:
+    """The instances by fabric, in the managers' order. Each knows which of the others' ports it reaches."""
+    fabrics: list[list[Result]] = []
+    for host, result in latest.items():
+        for instance in result.get("instances", []):
+            if instance["peer_ports"] is None:
+                continue
+            fabric = next((each for each in fabrics if any(_meet(instance, other) for other in each)), None)
+            if fabric is None:
+                fabrics.append(fabric := [])
+            fabric.append({**instance, "host": host})
+    return fabrics
+
+
+def _meet(one: Result, other: Result) -> bool:
+    return bool({one["guid"], *one["peer_ports"]} & {other["guid"], *other["peer_ports"]})
+
+
+def _settled(fabric: list[Result]) -> list[Result]:
+    """With the master first."""
+    return sorted((each for each in fabric if each["prefix_is_settled"]), key=lambda each: each["state"] != "master")
+
+
+def _prefixes(fabrics: list[list[Result]]) -> dict[str, str]:
+    """By port. A fabric keeps the prefix that it has, and a new one gets the first that no other has."""
+    taken = {int(each["subnet_prefix"], 16) for fabric in fabrics for each in _settled(fabric)}
+    agreed = {}
+    for fabric in fabrics:
+        prefix = int((_settled(fabric) or fabric)[0]["subnet_prefix"], 16)
+        while not _settled(fabric) and prefix in taken:
+            prefix += 1
+        taken.add(prefix)
+        agreed.update({each["guid"]: f"{prefix:#018x}" for each in fabric})
+    return agreed
+
+
+def _warning(absent: list[str], fabrics: list[list[Result]]) -> str:
+    sentences = []
+    if absent:
+        sentences.append(
+            f"Not set up, and so perhaps left with other partitions: the subnet manager {', '.join(absent)}."
+        )
+    for settled in map(_settled, fabrics):
+        if len({each["subnet_prefix"] for each in settled}) > 1:
+            listed = ", ".join(f"{each['host']} {each['device']} has {each['subnet_prefix']}" for each in settled)
+            sentences.append(
+                f"A failover would change a fabric's subnet prefix: {listed}. Give these managers the same "
+                "subnet_prefix, and the fabrics in the same order in infiniband_opensm_guid."
+            )
+    return " ".join(sentences)
+
+
 def _summary(steps: dict[str, Result]) -> Result:
     changes = [change for step in CHANGING_STEPS for change in steps.get(step, {}).get("changes", [])]
     latest = _latest(steps)
@@ -84,14 +136,16 @@ def opensm_progress(managers: list[str], hostvars: Mapping[str, Any]) -> Result:
     every = {host: _steps_taken(hostvars[host]) for host in managers}
     # One that is down from the start must not keep the others from being set up.
     taken = {host: steps for host, steps in every.items() if steps and not _is_lost(steps["preview"])}
-    absent = ", ".join(host for host in managers if host not in taken)
+    latest = {host: _latest(steps) for host, steps in taken.items()}
+    fabrics = _fabrics(latest)
     results = {host: _summary(steps) for host, steps in taken.items()}
     return {
         "objection": _objection(taken),
-        "order": _order({host: _latest(steps) for host, steps in taken.items()}),
+        "order": _order(latest),
+        "prefixes": _prefixes(fabrics),
         "results": results,
         "changed": any(result["changed"] for result in results.values()),
-        "warning": absent and f"Not set up, and so perhaps left with other partitions: the subnet manager {absent}.",
+        "warning": _warning([host for host in managers if host not in taken], fabrics),
     }
 
 

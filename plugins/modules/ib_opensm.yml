@@ -19,12 +19,28 @@ DOCUMENTATION:
     guid:
       description:
         - The InfiniBand port to manage the fabric from, by its GUID or as C(mlx5_0) or C(mlx4_0:1).
-        - If unset, it is the port that is configured already, or else the first InfiniBand port with a link.
         - Several ports must be on separate fabrics. Each gets an OpenSM and the next subnet prefix, so list the fabrics
           in the same order on every manager.
+        - If unset, each fabric that this host is on gets one OpenSM, on the port that is configured already or else on its first.
+          A further fabric that has a foreign manager is left alone. C(docs/subnet-managers.md) has the rules.
+        - An NVLink bridge is never used, nor a port that may not send subnet MADs. A multi-plane port, as of ConnectX-8,
+          gets an SMI device, and needs NVIDIA's OpenSM.
       type: list
       elements: raw
       default: []
+    exclude:
+      description: Devices not to use unless I(guid) names them, by name or PCI address, as for M(ibkit.infiniband.ib_facts).
+      type: list
+      elements: str
+      default: []
+    subnet_prefixes:
+      description:
+        - A map from port GUIDs to subnet prefixes, by which the role has several managers agree. It counts only for a port that is
+          not configured yet, and not with I(guid).
+        - Any other such port keeps the prefix that its fabric has. On a new fabric it gets the first free one from
+          C(subnet_prefix) of I(options) on.
+      type: dict
+      default: {}
     priority:
       description: From 0 to 15; the highest is master. If unset, it is C(sm_priority) of I(options), or else 0.
       type: int
@@ -131,7 +147,8 @@ DOCUMENTATION:
       description:
         - With C(strict), the task fails unless OpenSM answers on its port, the port is active, and the fabric has one master
           that is not foreign. With C(report), such faults are only returned.
-        - With C(never), the fabric is not asked at all, so nothing guards against a takeover either.
+        - With C(never), the fabric is not asked at all, so nothing guards against a takeover either, and no further fabric
+          is found.
       type: str
       choices: [strict, report, never]
       default: strict
@@ -141,11 +158,12 @@ DOCUMENTATION:
       default: 180
     state:
       description:
-        - C(installed) only installs the package. C(stopped) stops and disables OpenSM, and keeps its options and partitions.
-        - C(status) returns the I(instances) that run, as they are configured. It takes no other option, changes nothing and
+        - C(prepared) only loads C(ib_umad) and makes the SMI devices that the ports need. C(installed) also installs the package.
+        - C(stopped) stops and disables OpenSM, and keeps its options and partitions.
+        - C(status) returns the I(instances) that run, as they are configured. It changes nothing, and
           sends nothing on the fabric.
       type: str
-      choices: [started, installed, stopped, status]
+      choices: [started, prepared, installed, stopped, status]
       default: started
 
 EXAMPLES: |
@@ -173,8 +191,15 @@ RETURN:
       - C(routing_engine) is the one that a master's log names, or else the first that is configured, or else the default, which
         is ar_updn for NVIDIA's OpenSM from 5.10 on and minhop for any other. Only the master's is in effect.
       - C(master) holds the C(guid), C(priority) and C(description) of the fabric's master, and whether it is one of C(ours).
-      - With I(state=status) there is no C(master) or C(subnet_prefix), and C(state) is told from the port's LIDs.
+      - C(peer_ports) are those of I(peers) that are on its fabric, or null if that was not asked. C(prefix_is_settled) is false
+        for a prefix that is only the first free one.
+      - With I(state=status) there is nothing on the master, the peers or the prefix, and C(state) is told from the port's LIDs.
     returned: with state status, and with state started once OpenSM is installed
+    type: list
+    elements: dict
+  left_alone:
+    description: For each fabric that gets no OpenSM, the C(guid), C(device) and C(port) that lead to it, and its C(master) or null.
+    returned: with instances, for state started
     type: list
     elements: dict
   faults:

@@ -26,7 +26,7 @@ def devices_of(variables: Mapping[str, Any]) -> list[Any]:
 
 
 def port_guids(variables: Mapping[str, Any], device: str | None = None) -> list[Any]:
-    """Of the host's physical InfiniBand ports, or of those of one device."""
+    """Of the host's ports that are the cluster's, or of those of one device."""
     if "infiniband_opensm_port_guids" in variables:
         if device is not None:
             raise AnsibleFilterError(
@@ -37,9 +37,9 @@ def port_guids(variables: Mapping[str, Any], device: str | None = None) -> list[
     return [
         port["guid"]
         for found in devices_of(variables)
-        if not found["virtual_function"] and device in (None, found["name"])
+        if device in (None, found["name"])
         for port in found["ports"]
-        if port["link_layer"] == "infiniband" and port["guid"]
+        if port.get("cluster_port") and port["guid"]
     ]
 
 

@@ -290,28 +290,47 @@ def test_each_layout_runs_one_fabric_or_two_and_survives_a_reboot(start, image, 
     if layout == "rhel":
         host.write("/etc/sysconfig/opensm", "PRIORITY=3\n")
 
-    assert opensm(host, priority=9)["layout"] == layout
+    assert opensm(host, guid=first, priority=9)["layout"] == layout
     assert master(fabric) == (first, 9) and master(fabric, "spine03") is None
     running = pids(host)
     wanted = {"priority": 10, "partitions": [{"pkey": 5, "members": ["ALL"]}]}
-    opensm(host, priority=10)
+    opensm(host, guid=first, priority=10)
     assert pids(host) == running and master(fabric) == (first, 10)
 
-    both = opensm(host, guid=[first, "mlx5_1"], **wanted)
+    both = opensm(host, **wanted)
     assert [each["state"] for each in both["instances"]] == ["master", "master"]
+    assert set(running) < set(pids(host)) and not opensm(host, **wanted)["changed"]
     prefixes = [port_info(fabric, switch, "GidPrefix") for switch in ("spine01", "spine03")]
     assert prefixes == ["0xfe80000000000000", "0xfe80000000000001"]
     assert pkeys(fabric, "spine01") == pkeys(fabric, "spine03") == {0xFFFF, 0x8005}
 
     host.reboot()
     eventually(lambda: (master(fabric), master(fabric, "spine03")) == ((first, 10), (second, 10)))
-    assert not opensm(host, guid=[first, second], **wanted)["changed"]
+    assert len(pids(host)) == 2 and not opensm(host, **wanted)["changed"]
+    assert verbs(opensm(host, guid=[first, second], **wanted)) == set()
 
     opensm(host, guid=first, **wanted)
     assert len(pids(host)) == 1 and master(fabric, "spine03") is None
     assert opensm(host, state="stopped")["changed"] and not opensm(host, state="stopped")["changed"]
     host.reboot()
     assert not pids(host)
+
+
+@pytest.mark.full
+def test_a_further_fabric_survives_a_pulled_cable_and_a_restart_moves_the_first_to_its_unit(start):
+    fabric, host, _ = start(image="rhel", cards=[CardSpec(), SECOND_FABRIC])
+    opensm(host, guid="mlx5_0")
+    opensm(host)
+    fabric.pull(("node01-2", 1))
+    eventually(lambda: "DOWN" in host.read("/sys/class/infiniband/mlx5_1/ports/1/state"))
+
+    result = opensm(host, options={"lmc": 1})
+
+    assert "waits for that port's link" in result["warnings"][0] and port_info(fabric, "node02", "LMC") == "1"
+    assert sorted(each["unit"] for each in opensm(host, state="status")["instances"]) == [
+        f"ibkit-opensm-{guid_of(host, device)}.service" for device in ("mlx5_0", "mlx5_1")
+    ]
+    assert not opensm(host, options={"lmc": 1})["changed"]
 
 
 @pytest.mark.full
@@ -340,11 +359,12 @@ def test_adopts_debians_manager_on_every_port_without_orphaning_a_fabric(start):
 
     assert "whose sweep_interval would be lost" in call(host, "ib_opensm")["msg"]
     kept = {"options": {"sweep_interval": 5}}
-    assert "also serves another fabric, at mlx5_2" in call(host, "ib_opensm", **kept)["msg"]
+    assert "also serves another fabric, at mlx5_2" in call(host, "ib_opensm", guid="mlx5_0", **kept)["msg"]
     assert "are on the same fabric" in call(host, "ib_opensm", guid=["mlx5_0", "mlx5_1"], **kept)["msg"]
     assert len(pids(host)) == 3
 
-    opensm(host, guid=["mlx5_0", "mlx5_2"], **kept)
+    adopted = [(each["device"], each["subnet_prefix"]) for each in opensm(host, **kept)["instances"]]
+    assert adopted == [("mlx5_0", "0xfe80000000000000"), ("mlx5_2", "0xfe80000000000000")]
     assert len(pids(host)) == 2 and host.read("/etc/opensm/opensm.conf.before-ibkit") == own
     assert host.read("/etc/opensm/partitions.conf") == host.read("/etc/site.conf")
 

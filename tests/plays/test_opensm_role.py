@@ -1,10 +1,10 @@
 import re
 
 import pytest
-from managing import QUICK_FAILOVER, group, guid_of, master, pids, pkeys
+from managing import QUICK_FAILOVER, group, guid_of, master, pids, pkeys, port_info
 from running import CHECKOUT
 
-from lab import HostSpec
+from lab import CardSpec, HostSpec
 
 ROLE = [{"ansible.builtin.import_role": {"name": "ibkit.infiniband.infiniband_opensm"}}]
 GROUPS = {"ib_subnet_managers": ["node02", "node01"], "storage": ["node03"]}
@@ -34,6 +34,54 @@ def test_the_example_gives_a_primary_a_standby_and_their_partitions(ansible, clu
     again = ansible.play(cluster, example, "-vvv", groups=GROUPS)
     assert set(again.recap("changed").values()) == {0}
     assert [len(re.findall(rf"<{name}> SSH: EXEC", again.output)) for name in cluster.hosts] == [2, 2, 1]
+
+
+def on_subnets(name, *subnets):
+    return HostSpec(name, cards=[CardSpec(pci_address=f"0000:{at}1:00.0", subnet=on) for at, on in enumerate(subnets)])
+
+
+def prefixes(host):
+    """Those of its managers, by their port."""
+    words = host.run("grep -hE '^(guid|subnet_prefix) ' /etc/opensm/opensm*.conf").stdout.split()
+    return {guid: int(prefix[-2:], 16) for guid, prefix in zip(words[1::4], words[3::4], strict=True)}
+
+
+def test_managers_agree_on_each_fabric_and_leave_a_strangers_alone(ansible, start_cluster):
+    cluster = start_cluster(on_subnets("node01", 2, 1, 0, 3), on_subnets("node02", 0, 0, 1), fabric=True)
+    fabric, (standby, primary) = cluster.fabric, cluster.hosts.values()
+    fabric.start_manager("spine05", sm_priority=1)
+    vendors = master(fabric, "spine05")
+
+    ansible.play(cluster, ROLE, groups={"ib_subnet_managers": ["node02", "node01"]})
+
+    assert prefixes(primary) == {guid_of(primary): 0, guid_of(primary, "mlx5_2"): 1}
+    assert prefixes(standby) == {guid_of(standby, f"mlx5_{at}"): prefix for at, prefix in ((1, 1), (2, 0), (3, 2))}
+    assert [master(fabric, f"spine0{number}") for number in (1, 3, 5, 7)] == [
+        (guid_of(primary), 15),
+        (guid_of(primary, "mlx5_2"), 15),
+        vendors,
+        (guid_of(standby, "mlx5_3"), 14),
+    ]
+    again = ansible.play(cluster, ROLE, groups={"ib_subnet_managers": ["node02", "node01"]})
+    assert set(again.recap("changed").values()) == {0} and "WARNING" not in again.output
+
+
+@pytest.mark.full
+def test_managers_of_one_fabric_each_take_on_the_other_without_a_restart_or_a_new_prefix(ansible, start_cluster):
+    cluster = start_cluster(on_subnets("node01", 0, 1, 2), on_subnets("node02", 1, 0, 2), fabric=True)
+    hosts, groups = cluster.hosts.values(), {"ib_subnet_managers": ["node01", "node02"]}
+    ansible.play(cluster, ROLE, variables={"infiniband_opensm_guid": "mlx5_0"}, groups=groups)
+    running = [pids(host) for host in hosts]
+
+    run = ansible.play(cluster, ROLE, variables={"infiniband_exclude_devices": ["mlx5_2"]}, groups=groups)
+
+    assert all(set(old) < set(pids(host)) for old, host in zip(running, hosts, strict=True))
+    assert [list(prefixes(host).values()) for host in hosts] == [[0, 0], [0, 0]] and "WARNING" not in run.output
+    assert port_info(cluster.fabric, "spine03", "GidPrefix") == "0xfe80000000000000"
+    assert master(cluster.fabric, "spine05") is None
+
+    crossed = {"infiniband_opensm_guid": ["mlx5_0", "mlx5_1"]}
+    assert ansible.play(cluster, ROLE, variables=crossed, groups=groups).says("would change a fabric's subnet prefix")
 
 
 @pytest.mark.full

@@ -11,7 +11,7 @@ argument_specs:
     short_description: Check the types of the role's variables, without a call to the host
     options:
       infiniband_opensm_guid:
-        description: A port's GUID or name, or a list for several fabrics. By default, the first InfiniBand port with a link.
+        description: A port's GUID or name, or a list for several fabrics. By default, one port on each fabric.
         type: raw
         default: []
       infiniband_opensm_priority:

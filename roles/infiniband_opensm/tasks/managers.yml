@@ -7,6 +7,8 @@
   ibkit.infiniband.ib_opensm: &preview
     <<: &wanted
       guid: "{{ infiniband_opensm_guid }}"
+      exclude: "{{ infiniband_exclude_devices | default([]) }}"
+      subnet_prefixes: "{{ _infiniband_opensm_prefixes }}"
       priority: >-
         {{ infiniband_opensm_priority
            | default(omit if 'sm_priority' in infiniband_opensm_options else _infiniband_opensm_site.priority) }}
@@ -28,10 +30,11 @@
   changed_when: false
   register: _infiniband_opensm_preview
 
-- name: Install OpenSM, which alone knows its options
+- name: Install OpenSM, which alone knows its options, and open the ports to their fabrics
   when:
     - not ansible_check_mode
     - _infiniband_opensm_preview.unknown is defined
+      or _infiniband_opensm_preview.instances | default([]) | selectattr('peer_ports', 'none') | list | length > 0
     - not _infiniband_opensm_progress.objection
   block:
     - name: Install OpenSM without starting it
@@ -47,8 +50,9 @@
       changed_when: false
       register: _infiniband_opensm_second_preview
 
-- name: Decide the order
+- name: Decide the order, and each fabric's subnet prefix
   ansible.builtin.set_fact:
+    _infiniband_opensm_prefixes: "{{ _infiniband_opensm_progress.prefixes }}"
     _infiniband_opensm_order: "{{ _infiniband_opensm_progress.order }}"
     _infiniband_opensm_objection: "{{ _infiniband_opensm_progress.objection }}"
 
@@ -75,7 +79,7 @@
     msg: "{{ _infiniband_opensm_progress.objection }}"
   when: _infiniband_opensm_progress.objection | length > 0
 
-- name: Warn of managers that took no part
+- name: Warn of managers that took no part, or disagree on a subnet prefix
   ibkit.infiniband.warn:
     msg: "{{ _infiniband_opensm_progress.warning }}"
   run_once: true

@@ -2,6 +2,7 @@
 - name: Forget the results of an earlier set-up
   ansible.builtin.set_fact:
     _infiniband_opensm_partitions: "{{ infiniband_opensm_partitions | default([]) }}"
+    _infiniband_opensm_prefixes: {}
     _infiniband_opensm_preview: {failed: true, msg: its variables could not be worked out}
     _infiniband_opensm_install: {skipped: true}
     _infiniband_opensm_second_preview: {skipped: true}

@@ -1,7 +1,4 @@
-#include "ansible/json.h"
-#include "opensm/request.h"
-#include "opensm/status.h"
-#include "support/support.h"
+#include "opensm/nvidia_host.h"
 
 namespace ibkit::opensm {
 namespace {
@@ -9,8 +6,6 @@ using test::mentions;
 using test::refusal;
 
 constexpr const char* kGuid = "0x0c42a10300a1b2c4";
-
-Settings settings_of(const char* given) { return read_settings(parse_options<IbOpensmOptions>(Json::parse(given))); }
 
 Partitions parsed_partitions(const std::string& text) { return parse_partitions(text, "file").partitions; }
 
@@ -77,33 +72,6 @@ TEST(Layout, SettingsThatWouldOverrideTheOptionsAreTakenOut) {
               "#GUIDS=x\nX=1\nPORTS=\"a b\"\n");
 }
 
-// NVIDIA's OpenSM cannot be had for the lab. This one lists the options that it has, and knows no others.
-class NvidiaHost : public testing::Test {
-  protected:
-    NvidiaHost() {
-        machine.add(test::adapter("mlx5_0", "0000:41:00.0", "0c42:a103:00a1:b2c4", "ib0"));
-        machine.add({{"/etc/init.d/opensmd", ""}});
-        machine.add_tool("opensm", [](const Strings& argv) {
-            const std::string known =
-                "guid 0\nlmc 0\nsm_priority 0\nforce_log_flush FALSE\nvirt_enabled 0\nqos FALSE\n"
-                "partition_config_file x\n";
-            std::string remarks = "OpenSM 5.21.0.MLNX20241126.d9aa3dff\n";
-            for (const auto& option : parse_options_file(Files().read(argv.at(2)).value_or(""))) {
-                if (!parse_options_file(known).contains(option.first))
-                    remarks += cat(" Unrecognized token: \"", option.first, "\"\n");
-            }
-            Files().replace(argv.at(4), known);
-            return Output{0, remarks};
-        });
-    }
-
-    OptionValues options_for(const char* given) const {
-        return opensm::Setup(machine.host(), settings_of(given)).instances.at(0).options;
-    }
-
-    test::TestHost machine;
-};
-
 TEST_F(NvidiaHost, TurnsVirtualizationOnForVfsAndLeavesItOn) {
     EXPECT_FALSE(options_for("{}").contains("virt_enabled"));
     const OptionValues options = options_for(R"({"hosts_have_vfs": true})");
@@ -136,7 +104,7 @@ TEST_F(NvidiaHost, TellsAReloadFromARestart) {
 }
 
 TEST_F(NvidiaHost, TwoMastersOrAScanCutShortAreFaults) {
-    const Instance instance = opensm::Setup(machine.host(), settings_of("{}")).instances.at(0);
+    const Instance instance = setup_for("{}").instances.at(0);
     View view({});
     view.own_port_is_active = true;
     view.managers = {{instance.port.guid, 0, ManagerState::master, "ours"}};
