@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab import Cluster
 
-CARD = "0000:41:00.0"
+SECOND_RAIL = "0000:81:00.0"
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,28 @@ FAULTS = (
         ("leaf02 port 22",),
     ),
     Fault(
-        "The port of node04 looks sound, but carries only 90 Gb/s",
-        lambda cluster: cluster.hosts["node04"].change_card(CARD, bandwidth_gbps=90),
+        "The second rail's port of gpu04 looks sound, but carries only 90 Gb/s",
+        lambda cluster: cluster.hosts["gpu04"].change_card(SECOND_RAIL, bandwidth_gbps=90),
         "slow_port",
-        ("node04 mlx5_0",),
+        ("gpu04 mlx5_1",),
+    ),
+    Fault(
+        "On the storage fabric, the cable in leaf03 port 22 is pulled",
+        lambda cluster: cluster.fabric.pull(("leaf03", 22)),
+        "link_missing",
+        ("leaf03 port 22",),
+    ),
+    Fault(
+        "On the storage fabric, the cable of gpu02 has one lane of four",
+        lambda cluster: cluster.fabric.degrade(("leaf03", 2), lanes=1),
+        "link_degraded",
+        ("leaf03 port 2 ", "gpu02 mlx5_2"),
+    ),
+    Fault(
+        "On the storage fabric, leaf04 port 21 has counted 5,000 symbol errors",
+        lambda cluster: cluster.fabric.set_counter(("leaf04", 21), "SymbolErrorCounter", 5000),
+        "counter_total",
+        ("leaf04 port 21",),
     ),
 )
 
