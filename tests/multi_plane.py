@@ -7,6 +7,7 @@ import socket
 import struct
 import subprocess
 import threading
+import time
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -50,6 +51,7 @@ class MultiPlaneHost:
         sources = [CHECKOUT / "lab/standins/umad.c", CHECKOUT / "tests/hosts/rdma_netlink.c"]
         subprocess.run(["gcc", "-shared", "-fPIC", "-o", root / "kernel.so", *sources], check=True)
         self.write({f"{FUNCTION}/vendor": "0x15b3", f"{FUNCTION}/device": "0x1023"})
+        self.write({"class/infiniband_mad/abi_version": "5"})
         self._add_device(PARENT, 1, "0xa751ec48")
         self._listen("rdma-netlink", lambda connection: self._watch(connection, partial(self._answer, connection)))
         self._thread = threading.Thread(target=self._serve)
@@ -93,8 +95,9 @@ class MultiPlaneHost:
         for number in range(1, ports + 1):
             file, self._files = f"umad{self._files}", self._files + 1
             self.write({f"{folder}/ports/{number}/{key}": text for key, text in port.items()})
-            mad = {"abi_version": "5", f"{file}/ibdev": name, f"{file}/port": str(number)}
+            mad = {f"{file}/ibdev": name, f"{file}/port": str(number)}
             self.write({f"class/infiniband_mad/{key}": text for key, text in mad.items()})
+            time.sleep(0.02)  # so that another scan meets a device that is half made
             self._listen(f"infiniband/{file}", partial(self._open, f"{name}/{number}"))
 
     def _serve(self) -> None:

@@ -19,13 +19,13 @@ bool links_have_settled(const std::vector<rdma::Device>& devices) {
                              !ports.contains(rdma::PortState::armed));
 }
 
-// It takes no subnet manager. A port that has become an Ethernet port is not waited for.
+// It takes no subnet manager. Neither an NVLink bridge nor a port that has become Ethernet is waited for.
 bool has_link(const std::vector<rdma::Device>& devices, const std::string& pci_address, long number) {
     return std::ranges::any_of(devices, [&](const rdma::Device& device) {
         return device.pci_address && device.pci_address->text() == pci_address &&
                std::ranges::any_of(device.ports, [&](const rdma::Port& port) {
-                   return port.number == number &&
-                          (!port.is_cluster_port || (port.state && port.state != rdma::PortState::down));
+                   return port.number == number && (!port.is_infiniband() || !device.is_on_cluster() ||
+                                                    (port.state && port.state != rdma::PortState::down));
                });
     });
 }

@@ -35,11 +35,13 @@ int add_smi_device(const std::string& name, const std::string& parent) {
     return netlink::Request::for_rdma(kNewDevice, 0).put(kIndex, *index).put_text(kName, name).put(kType, kSmi).send();
 }
 
+Descriptor lock_smi_devices(const Host& host) { return take_lock(host, "smi-devices", std::chrono::minutes(1)); }
+
 std::optional<std::string> make_smi_device(const Host& host, const Device& parent, const AddSmiDevice& add) {
-    if (parent.smi_device || !parent.may_have_planes) return parent.smi_device;
+    if (!parent.may_have_planes) return parent.smi_device;
     // The driver does not guard against two requests at once.
-    const Descriptor lock = take_lock(host, "smi-devices", std::chrono::minutes(1));
-    if (auto made_meanwhile = find_smi_device(host.files, parent)) return made_meanwhile;
+    const Descriptor lock = lock_smi_devices(host);
+    if (auto existing = find_smi_device(host.files, parent)) return existing;
 
     std::string name = "smi0";
     for (int number = 1; host.files.exists("/sys/class/infiniband/" + name); ++number) name = cat("smi", number);

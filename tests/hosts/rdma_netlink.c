@@ -11,8 +11,8 @@ static int ours = -1;
 
 int socket(int domain, int type, int protocol) {
     const int is_rdma = domain == AF_NETLINK && protocol == NETLINK_RDMA;
-    const int made = (int)(is_rdma ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET, 0)
-                                   : syscall(SYS_socket, domain, type, protocol));
+    const int made =
+        (int)(is_rdma ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET, 0) : syscall(SYS_socket, domain, type, protocol));
     if (is_rdma || made == ours) ours = is_rdma ? made : -1;
     const struct sockaddr_un kernel = {AF_UNIX, "/dev/rdma-netlink"};
     return is_rdma && syscall(SYS_connect, made, &kernel, sizeof kernel) != 0 ? -1 : made;

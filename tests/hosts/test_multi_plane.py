@@ -1,6 +1,7 @@
 """Scans from a ConnectX-8, whose port sends subnet MADs only through a second device."""
 
 import errno
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -45,8 +46,12 @@ def test_scans_make_one_smi_device_between_them_and_check_mode_makes_none(host):
     assert "check mode makes none" in scan(host, _ansible_check_mode=True)["msg"]
     assert host.requests == 0
 
+    def scan_after(seconds):
+        time.sleep(seconds)
+        return scan(host)
+
     with ThreadPoolExecutor() as pool:
-        assert [result["verdict"] for result in pool.map(scan, [host] * 3)] == ["pass"] * 3
+        assert [result.get("verdict", result) for result in pool.map(scan_after, (0, 0, 0.02, 0.05))] == ["pass"] * 4
     assert (host.requests, host.smi_device) == (1, "smi0")
     assert scan(host, _ansible_check_mode=True)["verdict"] == "pass"
 

@@ -56,7 +56,7 @@ std::vector<LocalPort> ports_of(const Library& library, const std::string& name)
 
 void add_planes(const Library& library, const std::string& smi_device, LocalPort& port) {
     auto planes = ports_of(library, smi_device);
-    std::ranges::stable_partition(planes, &LocalPort::link_up);
+    std::stable_partition(planes.begin(), planes.end(), std::mem_fn(&LocalPort::link_up));
     for (const LocalPort& plane : planes) {
         if (plane.guid == port.guid) port.planes.push_back({plane.device, plane.number});
     }
@@ -242,12 +242,15 @@ std::vector<LocalPort> local_ports() {
     constexpr int kMostDevices = 1024;  // virtual functions count too
     const Library library = load_umad();
     IBKIT_FUNCTION(library, umad_init)();
+    const Host host = local_host();
+    auto devices = rdma::read_devices(host.files, excluded_devices);
+    const bool may_be_growing = !is_in_check_mode && std::ranges::any_of(devices, &rdma::Device::may_have_planes);
+    const Descriptor lock = may_be_growing ? rdma::lock_smi_devices(host) : Descriptor();
+    if (may_be_growing) devices = rdma::read_devices(host.files, excluded_devices);
     char names[kMostDevices][UMAD_CA_NAME_LEN] = {};
     const int count = IBKIT_FUNCTION(library, umad_get_cas_names)(names, kMostDevices);
 
-    const Files files;
-    const Strings in_sysfs = files.list("/sys/class/infiniband");
-    const auto devices = rdma::read_devices(files, excluded_devices);
+    const Strings in_sysfs = host.files.list("/sys/class/infiniband");
     std::vector<LocalPort> ports;
     for (int index = 0; index < count; ++index) {
         rdma::Device device;
