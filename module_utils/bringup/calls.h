@@ -50,11 +50,11 @@ class Caller {
     Caller& operator=(const Caller&) = delete;
     virtual ~Caller() = default;
 
-    ModuleResult on_controller(const Call& call) { return make(call, false); }
-    ModuleResult on_manager(const Call& call) { return make(call, true); }
+    ModuleResult on_controller(const Call& call) { return make(call, std::nullopt); }
+    ModuleResult on_host(const std::string& host, const Call& call) { return make(call, host); }
 
   private:
-    virtual ModuleResult make(const Call& call, bool on_manager) = 0;
+    virtual ModuleResult make(const Call& call, const std::optional<std::string>& host) = 0;
 };
 
 }  // namespace ibkit::bringup

@@ -91,7 +91,7 @@ bool compares_claims(Job& job) {
 
 std::vector<Record> remembered_claims(Job& job) {
     if (!job.state.uses_manager) return {};
-    return records_in(job.caller.on_manager({"ib_record", {{"scope", "claims"}}}));
+    return records_in(job.caller.on_host(job.state.manager, {"ib_record", {{"scope", "claims"}}}));
 }
 
 void order_outside_reads(Job& job) {

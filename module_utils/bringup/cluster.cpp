@@ -48,7 +48,7 @@ std::vector<PortFacts> ClusterHost::ports() const {
         if (device.at("virtual_function") == true) continue;
         for (const Json& port : device.at("ports")) {
             all.push_back({{device.at("name"), text_in(device, "pci_address"), port.at("number")},
-                           port.at("link_layer") == "infiniband",
+                           port.at("cluster_port") == true,
                            text_in(port, "state"),
                            text_in(port, "guid")});
         }
@@ -59,7 +59,7 @@ std::vector<PortFacts> ClusterHost::ports() const {
 Strings ClusterHost::infiniband_guids() const {
     Strings guids;
     for (const PortFacts& port : ports()) {
-        if (port.is_infiniband && !port.guid.empty()) guids.push_back(port.guid);
+        if (port.is_cluster_port && !port.guid.empty()) guids.push_back(port.guid);
     }
     return guids;
 }
@@ -80,7 +80,7 @@ Strings ClusterHost::lost_links(const CanaryPorts& had) const {
         const auto port = std::ranges::find_if(now, [&](const PortFacts& one) {
             return one.place.pci_address == link.pci_address && one.place.port == link.port;
         });
-        if (port != now.end() && (!port->is_infiniband || port->has_link())) continue;
+        if (port != now.end() && (!port->is_cluster_port || port->has_link())) continue;
         lost.push_back(
             cat(link.device, " port ", link.port, " had a link, and is ", port == now.end() ? "gone" : "down", " now"));
     }
@@ -88,9 +88,10 @@ Strings ClusterHost::lost_links(const CanaryPorts& had) const {
 }
 
 bool ClusterHost::has_infiniband() const {
+    const bool is_guest = adapters().empty();  // it has virtual functions at most
     for (const Json& device : part_of(facts, "devices")) {
         for (const Json& port : device.at("ports")) {
-            if (port.at("link_layer") == "infiniband") return true;
+            if (port.at("cluster_port") == true || (is_guest && port.at("link_layer") == "infiniband")) return true;
         }
     }
     return !part_of(facts, "infiniband_cards").empty();

@@ -23,10 +23,10 @@ using Canaries = std::map<std::string, CanaryPorts>;  // the ports that each had
 // A port of a physical function, from ib_facts.
 struct PortFacts {
     RecordData::CanaryPort place;
-    bool is_infiniband = false;
+    bool is_cluster_port = false;
     std::string state, guid;
 
-    bool has_link() const { return is_infiniband && !state.empty() && state != "down"; }
+    bool has_link() const { return is_cluster_port && !state.empty() && state != "down"; }
 };
 
 // A physical function, from ib_facts. What is not known is empty.

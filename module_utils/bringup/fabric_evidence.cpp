@@ -6,13 +6,18 @@
 namespace ibkit::bringup {
 namespace {
 
-std::set<std::string> blamed_in(const Record& record, const HostIndex& index) {
+std::set<std::string> blamed_by(const Findings& findings, const HostIndex& index) {
     std::set<std::string> blamed;
-    for (const Finding& finding : record.data.findings) {
+    for (const Finding& finding : findings) {
         if (finding.severity != Severity::error) continue;
         blamed.merge(index.find(finding.location.host));
         for (const FabricEnd& end : finding.location.ends) blamed.merge(index.find_label(end.node));
     }
+    return blamed;
+}
+
+std::set<std::string> blamed_in(const Record& record, const HostIndex& index) {
+    std::set<std::string> blamed = blamed_by(record.data.findings, index);
     for (const VersionRow& row : record.data.versions) {
         for (const auto& host : row.status == VersionStatus::failed ? row.cuts : Strings())
             blamed.merge(index.find_label(host));
@@ -28,10 +33,25 @@ std::set<std::string> blamed_in(const Record& record, const HostIndex& index) {
     return blamed;
 }
 
-// The worst findings come first.
+// Whether the list was cut short among the errors.
 bool lacks_errors(const RecordData& data) {
-    return data.finding_count > data.findings.size() && !data.findings.empty() &&
-           data.findings.back().severity == Severity::error;
+    if (data.finding_count <= data.findings.size() || data.findings.empty()) return false;
+    const auto counts = data.details.find("counts");
+    if (counts == data.details.end()) return data.findings.back().severity == Severity::error;
+    return counts->second.value("error", 0) > std::ranges::count(data.findings, Severity::error, &Finding::severity);
+}
+
+// Of a survey of several fabrics: also the hosts with a port that no scan reached, or on a fabric that clears nobody.
+std::set<std::string> blamed_by_fabric(const Record& record, const HostIndex& index) {
+    std::set<std::string> blamed;
+    Strings ports = record.data.port_guids;
+    for (const FabricScan& scan : record.scans) {
+        blamed.merge(blamed_by(scan.data.findings, index));
+        if (lacks_errors(scan.data) || (scan.data.managers_known && !scan.data.master))
+            ports.insert(ports.end(), scan.data.port_guids.begin(), scan.data.port_guids.end());
+    }
+    for (const auto& guid : ports) blamed.merge(index.find(guid));
+    return blamed;
 }
 
 bool leaves_blame_open(const Record* clusterkit, const HostIndex& index) {
@@ -56,6 +76,7 @@ FabricEvidence::FabricEvidence(Job& job, const Strings& stages) : needs_measurin
         // The last scan has all that the earlier ones found and that still holds.
         if (stage == "master" || (stage == "discover" && has_health)) continue;
         blamed_.merge(blamed_in(record, index));
+        if (is_scan(record)) blamed_.merge(blamed_by_fabric(record, index));
         for (const MeasuredPort& port : record.data.ports) measured_.insert(port.port.host);
         clears_nobody_ |=
             is_scan(record) ? !record.ok() || lacks_errors(record.data) : record.data.stopped && record.data.disturbed;

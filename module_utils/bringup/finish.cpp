@@ -1,5 +1,6 @@
 // The steps after a job's last stage: playbooks/common/finish.yml.
 #include "bringup/disruption.h"
+#include "bringup/fabrics.h"
 #include "bringup/run_records.h"
 #include "bringup/scan.h"
 #include "bringup/scope.h"
@@ -37,22 +38,24 @@ Strings further_stages(Job& job) {
     return stages;
 }
 
-// The snapshot comes first.
-Strings files_of_last_scan(Job& job) {
+std::vector<FabricScan> last_scans(Job& job) {
     for (const char* stage : {"health", "discover"}) {
-        if (const Record* scan = job.cluster.fabric().find(stage)) return scan->data.written;
+        if (const Record* scan = job.cluster.fabric().find(stage)) return scans_of(*scan);
     }
     return {};
 }
 
 Json report_options(Job& job) {
-    const Strings scan_files = files_of_last_scan(job);
-    if (!job.state.has_scanned) download(job, scan_files, job.settings.report_folder);
+    std::string snapshot = "fabric.json";
+    for (const FabricScan& scan : last_scans(job)) {
+        const Strings& files = scan.data.written;
+        if (!job.state.has_scanned) download(job, job.state.manager, files, controllers_folder(job, scan.fabric));
+        if (scan.fabric == 1 && !files.empty()) snapshot = ibkit::name_of(files[0]);
+    }
     return {{"records", as_json(all_records(job))},
             {"required_stages", further_stages(job)},
             {"fabric", job.variables().is_on("infiniband_scan_fabric")},
-            {"snapshot",
-             cat(job.settings.report_folder, "/", scan_files.empty() ? "fabric.json" : ibkit::name_of(scan_files[0]))},
+            {"snapshot", cat(job.settings.report_folder, "/", snapshot)},
             {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))}};
 }
 
@@ -64,7 +67,7 @@ void write_report(Job& job, Json options) {
     const std::string archive = cat("/var/lib/ibkit/reports/", settings.is_partial ? "partial/" : "", flow);
     const bool has_manager = job.state.uses_manager;
     if (has_manager && job.state.refusal.empty() && !Files().exists(folder + "/report.json"))
-        download(job, {archive + "/report.json"}, folder, true);
+        download(job, job.state.manager, {archive + "/report.json"}, folder, true);
     options.update(
         {{"flow", flow}, {"run", job.state.run}, {"hosts", job.cluster.names(Standing::in_run)}, {"dest", folder}});
     const ModuleResult report = job.caller.on_controller({"ib_report", options});
@@ -106,7 +109,7 @@ void report_refusal(Job& job) {
 void close_job(Job& job) {
     if (!job.state.refusal.empty()) return report_refusal(job);
     update_scope_record(job);
-    store_on_manager(job);
+    store_on_manager(job, all_records(job));
     job.result["artifacts"] = hand_on(job);
     if (job.settings.writes_a_report()) return write_report(job, report_options(job));
     const StageSummary summary = summarize_stages(job);

@@ -27,21 +27,31 @@ std::string Job::local_path(const std::string& path) const {
     return path.empty() ? "" : std::filesystem::path(settings.working_folder) / path;
 }
 
-ModuleResult Job::upload(const std::vector<const char*>& names) {
+Json Job::exclusions_of(const std::string& host, const char* option) {
+    const Json devices = host_variable(host, "infiniband_exclude_devices");
+    return devices.empty() ? Json::object() : Json{{option, devices}};
+}
+
+std::optional<std::string> Job::uploaded(const std::string& host, const char* name) {
+    const auto& copies = state.uploads[host];
+    return copies.contains(name) ? std::optional(copies.at(name)) : std::nullopt;
+}
+
+ModuleResult Job::upload(const std::string& host, const std::vector<const char*>& names) {
     Json files = Json::object();
     for (const char* name : names) {
         const Json& path = variables()[name];
-        if (path.is_string() && !contains(plain_text(path), "://") && !state.uploads.contains(name))
+        if (path.is_string() && !contains(plain_text(path), "://") && !uploaded(host, name))
             files[name] = local_path(trim(plain_text(path)));
     }
     if (files.empty()) return {};
-    ModuleResult sent = on_manager({"upload", {{"files", files}}});
-    for (const auto& copy : sent["paths"].items()) state.uploads[copy.key()] = copy.value();
+    ModuleResult sent = on_host(host, {"upload", {{"files", files}}});
+    for (const auto& copy : sent["paths"].items()) state.uploads[host][copy.key()] = copy.value();
     return sent;
 }
 
-ModuleResult Job::on_manager(const Call& call) {
-    ModuleResult outcome = caller.on_manager(call);
+ModuleResult Job::on_host(const std::string& host, const Call& call) {
+    ModuleResult outcome = caller.on_host(host, call);
     if (call.dry) return outcome;
     for (const auto& warning : outcome.texts("warnings")) warn(warning);
     if (outcome.changed() && !outcome.lacks_prerequisite()) result["changed"] = true;
@@ -99,7 +109,7 @@ bool Job::got_through(ClusterHost& host, const Replies& own, const std::string& 
 
 bool Job::lacks_master() {
     const Record* scan = cluster.fabric().find("master");
-    return scan != nullptr && scan->ok() && !scan->data.master;
+    return scan != nullptr && ibkit::lacks_master(*scan);
 }
 
 bool Job::is_halted() {

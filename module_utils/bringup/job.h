@@ -55,6 +55,30 @@ struct Play {
     Strings outside = {};  // hosts to read by delegation
 };
 
+// A host's port that a fabric can be reached through. Without a GUID, the host chooses one.
+struct ScanPort {
+    std::string host = {}, device = {};
+    int port = 0;
+    std::string guid = {};
+
+    std::string text() const { return HostPort{host, device, port}.text(); }
+};
+
+// See fabrics.h.
+struct Fabric {
+    int number = 1;
+    Strings ports = {};       // the GUIDs of the adapters' ports that were last found on it
+    std::string burner = {};  // see stages/rollout_ways.h
+    ScanPort way = {};        // once this job has found one
+};
+
+struct RolloutWay {
+    int fabric = 1;
+    ScanPort from = {};
+    bool has_master = true;
+    Strings names = {};  // of the devices that the variables name, those that are on this fabric
+};
+
 // What one step leaves for the next.
 struct JobState {
     JobSettings settings = {};
@@ -62,6 +86,7 @@ struct JobState {
     std::string run = {};
     std::string refusal = {};  // of the input
     std::string manager = {};
+    std::string absent_manager = {};  // that `manager` stands in for
     bool uses_manager = false;
     Strings unplaced_maintenance = {};  // names that only a scan can still find
     std::string stage = {};             // that is under way
@@ -72,13 +97,18 @@ struct JobState {
     HostRollout rollout = {};
     Canaries canary_ports = {};  // of the canaries that other hosts wait for
 
-    std::string scan_guid = {};                       // the port of the manager host's own OpenSM
-    std::map<std::string, std::string> uploads = {};  // on the manager host, by variable
+    std::string scan_guid = {};  // the port of the manager host's own OpenSM
+    std::vector<Fabric> fabrics = {};
+    Strings managers_ports = {};  // on which our subnet managers are known to run
+    bool has_recalled = false, has_unreached = false;
+    std::map<std::string, std::map<std::string, std::string>> uploads = {};  // by host and variable
     bool has_scanned = false;
     Strings tried_steps = {};               // of the stage firmware: those whose input the stage check found good
     Json firmware_trials = Json::object();  // by step
+    std::vector<RolloutWay> rollout_ways = {};
     bool drops_links = false;
-    bool has_routes = false, lacks_pairs = false, awaits_pairs = false;
+    Json routes = Json::array();  // ib_perf_plan's `fabrics`
+    bool lacks_pairs = false, awaits_pairs = false;
     size_t timetables = 0;  // that the current play has yet to run
     bool wants_counters = false;
     Strings summary = {};
@@ -106,10 +136,14 @@ class Job {
     Json host_variable(const std::string& host, const char* name);
     // A user's path on the controller, made absolute. It starts where the user is, not where the playbook lies.
     std::string local_path(const std::string& path) const;
-    // Sends those of the variables' files that the manager host does not have yet. See `state.uploads`.
-    ModuleResult upload(const std::vector<const char*>& names);
-    // Passes on the call's warnings.
-    ModuleResult on_manager(const Call& call);
+    // Its infiniband_exclude_devices, as the module's option of that name.
+    Json exclusions_of(const std::string& host, const char* option);
+    // Sends those of the variables' files that the host does not have yet.
+    ModuleResult upload(const std::string& host, const std::vector<const char*>& names);
+    std::optional<std::string> uploaded(const std::string& host, const char* name);
+    // These pass on the call's warnings.
+    ModuleResult on_host(const std::string& host, const Call& call);
+    ModuleResult on_manager(const Call& call) { return on_host(state.manager, call); }
     void warn(const std::string& message);
 
     // Gives the host an order, and a place in the next play.
@@ -127,6 +161,7 @@ class Job {
     // Whether the host has replied to `task`, and none of its tasks has failed. If not, the host fails.
     bool got_through(ClusterHost& host, const Replies& replies, const std::string& task);
 
+    // On every fabric.
     bool lacks_master();
     // Then the hosts' checks and the measurements are left out.
     bool is_halted();

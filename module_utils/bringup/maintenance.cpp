@@ -2,10 +2,11 @@
 #include <functional>
 
 #include "bringup/claims.h"
+#include "bringup/fabrics.h"
 #include "bringup/host_index.h"
 #include "bringup/run_records.h"
-#include "bringup/scan.h"
 #include "bringup/scope.h"
+#include "bringup/survey.h"
 #include "fabric/device_names.h"
 #include "system/error.h"
 
@@ -39,17 +40,33 @@ void add_matches(Matches& matches, const Strings& names, const ModuleResult& sca
     }
 }
 
+// What is in maintenance may be switched off, so the last scans count too.
+void add_scanned_matches(Job& job, Matches& matches) {
+    const Strings& names = job.state.unplaced_maintenance;
+    const Survey survey = survey_fabrics(job, Scan::names);
+    for (const Scanned& scan : survey.scans) add_matches(matches, names, scan.result);
+    job.state.fabrics.clear();  // they were numbered before the manager host was asked
+    for (int fabric = 1; fabric <= kMostFabrics; ++fabric) {
+        const ModuleResult last = match_names_in_last_scan(job, fabric);
+        add_matches(matches, names, last);
+        const bool is_last = fabric >= static_cast<int>(survey.scans.size());
+        if (is_last && (last.failed() || matches.size() == names.size() || names_own_port(job))) break;
+    }
+}
+
 // A device in maintenance may stay off for longer than the last scan remembers it, so the manager host notes the names.
 void add_noted_matches(Job& job, Matches& matches) {
     const Strings& names = job.state.unplaced_maintenance;
-    for (const Record& note : records_in(job.caller.on_manager({"ib_record", {{"scope", "maintenance"}}}))) {
+    for (const Record& note :
+         records_in(job.caller.on_host(job.state.manager, {"ib_record", {{"scope", "maintenance"}}}))) {
         if (has_item(names, note.host) && matches[note.host].empty()) matches[note.host] = note.data.port_guids;
     }
     if (matches.size() < names.size()) return;
     std::vector<Record> notes;
     for (const auto& [name, guids] : matches)
         notes.push_back({"", "maintenance", name, RecordStatus::ok, "", {.port_guids = guids}});
-    job.caller.on_manager({"ib_record", {{"scope", "maintenance"}, {"records", as_json(notes)}, {"read", false}}});
+    job.caller.on_host(job.state.manager,
+                       {"ib_record", {{"scope", "maintenance"}, {"records", as_json(notes)}, {"read", false}}});
 }
 
 // A node name map, or a description from before a host was renamed, gives an adapter a name that is not its host's.
@@ -68,7 +85,6 @@ void set_aside_hosts_of_adapters(Job& job, const Matches& matches) {
     set_aside(job, hosts);
     if (!hosts.contains(job.state.manager)) return;
     choose_manager(job);
-    job.state.uploads.clear();
     job.state.uses_manager &= !job.state.manager.empty();
 }
 
@@ -109,12 +125,16 @@ void find_maintenance_on_fabric(Job& job) {
     if (const Json plan = plan_as_source(job); !plan.is_null())
         add_matches(matches, names, job.caller.on_controller({"ib_fabric", plan, true}));
     if (job.state.uses_manager && job.variables().is_on("infiniband_scan_fabric")) {
-        // What is in maintenance may be switched off, so the last scan counts too.
-        for (const Scan kind : {Scan::names, Scan::last_names}) add_matches(matches, names, scan_fabric(job, kind));
+        add_scanned_matches(job, matches);
         add_noted_matches(job, matches);
     }
     std::erase_if(names, [&](const std::string& name) { return matches.contains(name); });
     if (names.empty()) return set_aside_hosts_of_adapters(job, matches);
+    // Only the manager host may know the name, and a check without load disturbs nothing.
+    if (!job.state.absent_manager.empty() && !job.settings.runs("verify")) {
+        job.warn(cat("infiniband_maintenance names ", some_of(names), ", which nothing goes by tonight."));
+        return set_aside_hosts_of_adapters(job, matches);
+    }
     throw Error("infiniband_maintenance names ", some_of(names),
                 ", but nothing in the inventory, in the cabling plan or ",
                 "on the fabric goes by that. Correct the name, since what it was meant for would not be spared.");

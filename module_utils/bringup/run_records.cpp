@@ -3,6 +3,8 @@
 #include <chrono>
 
 #include "bringup/disruption.h"
+#include "bringup/fabrics.h"
+#include "bringup/scope.h"
 #include "bringup/stage.h"
 
 namespace ibkit::bringup {
@@ -21,6 +23,18 @@ std::string name_of_new_run() {
 }
 
 const char* scope_on_manager(const Job& job) { return job.settings.is_partial ? "partial" : "run"; }
+
+std::vector<Record> kept_on_manager(Job& job, bool fabric_only) {
+    const Call read{"ib_record", {{"scope", scope_on_manager(job)}, {"fabric_only", fabric_only}}};
+    const ModuleResult kept = job.caller.on_host(job.state.manager, read);
+    // Of a manager host outside the run, this is the first news.
+    ClusterHost& manager = job.cluster.host(job.state.manager);
+    if (!kept.connection_lost() || !job.settings.is_nightly() || manager.is_unreachable || manager.was_read())
+        return records_in(kept);
+    manager.is_unreachable = true;
+    choose_manager(job);
+    return records_in(job.caller.on_host(job.state.manager, read));
+}
 
 // The addresses that the hosts' checks expect outlast a run, until the stage configure gives them anew.
 void forget_earlier_run(Job& job, ClusterHost& host) {
@@ -174,10 +188,8 @@ void take_host_records(ClusterHost& host, const ModuleResults& results) {
 
 void join_run(Job& job) {
     const bool is_new = job.settings.starts_a_run() || job.settings.is_nightly();
-    std::vector<Record> kept;
-    if (job.state.uses_manager)
-        kept = records_in(
-            job.caller.on_manager({"ib_record", {{"scope", scope_on_manager(job)}, {"fabric_only", is_new}}}));
+    std::vector<Record> kept = job.state.uses_manager ? kept_on_manager(job, is_new) : std::vector<Record>();
+    recall_fabrics(job, kept);
     const Handed handed = read_handed(job);
     for (ClusterHost* host : job.cluster.in_run()) {
         const auto note = host->records.extract("drain");
@@ -237,13 +249,13 @@ std::vector<Record> all_records(Job& job) {
     return records;
 }
 
-void store_on_manager(Job& job) {
+void store_on_manager(Job& job, std::vector<Record> records) {
     if (!job.state.uses_manager || job.settings.check_mode || job.settings.may_be_sliced()) return;
-    std::vector<Record> records = all_records(job);
     std::erase_if(records, [&](const Record& record) {
         if (job.settings.is_nightly()) return record.stage != "health";
         return record.stage == "scope" && !job.settings.starts_a_run() && !job.settings.writes_a_report();
     });
+    if (auto fabrics = fabrics_record(job)) records.push_back(std::move(*fabrics));
     const std::string run = job.settings.is_nightly() ? "" : job.state.run;
     for (Record& record : records) record.run = run;
     const ModuleResult stored = job.on_manager(

@@ -29,7 +29,8 @@ void join_run(Job& job);
 // The calls that bring a host's files up to date; none if they are.
 std::vector<Call> store_on_host(Job& job, ClusterHost& host);
 Call canary_note(const Canaries& awaited);
-void store_on_manager(Job& job);
+// Of the `records`, those that are this job's to keep; and what is known of the fabrics.
+void store_on_manager(Job& job, std::vector<Record> records);
 // Of the fabric, and of the hosts in the run.
 std::vector<Record> all_records(Job& job);
 

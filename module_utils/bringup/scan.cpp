@@ -1,91 +1,137 @@
 #include "bringup/scan.h"
 
-#include "fabric/device_names.h"
-#include "results/module_results.h"
+#include "bringup/fabrics.h"
+#include "system/files.h"
 
 namespace ibkit::bringup {
 namespace {
 
 constexpr std::array kPortChoice{"device", "port", "guid"};
 
-Json own_options(Job& job) {
-    const Json own = job.variable_of(job.state.manager, "infiniband_fabric_options");
-    return own.is_null() ? Json::object() : own;
+bool is_whole(Scan kind) { return kind == Scan::discover || kind == Scan::health; }
+
+void drop(Json& options, std::initializer_list<const char*> names) {
+    for (const char* name : names) options.erase(name);
+}
+
+Json own_options(Job& job, const std::string& host) {
+    Json own = job.variable_of(host, "infiniband_fabric_options");
+    if (own.is_null()) return Json::object();
+    if (host != job.state.manager) drop(own, {"device", "port", "guid", "source"});
+    return own;
 }
 
 // Each fabric needs its own baseline for the counters, and a partial run must not replace the whole cluster's.
-std::string scan_folder(const Json& own, bool is_partial) {
-    std::string folder = "/var/lib/ibkit/fabric";
+std::string folder_on_manager(Job& job, int fabric, bool is_partial) {
+    const Json own = own_options(job, job.state.manager);
+    std::string port;
     for (const char* name : kPortChoice) {
         if (!own.contains(name)) continue;
-        folder += '_';
-        for (const unsigned char letter : plain_text(own[name])) folder += std::isalnum(letter) != 0 ? letter : '_';
+        port += '_';
+        for (const unsigned char letter : plain_text(own[name])) port += std::isalnum(letter) != 0 ? letter : '_';
     }
-    return is_partial ? folder + "/partial" : folder;
+    if (port.empty()) return kept_folder(fabric, is_partial);
+    return cat(kept_folder(1, false), port, is_partial ? "/partial" : "");
 }
 
-// With some of the managers' ports unknown, the master might be taken for a stranger.
-Json managers_ports(Job& job) {
+// Of several fabrics, a host of ours may manage only some, and a switch or UFM the others.
+Json managers_ports(Job& job, int fabric) {
+    const auto is_here = [&](const std::string& guid) { return has_item(fabric_numbered(job, fabric).ports, guid); };
     Json hosts = Json::array();
     for (const auto& name : job.settings.subnet_managers) {
-        if (job.cluster.host(name).infiniband_guids().empty()) return nullptr;
-        hosts.push_back(job.cluster.host(name).infiniband_guids());
+        const Strings all = job.cluster.host(name).infiniband_guids();
+        // With some of the managers' ports unknown, the master might be taken for a stranger.
+        if (all.empty()) return nullptr;
+        bool serves = false, serves_here = false;
+        for (const PortFacts& port : job.cluster.host(name).ports()) {
+            if (!has_item(job.state.managers_ports, port.guid)) continue;
+            serves |= port.has_link();
+            serves_here |= is_here(port.guid);
+        }
+        // One that serves nowhere is missed on its first port's fabric.
+        const bool is_missed = !serves && (count_fabrics(job) < 2 || is_here(all.front()));
+        if (names_own_port(job) || count_fabrics(job) == 0 || serves_here || is_missed) hosts.push_back(all);
     }
     return hosts;
 }
 
-Json scan_options(Job& job, Scan kind) {
-    Json own = own_options(job);
-    const std::string folder = scan_folder(own, job.settings.is_partial && kind != Scan::last_names);
-    const auto drop = [&](std::initializer_list<const char*> names) {
-        for (const char* name : names) own.erase(name);
-    };
-    const bool is_whole = kind == Scan::discover || kind == Scan::health;
-    if (job.settings.is_nightly()) drop({"clear_counters"});  // it changes nothing, whatever a bring-up is asked to
-    if (!is_whole)
-        drop({"sample_seconds", "clear_counters", "route", "snapshot", "cable_list", "topology_file", "since"});
+// The user's further options, as far as they are for this scan.
+Json further_options(Job& job, Scan kind, int fabric, const std::string& host) {
+    Json own = own_options(job, host);
+    if (job.settings.is_nightly())
+        drop(own, {"clear_counters"});  // it changes nothing, whatever a bring-up is asked to
+    if (!is_whole(kind)) drop(own, {"sample_seconds", "clear_counters"});
+    if (!is_whole(kind) || fabric != 1) drop(own, {"route"});
+    if (!is_whole(kind) || fabric != 1 || host != job.state.manager)
+        drop(own, {"snapshot", "cable_list", "topology_file", "since"});
+    drop(own, {"maintenance"});
+    return own;
+}
 
-    Json options = fabric_access(job);
+Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const std::string& folder) {
+    Json own = further_options(job, kind, fabric, from.host);
+    Json options = fabric_access(job, from);
+    options.update(job.exclusions_of(from.host, "exclude"));
     options["acknowledged"] = job.variables()["infiniband_acknowledged"];
-    options["managers"] = managers_ports(job);
-    if (const auto names = job.state.uploads.find("infiniband_node_name_map"); names != job.state.uploads.end())
-        options["node_name_map"] = names->second;
+    if (!names_own_port(job)) options["one_of_several"] = true;
+    if (kind != Scan::extent && kind != Scan::names) options["managers"] = managers_ports(job, fabric);
+    if (const auto names = job.uploaded(from.host, "infiniband_node_name_map")) options["node_name_map"] = *names;
     const bool counts = own.value("counters", Json(true)) != false;
-    if (is_whole) {
+    if (is_whole(kind)) {
         options.update({{"snapshot", folder + "/fabric.json"},
                         {"cable_list", folder + "/found-cables.csv"},
                         {"topology_file", folder + "/found-topology.txt"}});
-        if (const auto plan = job.state.uploads.find("infiniband_expected_topology"); plan != job.state.uploads.end())
-            options["expected"] = plan->second;
+        if (const auto plan = job.uploaded(from.host, "infiniband_expected_topology")) options["expected"] = *plan;
+        options.update(job.variables().as_options({{"accept_removed", "infiniband_accept_removed"}}));
         if (kind == Scan::health && counts) options["since"] = options["snapshot"];
     } else if (kind == Scan::master) {
         const long wait = job.settings.check_mode ? 0 : job.variables().number("infiniband_link_timeout");
         options.update({{"managers_only", true}, {"wait_for_master", wait}});
+    } else if (kind == Scan::extent) {
+        own.update({{"managers_only", true}, {"wait_for_master", 0}});
     } else if (kind == Scan::before_load) {
         options.update({{"snapshot", folder + "/routes.json"}, {"forwarding_tables", true}});
     } else if (kind == Scan::after_load) {
         if (counts) options["since"] = folder + "/routes.json";
     } else {
         own.update({{"counters", false}, {"cable_details", "never"}, {"maintenance", job.state.unplaced_maintenance}});
-        if (kind == Scan::last_names) own["source"] = folder + "/fabric.json";
     }
-    if (kind != Scan::names && kind != Scan::last_names) drop({"maintenance"});
     options.update(own);
     options["fail_on"] = "never";
     return options;
 }
 
+ModuleResult copy_between(Job& job, const std::string& source, const Strings& files, const std::string& host,
+                          const std::string& folder) {
+    return job.on_host(host, {"relay", {{"source", source}, {"files", files}, {"dest", folder}}});
+}
+
+// The manager host keeps every fabric's baseline, so that any host may scan next.
+void bring_back(Job& job, ModuleResult& scan, const std::string& host, const std::string& kept) {
+    Strings written = scan.texts("written");
+    if (written.empty() || job.settings.check_mode) return;
+    if (const ModuleResult copy = copy_between(job, host, written, job.state.manager, kept); copy.failed())
+        job.warn(cat("The manager host has not kept the scan from ", host, ". ", copy.message()));
+    for (auto& path : written) path = cat(kept, "/", ibkit::name_of(path));
+    scan.json["written"] = written;
+}
+
 }  // namespace
 
-Json fabric_access(Job& job) {
-    const Json own = own_options(job);
+bool names_own_port(Job& job) {
+    const Json own = own_options(job, job.state.manager);
+    return own.contains("source") || std::ranges::any_of(kPortChoice, [&](auto* name) { return own.contains(name); });
+}
+
+Json fabric_access(Job& job, const ScanPort& from) {
+    const Json own = own_options(job, from.host);
     Json options = Json::object();
     const Strings& managers = job.settings.subnet_managers;
     const Json opensm = managers.empty() ? job.variables()["infiniband_opensm_options"]
-                                         : job.variable_of(managers.front(), "infiniband_opensm_options");
+                                         : job.variable_of(has_item(managers, from.host) ? from.host : managers.front(),
+                                                           "infiniband_opensm_options");
     if (opensm.contains("m_key")) options["m_key"] = opensm["m_key"];
-    const bool names_port = std::ranges::any_of(kPortChoice, [&](const char* name) { return own.contains(name); });
-    if (!names_port && !job.state.scan_guid.empty()) options["guid"] = job.state.scan_guid;
+    if (!from.guid.empty()) options["guid"] = from.guid;
     for (const char* name : {"device", "port", "guid", "m_key"}) {
         if (own.contains(name)) options[name] = own[name];
     }
@@ -102,37 +148,44 @@ Json plan_as_source(Job& job) {
             {"fail_on", "never"}};
 }
 
-void download(Job& job, const Strings& files, const std::string& folder, bool optional) {
-    if (files.empty() || job.settings.check_mode || !job.state.uses_manager) return;
+bool download(Job& job, const std::string& host, const Strings& files, const std::string& folder, bool optional) {
+    if (files.empty() || job.settings.check_mode || !job.state.uses_manager) return false;
     Strings inputs;
     for (const char* name : {"infiniband_expected_topology", "infiniband_node_name_map"}) {
         if (job.variables().is_on(name)) inputs.push_back(job.local_path(job.variables().text(name)));
     }
-    job.on_manager({"download", {{"files", files}, {"dest", folder}, {"keep", inputs}, {"optional", optional}}});
+    const ModuleResult fetched =
+        job.on_host(host, {"download", {{"files", files}, {"dest", folder}, {"keep", inputs}, {"optional", optional}}});
+    return !fetched.failed() && fetched.texts("warnings").empty();
 }
 
-ModuleResult scan_fabric(Job& job, Scan kind) {
-    if (!job.state.uses_manager) return {{{"failed", true}, {"msg", "No host of this run can scan it."}}};
+ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, const Strings& names) {
     std::vector<const char*> inputs{"infiniband_node_name_map"};
-    if (kind == Scan::discover || kind == Scan::health) inputs.push_back("infiniband_expected_topology");
-    if (ModuleResult sent = job.upload(inputs); sent.failed()) return sent;
-    ModuleResult scan =
-        job.on_manager({"ib_fabric", scan_options(job, kind), kind == Scan::names || kind == Scan::last_names});
-    download(job, scan.texts("written"),
-             cat(job.settings.report_folder, kind == Scan::before_load ? "/performance" : ""));
+    if (is_whole(kind)) inputs.push_back("infiniband_expected_topology");
+    if (ModuleResult sent = job.upload(from.host, inputs); sent.failed()) return sent;
+
+    const bool is_managers = from.host == job.state.manager;
+    const std::string kept = folder_on_manager(job, fabric, job.settings.is_partial);
+    const std::string folder = is_managers ? kept : cat("/var/cache/ibkit/scans", subfolder_of_fabric(fabric));
+    Json options = scan_options(job, kind, fabric, from, folder);
+    if (kind == Scan::extent) options["maintenance"] = names;
+    if (is_whole(kind) && !is_managers) {
+        ModuleResult lent = copy_between(job, job.state.manager, {kept + "/fabric.json"}, from.host, folder);
+        if (lent.failed()) return lent;
+    }
+    ModuleResult scan = job.on_host(from.host, {"ib_fabric", options, kind == Scan::names || kind == Scan::extent});
+    const std::string copies = controllers_folder(job, fabric, kind == Scan::before_load ? "/performance" : "");
+    scan.json["is_fetched"] = download(job, from.host, scan.texts("written"), copies);
+    if (is_whole(kind) && !is_managers) bring_back(job, scan, from.host, kept);
     return scan;
 }
 
-void record_scan(Job& job, const std::string& stage, Scan kind) {
-    if (!job.variables().is_on("infiniband_scan_fabric") || (kind != Scan::master && job.lacks_master())) return;
-    const ModuleResult scan = scan_fabric(job, kind);
-    Record& record = job.new_fabric_record(stage);
-    record.data = read_module_result(scan.json);
-    job.state.has_scanned |= !record.data.written.empty();
-    if (!scan.failed()) return;
-    record.status = record.data.verdict ? RecordStatus::ok : RecordStatus::failed;
-    record.message = scan.message();
-    job.warn(record.message);
+ModuleResult match_names_in_last_scan(Job& job, int fabric) {
+    const std::string folder = folder_on_manager(job, fabric, false);
+    if (ModuleResult sent = job.upload(job.state.manager, {"infiniband_node_name_map"}); sent.failed()) return sent;
+    Json options = scan_options(job, Scan::names, fabric, {job.state.manager}, folder);
+    options["source"] = folder + "/fabric.json";
+    return job.on_manager({"ib_fabric", options, true});
 }
 
 }  // namespace ibkit::bringup

@@ -2,12 +2,12 @@
 
 #include "bringup/job.h"
 
-// The manager host's calls of ib_fabric.
+// One call of ib_fabric, on one fabric.
 namespace ibkit::bringup {
 
 enum class Scan : uint8_t {
     names,        // only to see which of the names in maintenance are there
-    last_names,   // the same, in the last scan's snapshot
+    extent,       // only to see which ports, and which of some names, are there
     master,       // waits for a master subnet manager
     discover,     // keeps a snapshot
     health,       // and judges the counters' growth since the last one
@@ -15,14 +15,18 @@ enum class Scan : uint8_t {
     after_load,
 };
 
-// Fetches the files that the scan writes, too.
-ModuleResult scan_fabric(Job& job, Scan kind);
-// Makes the fabric's record of `stage` from a scan, unless there can be none.
-void record_scan(Job& job, const std::string& stage, Scan kind);
+// Whether infiniband_fabric_options confines the run to one fabric, by naming a port of the manager host.
+bool names_own_port(Job& job);
+// Fetches the files that the scan writes, too; `is_fetched` in the result says that it has. `names` are for an extent.
+ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, const Strings& names = {});
+// Which of the names in maintenance are in the fabric's last snapshot.
+ModuleResult match_names_in_last_scan(Job& job, int fabric);
 // The options that say how to reach the fabric, which the rollouts share.
-Json fabric_access(Job& job);
+Json fabric_access(Job& job, const ScanPort& from);
 // The options with which ib_fabric reads the cabling plan on the controller; null if there is no plan.
 Json plan_as_source(Job& job);
-void download(Job& job, const Strings& files, const std::string& folder, bool optional = false);
+// Gives whether all have arrived.
+bool download(Job& job, const std::string& host, const Strings& files, const std::string& folder,
+              bool optional = false);
 
 }  // namespace ibkit::bringup

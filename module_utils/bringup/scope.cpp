@@ -1,6 +1,7 @@
 #include "bringup/scope.h"
 
 #include "bringup/disruption.h"
+#include "bringup/scan.h"
 #include "bringup/stage.h"
 #include "report/wording.h"
 #include "system/error.h"
@@ -119,6 +120,21 @@ void choose_manager(Job& job) {
     if (able != in_run.end()) candidates.push_back(*able);
     if (!in_run.empty()) candidates.push_back(in_run.front());
     job.state.manager = candidates.empty() ? "" : candidates.front();
+
+    // The nightly check needs no record of the manager host's, so another can stand in. A port's name means the same
+    // fabric only on the host that it was given for.
+    const auto is_down = [&](const std::string& name) { return job.cluster.host(name).is_unreachable; };
+    job.state.absent_manager.clear();
+    if (!job.settings.is_nightly() || candidates.empty()) return;
+    const bool is_appointed = has_item(job.settings.host_manager, candidates.front()) ||
+                              has_item(job.settings.subnet_managers, candidates.front());
+    const std::string first = is_appointed || in_run.empty() ? candidates.front() : in_run.front();
+    if (!is_down(first) || names_own_port(job)) return;
+    const auto stand_in = std::ranges::find_if(
+        candidates, [&](const auto& name) { return job.cluster.is(name, Standing::in_run) && !is_down(name); });
+    if (stand_in == candidates.end()) return;
+    job.state.manager = *stand_in;
+    job.state.absent_manager = first;
 }
 
 void update_scope_record(Job& job) {

@@ -10,9 +10,9 @@ SocketCaller::SocketCaller(int socket) : stream_(::fdopen(socket, "r"), std::fcl
     if (!stream_) throw_errno("open", "the planner's socket");
 }
 
-ModuleResult SocketCaller::make(const Call& call, bool on_manager) {
+ModuleResult SocketCaller::make(const Call& call, const std::optional<std::string>& host) {
     const std::string request =
-        to_text({{"label", call.label}, {"options", call.options}, {"dry", call.dry}, {"on_manager", on_manager}});
+        to_text({{"label", call.label}, {"options", call.options}, {"dry", call.dry}, {"host", or_null(host)}});
     if (::dprintf(::fileno(stream_.get()), "%s\n", request.c_str()) < 0) throw_errno("ask for", call.label);
     char* line = nullptr;
     size_t room = 0;

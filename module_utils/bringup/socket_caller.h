@@ -13,7 +13,7 @@ class SocketCaller : public Caller {
     explicit SocketCaller(int socket);
 
   private:
-    ModuleResult make(const Call& call, bool on_manager) override;
+    ModuleResult make(const Call& call, const std::optional<std::string>& host) override;
 
     std::unique_ptr<FILE, int (*)(FILE*)> stream_;
 };

@@ -66,6 +66,13 @@ class Summarizer {
         for (const auto& line : data.skipped) skip(line);
         for (const NotChecked& one : data.not_checked) skip(cat(one.check, one.check.empty() ? "" : ": ", one.reason));
         if (record.host.empty()) take_fabric(record);
+        for (const FabricScan& scan : record.scans) {
+            const std::string which = record.scans.size() > 1 ? cat("Fabric ", scan.fabric, ": ") : "";
+            Record one{record.run, record.stage, "", RecordStatus::ok, "", scan.data};
+            for (Finding& finding : one.data.findings) finding.message.insert(0, which);
+            if (!which.empty()) facts_.push_back(cat(which, "scanned from ", scan.from));
+            take(one);
+        }
     }
 
     void take_fabric(const Record& record) {

@@ -3,6 +3,7 @@
 
 #include "bringup/claims.h"
 #include "bringup/disruption.h"
+#include "bringup/fabrics.h"
 #include "bringup/run_records.h"
 #include "bringup/scan.h"
 #include "bringup/scope.h"
@@ -30,15 +31,20 @@ ModuleResult ask_controller(Job& job, const Call& call) {
     return answer;
 }
 
-// A stage about the fabric alone needs only the subnet managers' ports, once it is known who scans.
+// A stage about the fabric alone needs only the subnet managers' ports, once it is known who scans, and that
+// there is no other fabric to find.
 Strings hosts_to_visit(Job& job) {
     const JobSettings& settings = job.settings;
     const bool is_only_scan = settings.stages.size() == 1 && (settings.runs("discover") || settings.runs("health"));
     Strings names = job.cluster.names(Standing::in_run);
     const bool has_manager =
         has_item(settings.host_manager, job.state.manager) || has_item(settings.subnet_managers, job.state.manager);
-    if (is_only_scan && has_manager && !settings.starts_a_run())
-        std::erase_if(names, [&](const std::string& name) { return !has_item(settings.subnet_managers, name); });
+    if (!is_only_scan || !has_manager || settings.starts_a_run()) return names;
+    if (names_own_port(job) || is_known_as_one_fabric(job)) {
+        std::erase_if(names, [&](const std::string& name) {
+            return name != job.state.manager && !has_item(settings.subnet_managers, name);
+        });
+    }
     return names;
 }
 

@@ -119,10 +119,14 @@ void store_open_restarts(const Host& host, const std::string& kind, const std::v
                        to_text({{"format", kRestartJournalFormat}, {"restarts", items}}, 1));
 }
 
-std::chrono::sys_seconds latest_unwatched_restart(const Host& host) {
+std::string journal_name(const std::string& kind, long fabric) {
+    return fabric > 1 ? cat("fabric-", fabric, "/", kind) : kind;
+}
+
+std::chrono::sys_seconds latest_unwatched_restart(const Host& host, long fabric) {
     std::chrono::sys_seconds latest{};
     for (const char* kind : kFabricDeviceKinds) {
-        for (const OpenRestart& restart : load_open_restarts(host, kind)) {
+        for (const OpenRestart& restart : load_open_restarts(host, journal_name(kind, fabric))) {
             if (!restart.watched) latest = std::max(latest, restart.began);
         }
     }

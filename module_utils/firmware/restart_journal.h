@@ -39,6 +39,8 @@ struct OpenRestart {
 std::vector<OpenRestart> load_open_restarts(const Host& host, const std::string& kind);
 void store_open_restarts(const Host& host, const std::string& kind, const std::vector<OpenRestart>& restarts);
 // When it began, among the devices that carry the fabric. Without any, the epoch.
-std::chrono::sys_seconds latest_unwatched_restart(const Host& host);
+std::chrono::sys_seconds latest_unwatched_restart(const Host& host, long fabric = 1);
+// What the functions above take as `kind`. Each fabric has its own journals, since it cannot see another's devices.
+std::string journal_name(const std::string& kind, long fabric);
 
 }  // namespace ibkit::firmware

@@ -13,7 +13,7 @@ namespace {
 RolloutSettings read_rollout_settings(const RolloutOptions& options) {
     const double percentage = options.within(options.max_fail_percentage, 0, 100);
     return {options.allow_link_loss, static_cast<size_t>(options.within(options.batch_size, 1, 1000)), options.canary,
-            percentage};
+            percentage, options.within(options.fabric, 1, 1000).value_or(1)};
 }
 
 std::set<std::string> keys_of_all(const Strings& names) {
@@ -43,9 +43,9 @@ FabricAccess read_fabric_access(const Host& host, const RolloutOptions& options)
     return access;
 }
 
-fabric::Topology scan_before_rollout(Task& task, FabricAccess& access, const DeviceUpdater& updater) {
+fabric::Topology scan_before_rollout(Task& task, FabricAccess& access, const DeviceUpdater& updater, long fabric) {
     // A device that a killed run told to restart may go away in the middle of a scan.
-    const auto calm_by = latest_unwatched_restart(task.host) + access.settle_timeout;
+    const auto calm_by = latest_unwatched_restart(task.host, fabric) + access.settle_timeout;
     try {
         fabric::Topology topology = access.scan_whole(calm_by);
         // While this port's link is down, another of the host's ports might lead to another fabric.
@@ -134,10 +134,10 @@ void run_rollout(Task& task, const std::string& kind, DeviceUpdater& updater) {
 
     // One lock for all kinds: each plans on a fabric of which no other takes parts away.
     task.lock("fabric-firmware");
-    const FabricView view(access, scan_before_rollout(task, access, updater));
+    const FabricView view(access, scan_before_rollout(task, access, updater, settings.fabric));
     read_named_devices(access, options, view.known_devices({}));
     if (updater.works_in_band() && access.settings.m_key != 0) fabric::require_tools_use_m_key(task.host);
-    if (updater.works_in_band()) warn_of_absent_maintenance(task, options, view);
+    if (updater.works_in_band() && !options.fabric) warn_of_absent_maintenance(task, options, view);
     Rollout rollout(task.host, kind, settings, updater, view);
     try {
         task.check_mode ? rollout.predict() : rollout.carry_out();

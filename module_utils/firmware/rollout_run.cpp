@@ -39,7 +39,7 @@ Rollout::Rollout(const Host& host, std::string kind, RolloutSettings settings, D
       settings_(settings),
       updater_(updater),
       fabric_(std::move(fabric)),
-      open_(load_open_restarts(host, kind_)) {}
+      open_(load_open_restarts(host, journal_name(kind_, settings_.fabric))) {}
 
 void Rollout::predict() {
     try {
@@ -63,7 +63,7 @@ void Rollout::carry_out() {
         const size_t were_open = open_.size();
         read_devices();
         // Also shows a full disk before any device is written.
-        if (were_open > 0 || !queue().empty()) store_open_restarts(host_, kind_, open_);
+        if (were_open > 0 || !queue().empty()) store_journal();
         for (RolloutBatch waiting = queue(); !waiting.empty(); waiting = queue()) update(next_batch(waiting));
     } catch (const std::exception&) {
         explain_the_rest(true);
@@ -85,7 +85,7 @@ void Rollout::await_interrupted_restarts() {
         });
     });
     for (OpenRestart& restart : open_) restart.watched = true;
-    store_open_restarts(host_, kind_, open_);
+    store_journal();
     look_again();
 }
 
@@ -136,7 +136,7 @@ void Rollout::recall_open_restarts() {
     std::erase_if(open_, is_closed);
     for (const char* kind : kFabricDeviceKinds) {
         if (kind == kind_) continue;
-        for (const OpenRestart& restart : load_open_restarts(host_, kind)) {
+        for (const OpenRestart& restart : load_open_restarts(host_, journal_name(kind, settings_.fabric))) {
             if (!is_closed(restart)) lost_of_other_kinds_.push_back(restart.name);
         }
     }
@@ -271,7 +271,7 @@ void Rollout::restart(const RolloutBatch& batch, bool canary) {
     say("restarting", batch);
     const size_t first = open_.size();
     for (const RolloutDevice* device : batch) open_.push_back(OpenRestart::of(*device, canary, view()));
-    store_open_restarts(host_, kind_, open_);
+    store_journal();
     for (const RolloutDevice* device : batch) work_[device->id].restarted = true;
     updater_.restart(batch, view());
     for (RolloutDevice* device : batch) {
@@ -299,7 +299,7 @@ void Rollout::restart(const RolloutBatch& batch, bool canary) {
         if (device.status != UpdateStatus::failed) device.fail(not_back_message(device.name, missing[index]));
         if (device.part) open_[first + index].partners = partners_of(*device.part);
     }
-    store_open_restarts(host_, kind_, open_);
+    store_journal();
     look_again();
 }
 

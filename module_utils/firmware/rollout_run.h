@@ -10,6 +10,7 @@ struct RolloutSettings {
     size_t batch_size = 2;
     bool canary = true;
     double max_fail_percentage = 0;
+    long fabric = 1;
 };
 
 // One rollout, from reading the devices to the last batch. Its results hold also after it has thrown.
@@ -49,6 +50,7 @@ class Rollout {
     void fold_alike_devices();
     void explain_the_rest(bool stopped);
 
+    void store_journal() const { store_open_restarts(host_, journal_name(kind_, settings_.fabric), open_); }
     void look_again() { fabric_.emplace(fabric_.value().rescanned()); }
     const FabricView& view() const { return fabric_.value(); }
     bool restarts() const { return settings_.allow_link_loss && updater_.can_restart(); }

@@ -53,6 +53,7 @@ static Json as_json(const Fault& fault) {
               {"port", at.port > 0 ? Json(at.port) : Json()},
               {"subject", at.host.empty() ? unless_empty(fault.subject) : Json()},
               {"places", Json::array()}};
+    if (fault.fabric > 0) json["fabric"] = fault.fabric;
     for (const Place& place : fault.places()) {
         Json& ends = json["places"].emplace_back(Json::array());
         for (const auto& [node, port] : place)
@@ -78,7 +79,17 @@ static Json as_json(const PortResult& port) {
             {"status", name_of(port.status)}};
 }
 
-static Json as_json(const MapNode& node) { return Json::array({node.name, node.tier, node.pod}); }
+static Json as_json(const MapNode& node) {
+    Json json = Json::array({node.name, node.tier, node.pod});
+    if (node.fabric > 1) json.push_back(node.fabric);
+    return json;
+}
+
+static Json as_json(const ScanSummary& scan) {
+    return {{"number", scan.fabric},     {"from", unless_empty(scan.from.text())},
+            {"switches", scan.switches}, {"adapters", scan.adapters},
+            {"links", scan.links},       {"master", unless_empty(scan.master)}};
+}
 
 static Json as_json(const MapLink& link) {
     return Json::array({link.node, link.port, link.peer, link.peer_port, link.rate});
@@ -125,11 +136,14 @@ Json as_json(const Report& report) {
     json["changes"] = list_of(report.changes);
     json["nodes"] = list_of(report.nodes);
     json["links"] = list_of(report.links);
-    if (const auto& scan = report.scan) {
-        json["fabric"] = {{"switches", scan->switches},
-                          {"adapters", scan->adapters},
-                          {"links", scan->links},
-                          {"master", unless_empty(scan->master)}};
+    json["fabrics"] = list_of(report.scans);
+    FabricSize all;
+    for (const ScanSummary& scan : report.scans) {
+        all = {all.switches + scan.switches, all.adapters + scan.adapters, all.links + scan.links};
+        json["fabric"] = {{"switches", all.switches},
+                          {"adapters", all.adapters},
+                          {"links", all.links},
+                          {"master", unless_empty(report.scans.front().master)}};
     }
     return json;
 }

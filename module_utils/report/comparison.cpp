@@ -32,6 +32,8 @@ std::string key_of_finding(const Json& finding, bool exact) {
     Json key{part(finding, "check"), part(finding, "host")};
     // A host's cable comes from the snapshot, which one of the runs may have lacked.
     if (part(finding, "host").is_null()) key.push_back(part(finding, "places"));
+    if (part(finding, "area") == name_of(Area::fabric) && part(finding, "fabric") > 1)
+        key.push_back(part(finding, "fabric"));
     if (exact || part(finding, "area") != name_of(Area::hosts)) key.push_back(part(finding, "device"));
     if (exact) key.insert(key.end(), {part(finding, "port"), part(finding, "subject")});
     return to_text(key);
@@ -80,7 +82,9 @@ Keyed links_by_ends(const Json& report) {
     Keyed links;
     for (const Json& link : part(report, "links")) {
         const Place ends{end(link, 0), end(link, 2)};
-        links.emplace(cat(std::min(ends[0], ends[1]), " <-> ", std::max(ends[0], ends[1])), &link.at(4));
+        const Json& node = report.at("nodes").at(link.at(0).get<size_t>());
+        const std::string fabric = node.size() > 3 ? cat("Fabric ", as_text(node[3]), ": ") : "";
+        links.emplace(cat(fabric, std::min(ends[0], ends[1]), " <-> ", std::max(ends[0], ends[1])), &link.at(4));
     }
     return links;
 }
@@ -110,6 +114,10 @@ class Comparison {
         const std::string host = text_at(finding, "host");
         if (lost_hosts_.contains(host)) return false;
         if (part(now_, "partial") == true && !host.empty() && !hosts_.contains(host)) return false;
+        const Json& fabrics = part(now_, "fabrics");
+        const auto is_its = [&](const Json& fabric) { return fabric.at("number") == part(finding, "fabric"); };
+        if (finding.contains("fabric") && !fabrics.empty() && std::none_of(fabrics.begin(), fabrics.end(), is_its))
+            return false;
         const Json& checked = part(now_, "checked");
         return std::find(checked.begin(), checked.end(), part(finding, "area")) != checked.end();
     }

@@ -13,6 +13,7 @@ struct Fault : Finding {
     std::string pattern = {};  // what it has in common with the same fault elsewhere, if one action mends them all
     std::string subject = {};  // what sets it apart from those
     Place own_cable = {};      // of the host's port that it names, from the snapshot
+    int fabric = 0;            // that its places are on, if that is known
 
     std::vector<Place> places() const;
     // Then later stages did not see the host.

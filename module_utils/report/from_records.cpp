@@ -15,12 +15,12 @@ Area area_of(const std::string& stage) {
     return stage == "performance" || stage == "verify" ? Area::performance : Area::hosts;
 }
 
-std::optional<ScanSummary> summary_of(const RecordData& scan) {
-    if (!scan.size) return std::nullopt;
-    const auto& master = scan.master;
-    return ScanSummary{*scan.size, scan.finding_count,
-                       master ? cat(master->name, " (", master->guid, ", priority ", master->priority, ")")
-                              : (scan.managers_known ? "" : "not known")};
+ScanSummary summary_of(const FabricScan& scan, const FabricSize& size) {
+    const auto& master = scan.data.master;
+    return {size, scan.data.finding_count,
+            master ? cat(master->name, " (", master->guid, ", priority ", master->priority, ")")
+                   : (scan.data.managers_known ? "" : "not known"),
+            scan.fabric, scan.from};
 }
 
 class RecordReader {
@@ -32,8 +32,7 @@ class RecordReader {
             (record.host.empty() ? fabric_ : hosts_[record.host])[record.stage] = &record;
             report_.run = record.run;
         }
-        lacks_master_ = settings.fabric && fabric_.contains("master") && fabric_.at("master")->ok() &&
-                        !fabric_.at("master")->data.master;
+        lacks_master_ = settings.fabric && fabric_.contains("master") && lacks_master(*fabric_.at("master"));
         stopped_ = data_of_stage(fabric_, "firmware").stopped && !fabric_.at("firmware")->ok();
     }
 
@@ -216,17 +215,32 @@ class RecordReader {
         if (!scan.ok())
             return add(Area::fabric, "fabric_not_scanned", Severity::error,
                        "The fabric was not scanned: " + scan.message);
-        const RecordData& data = scan.data;
-        for (const Finding& finding : data.findings) report_.findings.push_back({finding, Area::fabric});
-        if (data.finding_count > data.findings.size()) {
-            add(Area::fabric, "more_findings", Severity::warning,
-                cat("The fabric has ", data.finding_count - data.findings.size(), " more findings: see fabric.json."));
+        const std::vector<FabricScan> scans = scans_of(scan);
+        for (const FabricScan& one : scans) {
+            if (one.data.size) report_.scans.push_back(summary_of(one, *one.data.size));
         }
-        report_.acknowledged = data.acknowledged;
-        for (const NotChecked& item : data.not_checked) skip(in_users_words(item));
-        for (const PlugLabel& plug : data.cables) report_.plugs[plug.end] = plug;
-        report_.scan = summary_of(data);
-        if (report_.scan) report_.checked.insert(Area::fabric);
+        if (!scan.scans.empty()) take_scan_data(scan.data, 0);
+        for (const FabricScan& one : scans) take_scan_data(one.data, one.fabric);
+        if (!report_.scans.empty()) report_.checked.insert(Area::fabric);
+    }
+
+    void take_scan_data(const RecordData& data, int fabric) {
+        for (const Finding& finding : data.findings) report_.add_of_scan(finding, fabric);
+        if (data.finding_count > data.findings.size()) {
+            report_.add_of_scan(
+                {"more_findings", Severity::warning,
+                 cat("The fabric has ", data.finding_count - data.findings.size(), " more findings: see ",
+                     (subfolder_of_fabric(fabric) + "/fabric.json").substr(1), ".")},
+                fabric);
+        }
+        for (const AcknowledgedFinding& finding : data.acknowledged) report_.add_acknowledged(finding, fabric);
+        for (const auto& text : data.skipped) skip({text});
+        for (const NotChecked& item : data.not_checked) {
+            Skipped skipped = in_users_words(item);
+            if (item.cause == SkipCause::other) skipped.text.insert(0, report_.label_of(fabric));
+            skip(std::move(skipped));
+        }
+        for (const PlugLabel& plug : data.cables) report_.plugs[{fabric, plug.end}] = plug;
     }
 
     void add_missing(Area area, const std::string& stage) {

@@ -34,23 +34,30 @@ SnapshotFindings findings_in_snapshot(std::string_view text) {
     return found;
 }
 
-bool is_of_the_scan(const Report& report, const fabric::Topology& topology, const std::vector<Fault>& findings) {
-    std::set<std::string_view> messages;
-    for (const Fault& fault : findings) messages.insert(fault.message);
-    return report.scan && report.scan->links == topology.cables().size() && report.scan->findings == findings.size() &&
+bool is_of_the_scan(const Report& report, const ScanSummary& scan, const fabric::Topology& topology,
+                    const std::vector<Fault>& findings) {
+    std::set<std::string> messages;
+    for (const Fault& fault : findings) messages.insert(report.label_of(scan.fabric) + fault.message);
+    return scan.links == topology.cables().size() && scan.findings == findings.size() &&
            std::ranges::all_of(report.findings, [&](const Fault& fault) {
-               return fault.area != Area::fabric || fault.check == "more_findings" || messages.contains(fault.message);
+               return fault.area != Area::fabric || fault.fabric != scan.fabric || fault.check == "more_findings" ||
+                      messages.contains(fault.message);
            });
 }
 
-void add_map(Report& report, const fabric::NamedFabric& fabric) {
+// As the stage firmware names a device.
+std::string with_fabric(const std::string& name, int number) {
+    return number > 1 ? cat(name, " (fabric ", number, ")") : name;
+}
+
+void add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
     const fabric::Topology& topology = fabric.topology;
     const std::vector<Level> levels = find_levels(topology);
     std::vector<size_t> positions;
     for (uint32_t node = 0; node < topology.nodes.size(); ++node) {
         positions.push_back(report.nodes.size());
         if (!fabric::is_aggregation_node(topology.nodes[node]))
-            report.nodes.push_back({fabric.names.label(node), levels[node].tier, levels[node].pod});
+            report.nodes.push_back({fabric.names.label(node), levels[node].tier, levels[node].pod, number});
     }
     for (fabric::Cable cable : topology.cables()) {
         if (fabric::is_internal(topology, cable)) continue;
@@ -87,45 +94,79 @@ class HostCables {
     std::map<std::pair<std::string, std::string>, uint32_t> adapters_;  // by the host's key and the device
 };
 
-void place_host_ports(Report& report, const fabric::NamedFabric& fabric) {
+void place_host_ports(Report& report, const fabric::NamedFabric& fabric, int number) {
     const HostCables cables(fabric);
     for (Fault& fault : report.findings) {
-        if (!check_named(fault.check).is(Check::inside_host) && fault.places().size() <= 1)
-            fault.own_cable = cables.cable_of(fault.location);
+        if (check_named(fault.check).is(Check::inside_host) || fault.places().size() > 1) continue;
+        if (Place cable = cables.cable_of(fault.location); !cable.empty()) {
+            fault.own_cable = std::move(cable);
+            fault.fabric = number;
+        }
+    }
+    std::set<std::string> taken;
+    for (const MapNode& node : report.nodes) {
+        if (node.fabric != number && node.tier > 0) taken.insert(node.name);
     }
     for (PortResult& port : report.ports) {
-        if (!port.leaf.empty()) continue;
-        if (const Place cable = cables.cable_of(port.port); !cable.empty()) port.leaf = cable[0].node;
+        const Place cable = cables.cable_of(port.port);
+        if (cable.empty()) continue;
+        if (port.leaf.empty()) port.leaf = cable[0].node;
+        if (taken.contains(port.leaf)) port.leaf = with_fabric(port.leaf, number);
     }
 }
 
-void add_switch_versions(Report& report, const fabric::NamedFabric& fabric) {
+void add_switch_versions(Report& report, const fabric::NamedFabric& fabric, int number) {
     // The stage firmware knows them better.
-    if (std::ranges::count(report.versions, VersionKind::unmanaged_switch, &DeviceVersion::kind) > 0) return;
+    const auto is_of_stage = [](const DeviceVersion& row) {
+        return row.kind == VersionKind::unmanaged_switch && !row.is_from_snapshot;
+    };
+    if (std::ranges::any_of(report.versions, is_of_stage)) return;
     for (uint32_t index = 0; index < fabric.topology.nodes.size(); ++index) {
         const fabric::Node& node = fabric.topology.nodes[index];
         if (!node.is_switch() || !node.firmware) continue;
-        report.versions.push_back({{VersionKind::unmanaged_switch, fabric.names.label(index),
+        report.versions.push_back({{VersionKind::unmanaged_switch, with_fabric(fabric.names.label(index), number),
                                     node.device_id ? cat("MT", *node.device_id) : "", node.firmware}});
+        report.versions.back().is_from_snapshot = true;
     }
     mark_odd_versions(report.versions);
 }
 
 }  // namespace
 
-void add_snapshot(Report& report, std::string_view text, const std::string& file, const fabric::NameMap& names) {
+void add_snapshot(Report& report, std::string_view text, const std::string& file, const fabric::NameMap& names,
+                  const ScanSummary& scan) {
     if (!fabric::is_snapshot(text)) throw Error(file, " is not a snapshot that ib_fabric wrote.");
     const fabric::NamedFabric fabric(fabric::parse_snapshot(text, file), names);
     SnapshotFindings found = findings_in_snapshot(text);
-    if (!is_of_the_scan(report, fabric.topology, found.open)) throw Error(file, " is of another scan than this run's.");
+    if (!is_of_the_scan(report, scan, fabric.topology, found.open))
+        throw Error(file, " is of another scan than this run's.");
 
-    std::erase_if(report.findings, [](const Fault& fault) { return fault.area == Area::fabric; });
-    std::ranges::move(found.open, std::back_inserter(report.findings));
+    std::erase_if(report.findings,
+                  [&](const Fault& fault) { return fault.area == Area::fabric && fault.fabric == scan.fabric; });
+    for (Fault& fault : found.open) report.add_of_scan(std::move(fault), scan.fabric);
     report.sort_findings();
-    report.acknowledged = std::move(found.acknowledged);
-    add_map(report, fabric);
-    place_host_ports(report, fabric);
-    add_switch_versions(report, fabric);
+    auto acknowledged = std::exchange(report.acknowledged, {});
+    const auto fabrics = std::exchange(report.acknowledged_fabrics, {});
+    for (size_t index = 0; index < acknowledged.size(); ++index) {
+        if (fabrics[index] == scan.fabric) continue;
+        report.acknowledged.push_back(std::move(acknowledged[index]));
+        report.acknowledged_fabrics.push_back(fabrics[index]);
+    }
+    for (AcknowledgedFinding& finding : found.acknowledged) report.add_acknowledged(std::move(finding), scan.fabric);
+    add_map(report, fabric, scan.fabric);
+    place_host_ports(report, fabric, scan.fabric);
+    add_switch_versions(report, fabric, scan.fabric);
+}
+
+void place_on_fabrics(Report& report) {
+    std::map<std::string, std::set<int>> fabrics;
+    for (const MapNode& node : report.nodes) fabrics[node.name].insert(node.fabric);
+    for (Fault& fault : report.findings) {
+        if (fault.fabric != 0 || fault.area == Area::fabric) continue;
+        for (const FabricEnd& end : fault.location.ends) {
+            if (fabrics[end.node].size() == 1) fault.fabric = *fabrics[end.node].begin();
+        }
+    }
 }
 
 }  // namespace ibkit::report

@@ -7,6 +7,9 @@ namespace ibkit::report {
 
 // Adds what the scan's record has no room for: the map, all findings, and the switches' firmware. The hosts' ports and
 // findings get their place on that map. Throws, and adds nothing, unless `text` is the snapshot of the report's scan.
-void add_snapshot(Report& report, std::string_view text, const std::string& file, const fabric::NameMap& names);
+void add_snapshot(Report& report, std::string_view text, const std::string& file, const fabric::NameMap& names,
+                  const ScanSummary& scan);
+// After the last snapshot: gives the other findings their fabric, where the names of their places tell it.
+void place_on_fabrics(Report& report);
 
 }  // namespace ibkit::report

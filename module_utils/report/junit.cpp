@@ -18,8 +18,9 @@ using Suite = std::map<std::string, TestCase>;
 std::string case_name(const Fault& fault) {
     const HostPort& at = fault.location;
     if (!at.host.empty()) return fault.area == Area::hosts ? at.host : cat(fault.check, " ", at);
-    if (!fault.location.ends.empty()) return cat(fault.check, " ", fault.location.ends[0]);
-    return cat(fault.check, fault.subject.empty() ? "" : " ", fault.subject);
+    const std::string check = cat(fault.check, fault.fabric > 1 ? cat(" fabric ", fault.fabric) : "");
+    if (!fault.location.ends.empty()) return cat(check, " ", fault.location.ends[0]);
+    return cat(check, fault.subject.empty() ? "" : " ", fault.subject);
 }
 
 Suite suite_of(const Report& report, Area area) {

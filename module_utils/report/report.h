@@ -23,6 +23,7 @@ struct PortResult : MeasuredPort {
 struct DeviceVersion : VersionRow {
     std::string host = {};  // empty for a device of the fabric
     bool odd = false;       // most of its kind and model run another version
+    bool is_from_snapshot = false;
 
     std::string device() const { return cat(host, host.empty() || name.empty() ? "" : " ", name); }
     bool is_settled() const { return status == VersionStatus::current || status == VersionStatus::updated; }
@@ -40,12 +41,15 @@ struct Skipped {
 struct ScanSummary : FabricSize {
     size_t findings = 0;
     std::string master;  // empty if there is none
+    int fabric = 1;
+    HostPort from = {};  // empty in the record of a single fabric
 };
 
 struct MapNode {
     std::string name;
     int tier = 0;  // 0 for an adapter, 1 for a leaf switch
     int pod = 0;   // from 1 for the leaves and spines that hang together without the tiers above
+    int fabric = 1;
 };
 
 struct MapLink {
@@ -65,10 +69,11 @@ struct Report {
     std::set<Area> checked;
     std::vector<Fault> findings;  // the worst first
     std::vector<AcknowledgedFinding> acknowledged;
-    std::optional<ScanSummary> scan;
+    std::vector<int> acknowledged_fabrics;  // of each of those
+    std::vector<ScanSummary> scans;
     std::vector<MapNode> nodes;
     std::vector<MapLink> links;
-    std::map<FabricEnd, PlugLabel> plugs;  // those that the scan read
+    std::map<std::pair<int, FabricEnd>, PlugLabel> plugs;  // those that the scans read, by fabric and port
     std::vector<MeasuredPair> pairs, clusterkit_pairs;
     std::vector<PortResult> ports;
     std::map<std::string, double> limits;
@@ -79,6 +84,20 @@ struct Report {
     Strings skipped_stages;
     Strings left_drained;
     bool nothing_would_change = false;  // only check mode can tell
+
+    // What starts the message of a scan's finding. Switches of two fabrics may have one name.
+    std::string label_of(int fabric) const {
+        return scans.size() > 1 && fabric > 0 ? cat("Fabric ", fabric, ": ") : "";
+    }
+    void add_of_scan(Finding finding, int fabric) {
+        finding.message.insert(0, label_of(fabric));
+        findings.push_back({std::move(finding), Area::fabric, "", "", {}, fabric});
+    }
+    void add_acknowledged(AcknowledgedFinding finding, int fabric) {
+        finding.message.insert(0, label_of(fabric));
+        acknowledged.push_back(std::move(finding));
+        acknowledged_fabrics.push_back(fabric);
+    }
 
     size_t count(Severity severity) const { return std::ranges::count(findings, severity, &Fault::severity); }
     std::string verdict() const { return count(Severity::error) > 0 ? "fail" : findings.empty() ? "pass" : "warn"; }

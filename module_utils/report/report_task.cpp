@@ -41,6 +41,18 @@ void write_plan(Task& task, const Report& report, const std::string& folder, Str
     }
 }
 
+// The cap on a result's list never drops the only finding of a check.
+Findings returned_findings(const Report& report) {
+    std::set<std::string_view> unseen;
+    for (const Fault& fault : report.findings) unseen.insert(fault.check);
+    Findings findings;
+    for (const Fault& fault : report.findings) {
+        if (unseen.erase(fault.check) > 0 || findings.size() + unseen.size() < kMostReturnedItems)
+            findings.push_back(fault);
+    }
+    return findings;
+}
+
 // The comparison is not worth losing the verdict for.
 Json compare_with_stored(Task& task, const Json& report, const std::string& path) {
     try {
@@ -73,22 +85,28 @@ void write_report(Task& task, const Report& report, const std::string& folder, s
 
 void add_fabric_map(const Host& host, Report& report, const std::string& snapshot,
                     const std::optional<std::string>& node_name_map) {
-    if (!report.scan) return;
-    try {
-        const auto& map = node_name_map;
-        add_snapshot(report, fabric::read_saved_text(host, "snapshot", snapshot), snapshot,
-                     map ? fabric::parse_name_map(fabric::read_saved_text(host, "node_name_map", *map), *map)
-                         : fabric::NameMap());
-    } catch (const Error& error) {
-        report.skipped.push_back({cat("The map of the fabric: ", error.what())});
+    for (const ScanSummary& scan : report.scans) {
+        const std::string path = scan.fabric == 1 ? snapshot
+                                                  : cat(snapshot.substr(0, snapshot.rfind('/') + 1),
+                                                        subfolder_of_fabric(scan.fabric).substr(1), "/fabric.json");
+        try {
+            const auto& map = node_name_map;
+            add_snapshot(report, fabric::read_saved_text(host, "snapshot", path), path,
+                         map ? fabric::parse_name_map(fabric::read_saved_text(host, "node_name_map", *map), *map)
+                             : fabric::NameMap(),
+                         scan);
+        } catch (const Error& error) {
+            report.skipped.push_back({cat(report.label_of(scan.fabric), "The map of the fabric: ", error.what())});
+        }
     }
+    place_on_fabrics(report);
 }
 
 void publish(Task& task, const Report& report, const std::string& folder, std::string_view page_template) {
     Strings summary = render_summary(report);
     // Set first, so that a file that cannot be written does not cost the verdict.
     task.result.update({{"verdict", report.verdict()},
-                        {"findings", returned_list(report.findings)},
+                        {"findings", returned_list(returned_findings(report))},
                         {"finding_count", report.findings.size()},
                         {"summary", summary},
                         {"written", Json::array()}});

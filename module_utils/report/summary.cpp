@@ -18,9 +18,10 @@ std::string within_a_sentence(const std::string& text) {
 void add_verdict_lines(Strings& summary, const Report& report) {
     summary.push_back(cat("Verdict: ", report.verdict(), " (hosts: ", report.hosts.size(),
                           ", pairs: ", report.pairs.size(), ", findings: ", report.findings.size(), ")"));
-    if (const auto& scan = report.scan) {
-        summary.push_back(cat("Fabric: switches: ", scan->switches, ", adapters: ", scan->adapters, ", links: ",
-                              scan->links, ", master subnet manager: ", scan->master.empty() ? "none" : scan->master));
+    for (const ScanSummary& scan : report.scans) {
+        summary.push_back(cat("Fabric", report.scans.size() > 1 ? cat(" ", scan.fabric, ", from ", scan.from) : "",
+                              ": switches: ", scan.switches, ", adapters: ", scan.adapters, ", links: ", scan.links,
+                              ", master subnet manager: ", scan.master.empty() ? "none" : scan.master));
     }
     if (report.partial) {
         summary.push_back(cat("Partial run: the verdict is not on the whole cluster. Its hosts: ",
@@ -32,9 +33,10 @@ void add_verdict_lines(Strings& summary, const Report& report) {
 void add_todo_lines(Strings& summary, const Report& report) {
     const std::vector<Todo> todo = todo_list(report);
     size_t left = report.findings.size();
+    std::set<std::string_view> shown;
     for (size_t index = 0; index < todo.size(); ++index) {
-        // In check mode this is the answer, however many findings come before it.
-        if (index >= kMostSummaryRows && todo[index].check != "would_change") continue;
+        // However many findings come before it, the first of each check is shown.
+        if (!shown.insert(todo[index].check).second && index >= kMostSummaryRows) continue;
         for (const auto& line : todo[index].lines) summary.push_back(cat(name_of(todo[index].severity), ": ", line));
         left -= todo[index].findings.size();
     }

@@ -1,5 +1,6 @@
 #include "report/todo.h"
 
+#include "report/causes.h"
 #include "report/wording.h"
 
 namespace ibkit::report {
@@ -9,9 +10,10 @@ constexpr size_t kFewestAlike = 3;  // fewer are clearer one by one
 Strings likeness_of(const Fault& fault) { return {"alike", name_of(fault.severity), fault.check, fault.pattern}; }
 
 // Empty for a finding that has no one place.
-Strings site_of(const Fault& fault) {
+Strings site_of(const Report& report, const Fault& fault) {
     const auto places = fault.places();
-    if (places.size() == 1 && places[0].size() == 2) return {"cable", std::ranges::min(places[0]).text()};
+    if (places.size() == 1 && places[0].size() == 2 && (report.scans.size() < 2 || fault.fabric > 0))
+        return {"cable", report.label_of(fault.fabric), std::ranges::min(places[0]).text()};
     const HostPort& at = fault.location;
     return at.device.empty() ? Strings() : Strings{"adapter", at.host, at.device};
 }
@@ -23,12 +25,24 @@ std::string line_for_all(const Report& report, const Todo& job) {
     return cat(fold_names(subjects), pattern.starts_with(':') ? "" : ": each", pattern);
 }
 
+void add_effects(const Report& report, Todo& job, const std::vector<size_t>& effects) {
+    for (const size_t index : effects) {
+        job.findings.push_back(index);
+        if (effects.size() < kFewestAlike) job.lines.push_back(report.findings[index].message);
+    }
+    if (effects.size() >= kFewestAlike)
+        job.lines.push_back(
+            cat(effects.size(), " more findings follow from that, such as: ", report.findings[effects[0]].message));
+}
+
 }  // namespace
 
 std::vector<Todo> todo_list(const Report& report) {
+    const std::map<size_t, size_t> causes = find_causes(report);
     std::map<Strings, size_t> alike;
-    for (const Fault& fault : report.findings) {
-        if (!fault.pattern.empty()) ++alike[likeness_of(fault)];
+    for (size_t index = 0; index < report.findings.size(); ++index) {
+        const Fault& fault = report.findings[index];
+        if (!fault.pattern.empty() && !causes.contains(index)) ++alike[likeness_of(fault)];
     }
     const auto is_common = [&](const Fault& fault) {
         return !fault.pattern.empty() && alike.at(likeness_of(fault)) >= kFewestAlike;
@@ -36,17 +50,23 @@ std::vector<Todo> todo_list(const Report& report) {
 
     std::vector<Todo> list;
     std::map<Strings, size_t> positions;
+    std::map<size_t, size_t> jobs;  // by finding
     for (size_t index = 0; index < report.findings.size(); ++index) {
+        if (causes.contains(index)) continue;
         const Fault& fault = report.findings[index];
-        const Strings key = is_common(fault) ? likeness_of(fault) : site_of(fault);
+        const Strings key = is_common(fault) ? likeness_of(fault) : site_of(report, fault);
         const size_t position = key.empty() ? list.size() : positions.emplace(key, list.size()).first->second;
         if (position == list.size()) list.push_back({fault.severity, fault.area, fault.check, {}, {}});
         list[position].findings.push_back(index);
+        jobs[index] = position;
         if (!is_common(fault)) list[position].lines.push_back(fault.message);
     }
     for (Todo& job : list) {
         if (job.lines.empty()) job.lines = {line_for_all(report, job)};
     }
+    std::map<size_t, std::vector<size_t>> effects;  // by job
+    for (const auto& [effect, cause] : causes) effects[jobs.at(cause)].push_back(effect);
+    for (const auto& [position, findings] : effects) add_effects(report, list[position], findings);
     return list;
 }
 

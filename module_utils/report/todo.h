@@ -4,7 +4,7 @@
 
 namespace ibkit::report {
 
-// One job: the findings at one cable or adapter, or the same finding at many hosts or devices.
+// One job: the findings at one cable or adapter, or the same finding at many hosts or devices, with their effects.
 struct Todo {
     Severity severity;
     Area area;

@@ -7,9 +7,10 @@ namespace ibkit::report {
 namespace {
 
 // Either end's plug tells which cable it is.
-PlugLabel plug_at(const Report& report, const Place& place) {
+PlugLabel plug_at(const Report& report, int fabric, const Place& place) {
     for (const FabricEnd& end : place) {
-        if (const auto found = report.plugs.find(end); found != report.plugs.end()) return found->second;
+        if (const auto found = report.plugs.find({std::max(fabric, 1), end}); found != report.plugs.end())
+            return found->second;
     }
     return {};
 }
@@ -29,7 +30,7 @@ std::string render_work_sheet(const Report& report) {
             auto places = fault.places();
             if (places.empty()) places.emplace_back();
             for (Place& place : places) {
-                const PlugLabel plug = plug_at(report, place);
+                const PlugLabel plug = plug_at(report, fault.fabric, place);
                 place.resize(2);
                 table.push_back({cat(number), name_of(fault.severity), name_of(fault.area), fault.check, place[0].node,
                                  port_cell(place[0].port), place[1].node, port_cell(place[1].port), plug.part_number,

@@ -10,6 +10,11 @@ const std::vector<Check>& all_checks() {
         // The scan's. Causes that affect much come first.
         {"scan_unfinished", fabric, "Scan unfinished", of_scan},
         {"source_incomplete", fabric, "Source incomplete", of_scan},
+        // The planner's, about what no scan saw.
+        {"ports_unreached", fabric, "Ports that no scan reached", of_scan},
+        {"fabric_gone", fabric, "Fabric without a link", of_scan},
+        {"plan_part_missing", fabric, "Missing part of the plan", of_scan},
+        // The scan's again.
         {"no_master", fabric, "No subnet manager", of_scan},
         {"master_unexpected", fabric, "Unexpected master subnet manager", of_scan},
         {"masters_several", fabric, "Several master subnet managers", of_scan},

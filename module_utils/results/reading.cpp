@@ -242,6 +242,10 @@ Record read_record(const Json& record) {
         read.status = from.choice<RecordStatus>("status");
         const Json& message = from.raw("message");  // Jinja makes a list of a message that looks like one
         read.message = message.is_null() ? "" : plain_text(message);
+        read.scans = from.objects("scans", [](Fields& scan) {
+            return FabricScan{scan.whole_number("fabric"), host_port_in(scan),
+                              scan.object("data", data_in).value_or(RecordData())};
+        });
         const Json& data = from.raw("data");
         from.finish();
         if (is_bare_canary_note(read, data)) {

@@ -6,6 +6,17 @@
 
 namespace ibkit {
 
+std::vector<FabricScan> scans_of(const Record& record) {
+    return record.scans.empty() ? std::vector<FabricScan>{{1, {}, record.data}} : record.scans;
+}
+
+bool lacks_master(const Record& scan) {
+    return scan.ok() && !scan.data.master &&
+           std::ranges::none_of(scan.scans, [](const FabricScan& one) { return one.data.master.has_value(); });
+}
+
+std::string subfolder_of_fabric(int number) { return number > 1 ? cat("/fabric-", number) : ""; }
+
 std::vector<Record> parse_records(const std::optional<std::string>& text, const std::string& path) {
     if (!text) return {};
     const Json file = parse_json(*text, path);

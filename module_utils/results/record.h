@@ -120,6 +120,13 @@ struct RecordData {
     std::map<std::string, Json> details = {};
 };
 
+// What one of several fabrics adds to a record.
+struct FabricScan {
+    int fabric = 1;      // its number, which it keeps from run to run
+    HostPort from = {};  // the port that it was scanned from
+    RecordData data = {};
+};
+
 // `blocked` means that an earlier stage had failed.
 enum class RecordStatus : uint8_t { ok, failed, unreachable, blocked };
 constexpr auto names_of(RecordStatus /*type*/) { return std::array{"ok", "failed", "unreachable", "blocked"}; }
@@ -131,11 +138,19 @@ struct Record {
     RecordStatus status = RecordStatus::ok;
     std::string message = {};
     RecordData data = {};
+    std::vector<FabricScan> scans = {};  // if there are any, `data` has only what is of no one scan
 
     bool ok() const { return status == RecordStatus::ok; }
 };
 
 inline bool is_scan(const Record& record) { return has_item({"master", "discover", "health"}, record.stage); }
+
+// Of a scan's record, whether it is of one fabric or of several.
+std::vector<FabricScan> scans_of(const Record& record);
+// Whether the scan went well, and found no master on any fabric.
+bool lacks_master(const Record& scan);
+// Where a fabric's files are, below the folder of the first one's: "" or such as "/fabric-2".
+std::string subfolder_of_fabric(int number);
 
 // These throw on a key or a name that is not known, at any depth: a misspelt `findings` must not read as a pass.
 Record read_record(const Json& record);

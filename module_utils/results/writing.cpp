@@ -201,9 +201,15 @@ Json as_json(const Record& record) {
         for (const char* list : {"changes", "versions", "cards"}) data.emplace(list, Json::array());
         data.emplace("stopped", false);
     }
-    return {{"run", record.run},         {"stage", record.stage},
-            {"host", record.host},       {"status", name_of(record.status)},
-            {"message", record.message}, {"data", std::move(data)}};
+    Json json{{"run", record.run},         {"stage", record.stage},
+              {"host", record.host},       {"status", name_of(record.status)},
+              {"message", record.message}, {"data", std::move(data)}};
+    put(json, "scans", json_list(record.scans, [](const FabricScan& scan) {
+            Json item = host_port_json(scan.from);
+            item.update({{"fabric", scan.fabric}, {"data", data_json(scan.data)}});
+            return item;
+        }));
+    return json;
 }
 
 Json as_json(const std::vector<Record>& records) { return json_list(records); }

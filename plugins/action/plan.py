@@ -1,4 +1,4 @@
-"""Has the planner take one step of a job, and makes the calls that it asks for, here and on the manager host."""
+"""Has the planner take one step of a job, and makes the calls that it asks for, here and on hosts."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ..plugin_utils import inventory
+from ..plugin_utils.connections import connect
 from ..plugin_utils.exclusions import refuse_nvidias_exclusions
 from ..plugin_utils.planner import run_here, run_planner
-from ..plugin_utils.transfers import download, upload
+from ..plugin_utils.transfers import download, relay, upload
 from .binary import Result, as_failure
 from .progress import ActionModule as WithProgress
 
@@ -35,20 +36,36 @@ class ActionModule(WithProgress):
         self._variables, self._check_mode, self._diff = variables, self._task.check_mode, self._task.diff
         self._diffs: list[Any] = []
         self._lost = sorted(set(variables["ansible_play_hosts_all"]) - set(variables["ansible_play_hosts"]))
-        result = run_planner({**self._task.args, "lost": self._lost}, self._make_call)
+        self._own_host = self._task.delegate_to or variables["inventory_hostname"]
+        self._connections = {self._own_host: (self._connection, self._play_context)}
+        try:
+            result = run_planner({**self._task.args, "lost": self._lost}, self._make_call)
+        finally:
+            self._turn_to(self._own_host)
+            for connection, _ in list(self._connections.values())[1:]:
+                connection.close()
         self._task.check_mode, self._task.diff = self._check_mode, self._diff
         if lines := result.pop("summary", None):
             Display().display("\n".join(lines))
         return {**result, "diff": self._diffs} if self._diffs else result
+
+    def _turn_to(self, host: str) -> ActionModule:
+        if host not in self._connections:
+            self._turn_to(self._own_host)
+            self._connections[host] = connect(self, host, self._variables)
+        self._connection, self._play_context = self._connections[host]
+        self._shown_host = host
+        return self
 
     def _make_call(self, call: Result) -> Result:
         module, options = call["label"].split()[0], call["options"]
         self._task.check_mode = self._check_mode or call["dry"]
         self._task.diff = self._diff and not call["dry"]
         try:
+            self._turn_to(call["host"] or self._own_host)
             if own := getattr(self, f"_call_{module}", None):
                 return dict(own(**options))
-            if not call["on_manager"]:
+            if call["host"] is None:
                 return run_here(module, {**options, "_ansible_check_mode": self._task.check_mode})
             self._task.args = options
             result = self._deliver(module, self._variables)
@@ -62,6 +79,10 @@ class ActionModule(WithProgress):
 
     def _call_download(self, **options: Any) -> Result:
         return download(self, **options)
+
+    def _call_relay(self, source: str, files: list[str], dest: str) -> Result:
+        host = self._shown_host
+        return relay(lambda: self._turn_to(source), lambda: self._turn_to(host), files, dest)
 
     def _call_declarations(self) -> Result:
         return inventory.declarations()

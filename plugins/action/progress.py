@@ -21,6 +21,8 @@ MARK = "ibkit-progress:"
 
 
 class ActionModule(Binary):
+    _shown_host = ""
+
     def _deliver(self, module: str, variables: dict[str, Any]) -> dict[str, Any]:
         if self._task.check_mode or self._task.no_log or self._task.async_val:
             return super()._deliver(module, variables)
@@ -28,7 +30,7 @@ class ActionModule(Binary):
         watcher = copy.copy(self)
         watcher._connection = copy.copy(self._connection)
         watcher._connection.become = copy.copy(self._connection.become)
-        host = self._task.delegate_to or variables.get("inventory_hostname", "")
+        host = self._shown_host or self._task.delegate_to or variables.get("inventory_hostname", "")
         ended = threading.Event()
         thread = threading.Thread(target=contextvars.copy_context().run, args=(watcher._watch, module, host, ended))
         thread.start()

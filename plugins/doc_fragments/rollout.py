@@ -70,6 +70,12 @@ options:
     type: list
     elements: str
     default: []
+  fabric:
+    description:
+      - Where this host updates several fabrics, give each a number of its own, from 1. The host notes the
+        devices that have not come back from a restart by that number. Without one, it is 1.
+      - A name in I(maintenance) may then be of another fabric, and is not warned of.
+    type: int
   m_key:
     description:
       - The fabric's M_Key, for scanning. It is never returned.

@@ -28,6 +28,7 @@ DOCUMENTATION:
     snapshot:
       description:
         - The snapshot of the run's last scan, on the controller. It gives the map, and the findings beyond the record's 200.
+        - Those of further fabrics are read from C(fabric-2/fabric.json) and so on, in the same folder.
         - If it cannot be read, or is of another scan, the report says so and has no map.
       type: str
     node_name_map:
@@ -62,7 +63,7 @@ RETURN:
     returned: success
     type: str
   findings:
-    description: At most 200, the worst first, each with C(check), C(severity) and C(message). The report has all.
+    description: At most 200, the worst first and one of every check, each with C(check), C(severity) and C(message). The report has all.
     returned: success
     type: list
     elements: dict

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import shlex
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +76,19 @@ def download(action: Any, files: list[str], dest: str, keep: list[str], *, optio
         except (AnsibleError, OSError) as error:
             warnings.append(f"Cannot fetch {source} to {copy}: {error}")
     return {"warnings": warnings}
+
+
+def relay(source: Callable[[], Any], target: Callable[[], Any], files: list[str], dest: str) -> dict[str, Any]:
+    """Makes `dest` on one host have what another has of `files`. The callables give the action, turned to each host."""
+    with tempfile.TemporaryDirectory() as folder:
+        for file in map(Path, files):
+            copy = Path(folder) / file.name
+            if source()._low_level_execute_command(shlex.join(["test", "-e", str(file)]))["rc"] == 0:
+                source()._connection.fetch_file(str(file), str(copy))
+                upload(target(), {file.name: str(copy)}, dest)
+            else:
+                target()._low_level_execute_command(shlex.join(["rm", "-f", f"{dest}/{file.name}"]))
+    return {}
 
 
 def _exists(action: Any, path: str) -> bool:

@@ -76,4 +76,4 @@ def test_it_measures_when_asked_and_leaves_out_hosts_in_maintenance(ansible, sta
     assert [port["port"] for port in report["ports"]] == ["node01 mlx5_0", "node02 mlx5_0"]
     assert "The hosts in maintenance: node03." in report["skipped"]
     stored = json.loads(cluster.hosts["node01"].read("/var/lib/ibkit/records/run.json"))["records"]
-    assert [one["stage"] for one in stored] == ["health"]
+    assert [one["stage"] for one in stored] == ["fabrics", "health"]

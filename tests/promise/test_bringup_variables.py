@@ -133,6 +133,7 @@ SCENES = [
             "infiniband_acknowledged": Shows(
                 [{"node": "leaf02", "port": 22, "reason": "ticket 7"}], "(?m)^ib_fabric .*ticket 7"
             ),
+            "infiniband_accept_removed": option("ib_fabric", "accept_removed", ["leaf09"]),
             "infiniband_maintenance": option("ib_fabric", "maintenance", "node02"),
             "infiniband_fabric_options": option("ib_fabric", "in_flight", {"in_flight": 7}, 7),
             "infiniband_expected_ports": option("ib_host_check", "ports", ["mlx5_0:1"]),
@@ -167,6 +168,7 @@ SCENES = [
             "infiniband_latency_peer_factor": limit("latency_peer_factor", 2.7),
         },
     ),
+    Scene("verify", {"infiniband_other_routing_engine": Shows("ar_ftree", "ar_ftree")}),
     Scene(
         "clusterkit --check",
         {

@@ -1,8 +1,9 @@
 #include "bringup/disruption.h"
 #include "bringup/host_index.h"
-#include "bringup/scan.h"
 #include "bringup/stage.h"
 #include "bringup/stages/firmware_steps.h"
+#include "bringup/stages/rollout_ways.h"
+#include "bringup/survey.h"
 #include "results/module_results.h"
 
 namespace ibkit::bringup {
@@ -50,12 +51,19 @@ void try_steps(Job& job) {
     if (steps.empty()) return job.state.play.step.clear();
     job.new_fabric_record("firmware");
     if (const std::string fault = provide_firmware_input(job); !fault.empty()) stop_flow(job, fault);
+    if (const std::string fault =
+            firmware_record(job).ok() ? find_rollout_ways(job, firmware_record(job).data.skipped) : "";
+        !fault.empty())
+        stop_flow(job, fault);
+    // The stage check has tried the steps on the manager host's first fabric.
+    if (job.state.rollout_ways.size() > 1) job.state.tried_steps.clear();
     const bool may_drop_links = job.variables().is_on("infiniband_allow_link_loss");
     const bool has_undrained = !hosts_not_cleared(job).empty();
     const HostIndex index(job.cluster);
     std::set<std::string> burnt_in_band;
     for (const FirmwareStep* step : job.settings.check_mode ? decltype(steps)() : steps) {
-        const bool is_known = step == steps.front() || has_item(job.state.tried_steps, step->name);
+        const bool is_known = (step == steps.front() && job.state.rollout_ways.size() == 1) ||
+                              has_item(job.state.tried_steps, step->name);
         const bool may_drain = has_undrained && (may_drop_links || step->kind == VersionKind::adapter);
         if (!skip_reason(job, *step).empty() || (is_known && !may_drain)) continue;
         const ModuleResult trial = call_firmware_step(job, *step, true, true);
@@ -69,7 +77,9 @@ void try_steps(Job& job) {
     }
     auto hosts = job.cluster.in_run();
     std::erase_if(hosts, [&](auto* host) { return !job.state.drops_links && !burnt_in_band.contains(host->name); });
-    if (firmware_record(job).ok()) order_drains(job, hosts);
+    if (!firmware_record(job).ok()) return;
+    note_burners(job);
+    order_drains(job, hosts);
 }
 
 void take_firmware_drain(Job& job, ClusterHost& host, const Replies& replies) {
@@ -115,6 +125,7 @@ void take_firmware_step(Job& job) {
     const ModuleResult result = call_firmware_step(job, step, false, undrained.empty());
     RecordData& data = firmware_record(job).data;
     if (job.settings.check_mode && result.lacks_prerequisite()) return add_unknown(data, step, result.message());
+    std::ranges::copy(result.texts("left_out"), std::back_inserter(data.skipped));
     std::ranges::copy(read_versions(result.json), std::back_inserter(data.versions));
     std::ranges::copy(read_changes(result.json), std::back_inserter(data.changes));
     std::ranges::copy(read_findings(result.json), std::back_inserter(data.findings));
@@ -129,6 +140,8 @@ void take_firmware_step(Job& job) {
 // scan.
 void discover_again(Job& job) {
     const RecordData& data = firmware_record(job).data;
+    if (!data.stopped && std::ranges::count(data.versions, VersionStatus::failed, &VersionRow::status) == 0)
+        release_burners(job);
     if (!data.disturbed) return;
     if (data.stopped && !left_drained(job).empty())
         job.warn(

@@ -1,5 +1,5 @@
-#include "bringup/scan.h"
 #include "bringup/stage.h"
+#include "bringup/survey.h"
 
 namespace ibkit::bringup {
 

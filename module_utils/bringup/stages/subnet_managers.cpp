@@ -1,6 +1,6 @@
-#include "bringup/scan.h"
 #include "bringup/stage.h"
 #include "bringup/stages/firmware_steps.h"
+#include "bringup/survey.h"
 #include "results/module_results.h"
 
 namespace ibkit::bringup {
@@ -16,6 +16,12 @@ void take_manager(Job& job, ClusterHost& host, const Replies& replies) {
     const ModuleResult opensm = replies["opensm"]["ib_opensm"];
     job.record(host).data.changes = read_changes(opensm.json);
     job.got_through(host, replies, "opensm");
+    if (!opensm["instances"].empty()) {
+        const Strings own = host.infiniband_guids();
+        std::erase_if(job.state.managers_ports, [&](const std::string& guid) { return has_item(own, guid); });
+        for (const Json& instance : opensm["instances"])
+            add_once(job.state.managers_ports, plain_text(instance.at("guid")));
+    }
     if (host.name == job.state.manager && !opensm["instances"].empty())
         job.state.scan_guid = opensm["instances"][0].at("guid");
 }

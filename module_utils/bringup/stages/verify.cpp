@@ -1,7 +1,8 @@
 #include "ansible/results.h"
 #include "bringup/disruption.h"
-#include "bringup/scan.h"
+#include "bringup/fabrics.h"
 #include "bringup/stage.h"
+#include "bringup/survey.h"
 #include "results/module_results.h"
 
 namespace ibkit::bringup {
@@ -38,7 +39,7 @@ ModuleResult plan_first_timetable(Job& job, const std::vector<ClusterHost*>& hos
                     {"hosts", Json::array()},
                     {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))},
                     {"skip_known", job.settings.report_follows() || job.settings.is_nightly()}});
-    if (job.state.has_routes) options["snapshot"] = job.settings.report_folder + "/performance/routes.json";
+    if (!job.state.routes.empty()) options["fabrics"] = job.state.routes;
     for (const ClusterHost* host : hosts) options["hosts"].push_back(host_ports(*host));
     return job.caller.on_controller({"ib_perf_plan", options, dry});
 }
@@ -84,6 +85,10 @@ void order_timetable(Job& job, const ModuleResult& plan) {
     }
 }
 
+size_t certain_timetables(const ModuleResult& plan) {
+    return plan.has("timetables") ? std::max<size_t>(plan["timetables"].get<size_t>(), 1) : 1;
+}
+
 // One play runs the `count` timetables that are certain to come. Each retest then has a play of its own hosts.
 void play_timetables(Job& job, size_t count) {
     Play& play = job.state.play;
@@ -97,20 +102,45 @@ void play_timetables(Job& job, size_t count) {
     for (const auto& name : play.hosts) job.set_loop(name, 0, count);
 }
 
+// Null if it is not known.
+Json routing_engine_of(Job& job, const ModuleResult& scan) {
+    const Json guid = scan.has("master") ? scan["master"].at("guid") : Json();
+    Strings ours = job.cluster.names(Standing::in_run);
+    for (const auto& name : job.settings.subnet_managers) ours.push_back(name);
+    const auto master = std::ranges::find_if(ours, [&](const std::string& name) {
+        return !has_item(job.settings.maintenance, name) &&
+               has_item(job.cluster.host(name).infiniband_guids(), plain_text(guid));
+    });
+    if (master != ours.end()) {
+        const ModuleResult status = job.caller.on_host(*master, {"ib_opensm", {{"state", "status"}}, true});
+        for (const Json& instance : status["instances"]) {
+            if (instance.at("guid") == guid) return instance.at("routing_engine");
+        }
+    }
+    return job.variables()["infiniband_other_routing_engine"];
+}
+
+// A scan of its own, since routes change with every link that comes or goes. Without one, only hosts can be blamed.
+void learn_routes(Job& job) {
+    const Survey survey = survey_fabrics(job, Scan::before_load);
+    for (const Scanned& scan : survey.scans) {
+        if (!scan.result.is("is_fetched")) continue;
+        Json fabric{{"snapshot", controllers_folder(job, scan.fabric, "/performance") + "/routes.json"}};
+        if (const Json engine = routing_engine_of(job, scan.result); !engine.is_null())
+            fabric["routing_engine"] = engine;
+        job.state.routes.push_back(std::move(fabric));
+    }
+}
+
 void start_measuring(Job& job) {
     if (job.settings.check_mode || job.cluster.fabric().find("performance") != nullptr) return;
     auto hosts = job.hosts_in_stage();
     std::erase_if(hosts,
                   [&](auto* host) { return !job.state.lacks_pairs && may_disturb(job, *host) != Clearance::go; });
-    // A scan of its own, since routes change with every link that comes or goes. Without one, only hosts can be blamed.
-    if (job.variables().is_on("infiniband_scan_fabric")) {
-        const size_t warnings = job.result.value("warnings", Json::array()).size();
-        const bool is_written = !scan_fabric(job, Scan::before_load).texts("written").empty();
-        job.state.has_routes = is_written && job.result.value("warnings", Json::array()).size() == warnings;
-    }
+    if (job.variables().is_on("infiniband_scan_fabric")) learn_routes(job);
     const ModuleResult plan = plan_first_timetable(job, hosts, false);
     order_timetable(job, plan);
-    play_timetables(job, plan.has("timetables") ? plan["timetables"].get<size_t>() : 1);
+    play_timetables(job, certain_timetables(plan));
 }
 
 void take_tests(Job& job, ClusterHost& host, const Replies& replies) {
@@ -127,17 +157,23 @@ void plan_next_timetable(Job& job) {
         const ModuleResult collected = entry.second["collect"]["ib_perftest"];
         for (const Json& result : collected["results"]) results.push_back(result);
     }
-    order_timetable(job,
-                    job.caller.on_controller({"ib_perf_plan", {{"journal", journal_of(job)}, {"results", results}}}));
-    if (--job.state.timetables == 0) play_timetables(job, 1);
+    const ModuleResult plan =
+        job.caller.on_controller({"ib_perf_plan", {{"journal", journal_of(job)}, {"results", results}}});
+    order_timetable(job, plan);
+    if (--job.state.timetables == 0) play_timetables(job, certain_timetables(plan));
 }
 
 void judge_measurements(Job& job) {
     if (job.state.awaits_pairs) return fail_measurements(job, {{{"msg", "The pair tests did not come to their end."}}});
     if (!job.state.wants_counters) return;
-    const ModuleResult growth = scan_fabric(job, Scan::after_load);  // the verdict stands without it
-    const ModuleResult again = job.caller.on_controller(
-        {"ib_perf_plan", {{"journal", journal_of(job)}, {"fabric_findings", growth["findings"]}}});
+    const Survey growth = survey_fabrics(job, Scan::after_load);  // the verdict stands without it
+    Json findings = Json::array();
+    for (const Scanned& scan : growth.scans) {
+        for (const Json& finding : scan.result["findings"]) findings.push_back(finding);
+    }
+    if (growth.scans.empty()) return;
+    const ModuleResult again =
+        job.caller.on_controller({"ib_perf_plan", {{"journal", journal_of(job)}, {"fabric_findings", findings}}});
     if (again.has("judgement")) job.new_fabric_record("performance").data = read_module_result(again["judgement"]);
 }
 

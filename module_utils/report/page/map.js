@@ -4,10 +4,11 @@
 const MAP = { width: 1100, left: 74, gap: 8, rowGap: 66, mostNamed: 12, mostBlocks: 40, mostMarks: 200 };
 
 // Nodes and links as objects, each with the worst to-do item that is about it. Missing cables are links, too.
-function readFabric(report) {
-  const nodes = report.nodes.map(([name, tier, pod]) => ({ name, tier, pod, ports: new Map() }));
-  const links = report.links.map(([node, port, peer, peerPort, rate]) => {
-    const link = { node: nodes[node], port, peer: nodes[peer], peerPort, rate };
+function readFabric(report, number) {
+  const all = report.nodes.map(([name, tier, pod, fabric = 1]) => ({ name, tier, pod, fabric, ports: new Map() }));
+  const nodes = all.filter((node) => node.fabric === number);
+  const links = report.links.filter(([node]) => all[node].fabric === number).map(([node, port, peer, peerPort, rate]) => {
+    const link = { node: all[node], port, peer: all[peer], peerPort, rate };
     link.node.ports.set(port, link);
     link.peer.ports.set(peerPort, link);
     if (link.peer.tier === 0 && link.node.tier > 0) link.peer.leaf ??= link.node;
@@ -28,6 +29,7 @@ function readFabric(report) {
   };
   report.todo.forEach((job, index) => {
     for (const finding of job.findings.map((at) => report.findings[at])) {
+      if (report.fabrics.length > 1 && finding.fabric !== number) continue;
       const mark = { item: index + 1, state: STATE_OF_SEVERITY[finding.severity], finding };
       for (const place of finding.places) markPlace(place, mark);
     }
@@ -195,8 +197,14 @@ class FabricDrawing {
 }
 
 function fabricSection(report) {
-  if (report.nodes.length === 0) return [note(report.fabric ? "There is no snapshot to draw a map from." : "The fabric was not scanned.")];
-  const fabric = readFabric(report);
+  if (report.fabrics.length === 0) return [note("The fabric was not scanned.")];
+  if (report.fabrics.length === 1) return fabricMap(report, report.fabrics[0]);
+  return report.fabrics.flatMap((scan) => [html("h3", {}, `Fabric ${scan.number}, from ${scan.from}`), ...fabricMap(report, scan)]);
+}
+
+function fabricMap(report, scan) {
+  const fabric = readFabric(report, scan.number);
+  if (fabric.nodes.length === 0) return [note("There is no snapshot to draw a map from.")];
   const stateOf = (link) => (link.mark ? [link.mark.state, report.titles[link.mark.finding.check]] : ["pass", "No finding"]);
   const worstFirst = [...fabric.links].sort((a, b) => (a.mark?.item ?? 1e9) - (b.mark?.item ?? 1e9) ||
     (a.node === b.node ? a.port - b.port : naturally(a.node.name, b.node.name)));
@@ -209,12 +217,12 @@ function fabricSection(report) {
     numberColumn("Peer's port", (link) => link.peerPort, 0),
     textColumn("Rate", (link) => link.rate || null),
   ], worstFirst);
-  if (report.fabric.switches === 0) return [note("The hosts are cabled to each other, without a switch."), table.element];
+  if (scan.switches === 0) return [note("The hosts are cabled to each other, without a switch."), table.element];
   const drawing = new FabricDrawing(fabric, (name) => table.find(name));
   const sample = (state, classes = "") => svg("svg", { width: 56, height: 20 },
     svg("path", { class: `bad ${state} ${classes}`, d: "M2,10h52" }), markerShape("#", state, { x: 28, y: 10 }));
   return [
-    note(`Master subnet manager: ${report.fabric.master ?? "none"}. `,
+    note(`Master subnet manager: ${scan.master ?? "none"}. `,
       !drawing.isSmall && "A square is a switch, and a column holds leaves and the spines that join them. ",
       "Click a switch for its links. The numbers are those of the to-do list.",
       drawing.unmarked > 0 && ` Not drawn: ${counted(drawing.unmarked, "more finding")}.`),

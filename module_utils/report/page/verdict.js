@@ -22,7 +22,8 @@ function scopeOf(report, area) {
   if (area === "hosts") return counted(report.hosts, "host");
   if (!report.checked.includes(area)) return "";
   return {
-    fabric: () => `${counted(report.fabric.switches, "switch", "switches")}, ${counted(report.fabric.links, "link")}`,
+    fabric: () => (report.fabrics.length > 1 ? `${report.fabrics.length} fabrics, ` : "") +
+      `${counted(report.fabric.switches, "switch", "switches")}, ${counted(report.fabric.links, "link")}`,
     performance: () => `${counted(report.ports.length, "port")}, ${counted(report.pairs.length, "pair")}`,
     clusterkit: () => counted(report.clusterkit_pairs.length, "pair"),
     firmware: () => {

@@ -38,9 +38,16 @@ argument_specs:
       infiniband_acknowledged:
         description: Known faults, as C(acknowledged) of M(ibkit.infiniband.ib_fabric).
         type: raw
+      infiniband_accept_removed:
+        description: What was removed on purpose, as C(accept_removed) of M(ibkit.infiniband.ib_fabric), or a whole C(fabric-2).
+        type: list
+        elements: str
       infiniband_fabric_options:
         description: Further options of M(ibkit.infiniband.ib_fabric).
         type: dict
+      infiniband_other_routing_engine:
+        description: The routing engine of a master subnet manager that is no OpenSM on a host of the cluster, such as UFM.
+        type: str
       infiniband_health_check_hosts:
         description: Whether the nightly check visits the hosts.
         type: bool

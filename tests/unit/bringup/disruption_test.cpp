@@ -163,6 +163,7 @@ TEST(Resume, IsForNobodyIfTheLastScanIsMissingOrItsErrorsAreCutShort) {
         const Json finding{{"check", "link_missing"}, {"severity", last}, {"message", "text"}};
         site.outcomes["ib_fabric"] = {{"verdict", "fail"},
                                       {"master", {{"name", "leaf"}, {"guid", "0x1"}, {"priority", 1}}},
+                                      {"reached_ports", Strings{site.servers["n1"].guid, site.servers["n2"].guid}},
                                       {"finding_count", 2},
                                       {"findings", Json::array({finding})}};
         site.play("bringup");

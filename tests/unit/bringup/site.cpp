@@ -187,6 +187,7 @@ void Site::play(const std::string& playbook) {
     lost_.clear();
     if (!in_workflow_) {
         log.clear();
+        fabric_calls.clear();
         options.clear();
         play_hosts.clear();
         output.clear();

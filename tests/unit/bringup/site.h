@@ -20,6 +20,12 @@ struct Server {
     bool drained_by_operator = false, drain_fails = false, drain_loses_connection = false;
 
     bool has_link = true;
+    std::vector<char> cabling{'a'};  // for mlx5_0, mlx5_1 and so on: the letter of its fabric, or '-' without a link
+    bool cannot_scan = false;
+    std::string routing_engine = {};                // of its OpenSM, which is then master wherever it has a link
+    std::map<std::string, Strings> snapshots = {};  // by path: the ports in it
+
+    std::string guid_of(size_t card) const { return card == 0 ? guid : cat(guid.substr(0, 17), card); }
     std::map<std::string, std::vector<Record>> files = {};  // of ib_record, by scope
 };
 
@@ -36,6 +42,10 @@ class Site : public Caller {
     std::string interrupted_at;                    // the step before which the user presses Ctrl-C
     std::map<std::string, Strings> on_the_fabric;  // the names that a scan finds, with their adapters' GUIDs
     bool old_switch = false, switch_fails = false, has_master = true, scan_fails = false;
+    std::set<char> masterless;
+    char fatal_fabric = ' ';               // its switch does not survive an update. That of 'a' is `old_switch`
+    std::map<char, Json> scan_results;     // by fabric: what its scans return besides
+    std::map<char, Strings> names_on;      // by fabric: its devices' names
     std::map<std::string, Json> outcomes;  // by module: what it returns instead, unless it is a dry run
     Strings lost_jobs;                     // that a workflow does not get to run
 
@@ -51,13 +61,24 @@ class Site : public Caller {
     std::string output;                         // the warnings and the closing lines
     Json serial;                                // of the last play that had any
     bool failed = false;
+    struct FabricCall {
+        std::string host;
+        char fabric;
+        Call call;
+        Strings baseline;  // the ports in the snapshot that `since` names
+    };
+    std::vector<FabricCall> fabric_calls;          // of ib_fabric and the rollouts, but for reads of files
+    std::map<std::string, Strings> own_snapshots;  // the controller's
 
     // Of the last report.
     std::vector<Record> records() const { return read_record_list(options.at("ib_report").at("records")); }
     Record record(const std::string& host, const std::string& stage) const;
 
   private:
-    ModuleResult make(const Call& call, bool on_manager) override;
+    ModuleResult make(const Call& call, const std::optional<std::string>& host) override;
+    char fabric_of(const std::string& host, const Json& given) const;
+    Json scan(const std::optional<std::string>& host, const Call& call);
+    Json copy_files(const std::string& host, const Call& call);
     Json inventory() const;
     Json variables_of(const std::string& host, const Json& names) const;
     Json run_module(const std::string& host, const Call& call);

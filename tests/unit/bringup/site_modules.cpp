@@ -32,17 +32,21 @@ Json Site::variables_of(const std::string& host, const Json& names) const {
 
 Json Site::facts_of(const std::string& host) const {
     const Server& server = servers.at(host);
-    const Json port{{"number", 1},
-                    {"link_layer", server.has_infiniband ? "infiniband" : "ethernet"},
-                    {"state", server.has_link ? "active" : "down"},
-                    {"guid", server.guid}};
-    const Json device{{"name", "mlx5_0"},
-                      {"pci_address", "0000:41:00.0"},
-                      {"psid", server.psid},
-                      {"firmware_version", "1.0"},
-                      {"node_guid", server.guid},
-                      {"virtual_function", false},
-                      {"ports", Json::array({port})}};
+    Json devices = Json::array();
+    for (size_t card = 0; server.has_card && card < server.cabling.size(); ++card) {
+        const Json port{{"number", 1},
+                        {"link_layer", server.has_infiniband ? "infiniband" : "ethernet"},
+                        {"cluster_port", server.has_infiniband},
+                        {"state", server.has_link && server.cabling[card] != '-' ? "active" : "down"},
+                        {"guid", server.guid_of(card)}};
+        devices.push_back({{"name", cat("mlx5_", card)},
+                           {"pci_address", cat("0000:4", card + 1, ":00.0")},
+                           {"psid", server.psid},
+                           {"firmware_version", "1.0"},
+                           {"node_guid", server.guid_of(card)},
+                           {"virtual_function", false},
+                           {"ports", Json::array({port})}});
+    }
     const Json interface {
         {
             "addresses", server.address.empty() ? Strings() : Strings { server.address }
@@ -50,7 +54,7 @@ Json Site::facts_of(const std::string& host) const {
     };
     return {{"ansible_facts",
              {{"infiniband",
-               {{"devices", server.has_card ? Json::array({device}) : Json::array()},
+               {{"devices", devices},
                 {"cards", server.has_card ? Strings{"0000:41:00.0"} : Strings()},
                 {"interfaces", Json::array({interface})},
                 {"default_ipv4", nullptr},
@@ -106,10 +110,11 @@ Json Site::keep_records(const std::string& host, const Json& given) {
 Json Site::plan_pairs(const Json& given) {
     Strings due;
     if (given.contains("hosts")) {
+        options["first ib_perf_plan"] = given;
         paired_.clear();
         for (const Json& host : given["hosts"]) paired_.push_back(host["name"]);
         if (paired_.size() > 1) due = paired_;
-    } else if (given.at("results").size() == paired_.size() && paired_.size() > 2) {
+    } else if (given.value("results", Json()).size() == paired_.size() && paired_.size() > 2) {
         const auto slow = std::ranges::find_if(paired_, [&](const auto& name) { return servers.at(name).is_slow; });
         if (slow != paired_.end()) due = {*slow, paired_[slow == paired_.begin() ? 1 : 0]};
     }
@@ -129,6 +134,13 @@ Json Site::plan_pairs(const Json& given) {
 }
 
 Json Site::update_switch(const Call& call) {
+    if (const char fabric = fabric_calls.back().fabric; fabric != 'a') {
+        const bool fails = !call.dry && fabric == fatal_fabric;
+        Json result{{"changed", fails},
+                    {"versions", {{{"kind", "switch"}, {"name", "leaf"}, {"status", fails ? "failed" : "current"}}}}};
+        if (fails) result.update({{"failed", true}, {"msg", "leaf did not come back."}});
+        return result;
+    }
     const bool restarts = old_switch && !call.dry && !check_mode && call.options.at("allow_link_loss") == true;
     Json result{{"changed", old_switch}};
     const char* status = !old_switch ? "current" : !restarts ? "planned" : switch_fails ? "failed" : "updated";
@@ -156,6 +168,13 @@ Json Site::run_module(const std::string& host, const Call& call) {
     if (outcomes.contains(module)) return outcomes.at(module);
     if (module == "ib_record") return keep_records(host, call.options);
     if (module == "ib_facts") return facts_of(host);
+    if (module == "ib_opensm") {
+        Json instances = Json::array();
+        const Server& server = servers.at(host);
+        for (size_t card = 0; !server.routing_engine.empty() && card < server.cabling.size(); ++card)
+            instances.push_back({{"guid", server.guid_of(card)}, {"routing_engine", server.routing_engine}});
+        return {{"instances", instances}};
+    }
     if (module == "ib_host_check") {
         log.push_back(host + " check");
         options[host] = call.options;
@@ -173,7 +192,79 @@ Json Site::run_module(const std::string& host, const Call& call) {
     return {{"verdict", "pass"}};
 }
 
-ModuleResult Site::make(const Call& call, bool on_manager) {
+// '-' if the port has no link.
+char Site::fabric_of(const std::string& host, const Json& given) const {
+    const Server& server = servers.at(host);
+    for (size_t card = 0; server.has_link && card < server.cabling.size(); ++card) {
+        const bool is_meant = given.value("guid", server.guid_of(card)) == server.guid_of(card) &&
+                              given.value("device", cat("mlx5_", card)) == cat("mlx5_", card);
+        if (is_meant && server.cabling[card] != '-') return server.cabling[card];
+    }
+    return '-';
+}
+
+Json Site::scan(const std::optional<std::string>& host, const Call& call) {
+    const Json& given = call.options;
+    auto& snapshots = host ? servers.at(*host).snapshots : own_snapshots;
+    const char fabric = given.contains("source") ? ' ' : fabric_of(host.value(), given);
+    if (fabric != ' ') {
+        const std::string since = given.value("since", "");
+        fabric_calls.push_back({*host, fabric, call, snapshots.contains(since) ? snapshots.at(since) : Strings()});
+        if (servers.at(*host).cannot_scan) return {{"failed", true}, {"msg", "libibumad is not installed."}};
+    }
+    if (scan_fails || fabric == '-') return {{"failed", true}, {"msg", "No port has a link."}};
+    Strings unmatched = given.value("maintenance", Strings());
+    std::erase_if(unmatched,
+                  [&](const auto& name) { return on_the_fabric.contains(name) || has_item(names_on[fabric], name); });
+    Json result{{"verdict", "pass"}, {"unmatched_maintenance", unmatched}, {"summary", {{"switches", 1}}}};
+    result["maintenance_guids"] = on_the_fabric;
+    if (fabric == ' ') {
+        const std::string source = given["source"];
+        if (snapshots.contains(source)) result["reached_ports"] = snapshots.at(source);
+        return snapshots.contains(source) || !source.ends_with("fabric.json") ? result : Json{{"failed", true}};
+    }
+
+    Strings reached;
+    Json master{{"name", "leaf"}, {"guid", "0x1"}, {"priority", 1}};
+    for (const auto& [name, server] : servers) {
+        for (size_t card = 0; server.has_link && card < server.cabling.size(); ++card) {
+            if (server.cabling[card] != fabric) continue;
+            reached.push_back(server.guid_of(card));
+            if (!server.routing_engine.empty()) master["guid"] = reached.back();
+        }
+    }
+    result["managers"] = Json::array();
+    if (has_master && !masterless.contains(fabric)) {
+        result["managers"].push_back(result["master"] = master);
+    } else {
+        result["findings"].push_back({{"check", "no_master"}, {"severity", "error"}, {"message", "No master."}});
+    }
+    if (given.value("one_of_several", false)) result["reached_ports"] = reached;
+    if (given.contains("snapshot") && !call.dry && !check_mode) {
+        snapshots[given["snapshot"]] = reached;
+        result["written"].push_back(given["snapshot"]);
+    }
+    if (scan_results.contains(fabric)) result.update(scan_results.at(fabric));
+    if (result.contains("findings")) result["verdict"] = "fail";
+    return result;
+}
+
+// Of the files, only snapshots exist.
+Json Site::copy_files(const std::string& host, const Call& call) {
+    const Json& given = call.options;
+    auto& own = servers.at(host).snapshots;
+    const auto& from = call.label == "upload"  ? own_snapshots
+                       : call.label == "relay" ? servers.at(given.at("source")).snapshots
+                                               : own;
+    auto& to = call.label == "download" ? own_snapshots : own;
+    for (const std::string path : given.at("files")) {
+        const std::string copy = given.value("dest", "") + path.substr(std::min(path.rfind('/'), path.size()));
+        if (from.contains(path)) to[copy] = from.at(path);
+    }
+    return Json::object();
+}
+
+ModuleResult Site::make(const Call& call, const std::optional<std::string>& host) {
     const std::string& label = call.label;
     if (!call.dry) options[label] = call.options;
     if (!call.dry && outcomes.contains(label)) return {outcomes.at(label)};
@@ -205,24 +296,18 @@ ModuleResult Site::make(const Call& call, bool on_manager) {
     }
     if (label == "ib_perf_plan") return {plan_pairs(call.options)};
     if (label == "ib_report") return {report(call.options)};
-    if (label == "ib_fabric" && scan_fails) return {{{"failed", true}, {"msg", "No port has a link."}}};
-    if (label == "ib_fabric") {
-        Strings unmatched = call.options.at("maintenance");
-        std::erase_if(unmatched, [&](const auto& name) { return on_the_fabric.contains(name); });
-        Json scan{{"verdict", "pass"}, {"unmatched_maintenance", unmatched}, {"summary", {{"switches", 1}}}};
-        scan["maintenance_guids"] = on_the_fabric;
-        if (has_master) scan["master"] = {{"name", "leaf"}, {"guid", "0x1"}, {"priority", 1}};
-        return {scan};
-    }
-    if (!on_manager) throw Error("The controller does not run ", label);
-    const std::string manager = mailbox_.read("play.json").at("manager");
-    if (servers.at(manager).is_unreachable)
+    if (host && servers.at(*host).is_unreachable)
         return {{{"failed", true}, {"connection_lost", true}, {"msg", "No route to host"}}};
+    if (label == "ib_fabric") return {scan(host, call)};
+    if (!host) throw Error("The controller does not run ", label);
+    if (call.options.contains("allow_link_loss"))
+        fabric_calls.push_back({*host, fabric_of(*host, call.options), call, {}});
+    if (label == "ib_mlnxos") return {};
     if (label == "ib_switch_fw") return {update_switch(call)};
     if (label == "ib_hca_fw")
         return {{{"versions", {{{"kind", "adapter"}, {"name", "n2 mlx5_0"}, {"status", "planned"}}}}}};
-    if (label == "upload" || label == "download") return {};
-    return {run_module(manager, call)};
+    if (label == "upload" || label == "download" || label == "relay") return {copy_files(*host, call)};
+    return {run_module(*host, call)};
 }
 
 }  // namespace ibkit::bringup

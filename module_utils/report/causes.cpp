@@ -1,0 +1,73 @@
+#include "report/causes.h"
+
+#include "fabric/names.h"
+
+namespace ibkit::report {
+namespace {
+
+// What a scan says of a host that is off.
+const Strings kAbsences{"node_missing", "link_missing", "node_silent", "manager_missing"};
+// What a host says of a port whose fabric is out of order.
+const Strings kPortTroubles{"port_state", "no_active_port"};
+
+// Of a host's name or an adapter's label.
+std::string key_of_host(const std::string& name) {
+    return fabric::Names::keys_of(name.substr(0, name.find(' '))).at(1);
+}
+
+class Causes {
+  public:
+    explicit Causes(const Report& report) {
+        for (size_t index = 0; index < report.findings.size(); ++index) {
+            const Fault& fault = report.findings[index];
+            if (fault.severity != Severity::error) continue;
+            if (fault.check == "unreachable") lost_hosts_.emplace(key_of_host(fault.location.host), index);
+            if (fault.check == "no_master") masterless_.emplace(fault.fabric, index);
+            if (fault.check != "fabric_gone" && fault.check != "ports_unreached") continue;
+            unscanned_.push_back(index);
+            for (const FabricEnd& end : fault.location.ends) unscanned_ports_.emplace(end, index);
+        }
+    }
+
+    std::optional<size_t> of(const Fault& fault) const {
+        if (has_item(kAbsences, fault.check)) return lost_host_at_every_place(fault);
+        if (fault.check == "plan_part_missing" && unscanned_.size() == 1) return unscanned_[0];
+        if (!has_item(kPortTroubles, fault.check)) return std::nullopt;
+        const HostPort& at = fault.location;
+        if (const auto port = unscanned_ports_.find({cat(at.host, " ", at.device), at.port});
+            port != unscanned_ports_.end())
+            return port->second;
+        if (fault.fabric > 0 && masterless_.contains(fault.fabric)) return masterless_.at(fault.fabric);
+        return std::nullopt;
+    }
+
+  private:
+    std::optional<size_t> lost_host_at_every_place(const Fault& fault) const {
+        std::optional<size_t> cause;
+        for (const Place& place : fault.places()) {
+            const auto end = std::ranges::find_if(
+                place, [&](const FabricEnd& one) { return lost_hosts_.contains(key_of_host(one.node)); });
+            if (end == place.end()) return std::nullopt;
+            cause = lost_hosts_.at(key_of_host(end->node));
+        }
+        return cause;
+    }
+
+    std::map<std::string, size_t> lost_hosts_;
+    std::map<int, size_t> masterless_;
+    std::vector<size_t> unscanned_;
+    std::map<FabricEnd, size_t> unscanned_ports_;
+};
+
+}  // namespace
+
+std::map<size_t, size_t> find_causes(const Report& report) {
+    const Causes causes(report);
+    std::map<size_t, size_t> found;
+    for (size_t index = 0; index < report.findings.size(); ++index) {
+        if (const auto cause = causes.of(report.findings[index])) found[index] = *cause;
+    }
+    return found;
+}
+
+}  // namespace ibkit::report
