@@ -186,7 +186,7 @@ class PortRelay:
         assert self._attachment
         agent, _, timeout_ms, retries, _, queue_pair, _, lid = UMAD_HEADER.unpack_from(message)
         mad = bytearray(message[UMAD_HEADER.size :])
-        if (mad[CLASS], mad[METHOD], mad[ATTRIBUTE]) == (DIRECTED_CLASS, SET, PORT_INFO) and any(mad[GID_PREFIX]):
+        if (mad[CLASS], mad[METHOD]) == (DIRECTED_CLASS, SET) and mad[ATTRIBUTE] == PORT_INFO and any(mad[GID_PREFIX]):
             self._gives_prefix(int.from_bytes(mad[GID_PREFIX]))
         if timeout_ms and not mad[METHOD] & RESPONSE_BIT:
             mad[OWNER] = file.serial.to_bytes(2)
