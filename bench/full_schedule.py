@@ -2,13 +2,13 @@
 
 import argparse
 import gc
-import json
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from lab.traffic import Json, Simulation
+from lab.traffic import Simulation, fat_tree_site
+from lab.traffic.site import Json
 
 HOSTS_PER_LEAF = 8
 MEMORY_LIMIT_MB = 4000
@@ -26,21 +26,22 @@ def plant_faults(simulation: Simulation) -> set[tuple[str, str]]:
     """The check and the place of each."""
     faults, draw = simulation.faults, simulation.random
     sender, receiver, both, narrow, dying = draw.sample(simulation.hosts, 5)
-    rail = simulation.rails - 1
+    [tree] = simulation.site.trees
+    rail = len(simulation.site.hosts[sender]) - 1
     faults.sending[sender, 0] = 0.5
     faults.receiving[receiver, rail] = 0.8
     faults.slow_port(both, 0.3, rail)
-    faults.pcie_widths[narrow] = 8
+    faults.pcie_widths[narrow, 0] = 8
     faults.dying[dying] = len(simulation.hosts) // 2
-    leaf, spine = draw.randrange(simulation.leaves), draw.randrange(simulation.spines)
-    faults.uplinks[leaf, spine] = 0.6
+    leaf, number = draw.choice([end for end in tree.cables if end[0] in tree.leaves])
+    faults.cables[leaf, number] = 0.6
     return {
         ("slow_port", f"{sender} mlx5_0"),
         ("slow_port", f"{receiver} mlx5_{rail}"),
         ("slow_port", f"{both} mlx5_{rail}"),
-        *(("slow_slot", f"{narrow} mlx5_{each}") for each in range(simulation.rails)),
+        ("slow_slot", f"{narrow} mlx5_0"),
         ("host_lost", dying),
-        ("slow_cable", f"leaf{leaf:02} {simulation.uplink_port(spine)}"),
+        ("slow_cable", f"{leaf} {number}"),
     }
 
 
@@ -59,19 +60,15 @@ def main() -> int:
 
     gc.disable()  # nothing here has cycles, and looking for them among so many results is slow
     with tempfile.TemporaryDirectory() as folder:
-        log, snapshot = Path(folder, "usage"), Path(folder, "snapshot.json")
+        log = Path(folder, "usage")
         simulation = Simulation(
             Path(folder),
-            arguments.leaves,
-            HOSTS_PER_LEAF,
-            spines=HOSTS_PER_LEAF * arguments.rails,
-            rails=arguments.rails,
+            fat_tree_site(arguments.leaves, HOSTS_PER_LEAF, HOSTS_PER_LEAF * arguments.rails, arguments.rails),
             seed=arguments.seed,
             launcher=["/usr/bin/time", "--append", f"--output={log}", "--format=%U %S %M"],
         )
         planted = plant_faults(simulation)
-        snapshot.write_text(json.dumps(simulation.snapshot(with_tables=True)))
-        plan = simulation.call(hosts=simulation.host_ports(), snapshot=str(snapshot), schedule="full")
+        plan = simulation.call(hosts=simulation.host_ports(), fabrics=simulation.fabrics(), schedule="full")
         certain = plan["timetables"]
         while not plan["finished"]:
             print(f"Round {plan['round']}", end="\r", file=sys.stderr)

@@ -39,8 +39,11 @@ Json describe_bridges(const Files& files, const rdma::Device& device) {
     Json all = Json::array();
     if (!device.pci_address) return all;
     for (const auto& [address, link] : rdma::read_bridges_above(files, *device.pci_address))
-        all.push_back(
-            {{"address", address.text()}, {"speed_gts", or_null(link.speed_gts)}, {"width", or_null(link.width)}});
+        all.push_back({{"address", address.text()},
+                       {"speed_gts", or_null(link.speed_gts)},
+                       {"width", or_null(link.width)},
+                       {"max_speed_gts", or_null(link.max_speed_gts)},
+                       {"max_width", or_null(link.max_width)}});
     return all;
 }
 

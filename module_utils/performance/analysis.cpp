@@ -2,9 +2,21 @@
 
 #include <set>
 
+#include "performance/crowding.h"
+#include "performance/evidence.h"
+
 namespace ibkit::performance {
 namespace {
 constexpr double kAnyTraffic = 1e-9;  // Gb/s: what clears a part of a test that failed
+
+// Shares of the best figure of like pairs.
+constexpr double kLikeTheBest = 0.93;
+constexpr double kBeyondNoise = 0.88;
+constexpr double kNearTheFloor = 0.9;  // of the floor
+
+// So many pairs without a host in common are not all slow through faults of their own.
+constexpr size_t kPairsOfAClass = 4;
+constexpr double kMuchLater = 1.15;
 
 bool has_ending(const Trial& trial, Ending ending) {
     return trial.sender_end == ending || trial.receiver_end == ending;
@@ -22,6 +34,20 @@ double best_of(Iterator best, Iterator end) {
     return 0;
 }
 
+size_t hardware_of(const Testbed& bed, const Path& path) {
+    const auto [one, other] = std::minmax(bed.ports[path.sender()].hardware, bed.ports[path.receiver()].hardware);
+    return one * bed.hardware_kinds + other;
+}
+
+struct Sample {
+    Histogram all, quiet;
+    std::set<size_t> hosts;  // of pairs that have none in common
+
+    // On unknown routes, most of all may have shared a cable.
+    double best() const { return std::max(best_of(all.rbegin(), all.rend()), best_of(quiet.rbegin(), quiet.rend())); }
+    bool is_of_a_class() const { return hosts.size() >= 2 * kPairsOfAClass; }
+};
+
 }  // namespace
 
 bool Reading::was_started() const {
@@ -33,77 +59,37 @@ bool Reading::has_figures() const {
     return trial->sender_end == Ending::done && trial->receiver_end == Ending::done && trial->gbps && trial->latency_us;
 }
 
-bool is_repeated(const Readings& readings) {
-    const bool is_clear = std::ranges::count(readings, Grade::marginal, &Reading::grade) == 0;
-    return readings.size() >= (is_clear ? 2U : 3U) && std::ranges::any_of(readings, &Reading::quiet);
-}
-
 Analysis::Analysis(const Testbed& bed, const std::vector<Trial>& trials, Summary rest, const Limits& bounds)
     : testbed(bed), summary(std::move(rest)), limits(bounds), parts(bed.part_count()), ports(bed.ports.size()) {
     readings.reserve(trials.size());
-    for (const Trial& trial : trials) readings.push_back({&trial, testbed.path(trial.sender, trial.receiver)});
-    find_crowding();
+    for (const Trial& trial : trials) {
+        Reading& reading = readings.emplace_back(Reading{&trial, testbed.path(trial.sender, trial.receiver)});
+        reading.floor = reading.path.ceiling * limits.floor_percent / 100;
+    }
+    find_crowding(*this);
     follow_ports();
+    compare_peers();
     grade_bandwidth();
-    weigh_evidence();
+    weigh_evidence(*this);
     grade_latency();
 }
 
 PathKind Analysis::kind_of(const Path& path) const {
-    const auto on_gpu = [&](size_t end) { return testbed.ports[port_of(path.parts[end])].gpu ? 1 : 0; };
-    return {path.ceiling, on_gpu(0) + on_gpu(1)};
+    const TestPort& from = testbed.ports[path.sender()];
+    const TestPort& to = testbed.ports[path.receiver()];
+    const size_t on_gpus = (from.gpu ? 1 : 0) + (to.gpu ? 1 : 0);
+    return {path.ceiling, on_gpus + 3 * hardware_of(testbed, path)};
 }
 
-double Analysis::limit_of(const Path& path) const {
-    const auto best = best_.find(kind_of(path));
-    return std::max({kAnyTraffic, path.ceiling * limits.floor_percent / 100,
-                     best == best_.end() ? 0 : best->second * limits.peer_percent / 100});
+size_t Analysis::latency_kind_of(const Path& path) const {
+    constexpr size_t kMostSwitches = 100;
+    return path.switches + kMostSwitches * hardware_of(testbed, path);
 }
 
 bool Analysis::proves(const Reading& reading, Part part) const {
     if (reading.grade != Grade::good) return false;
-    return testbed.is_cable(part) ||
+    return !testbed.is_port(part) ||
            testbed.ports[reading.partner_of(port_of(part))].ceiling >= testbed.ports[port_of(part)].attainable;
-}
-
-void Analysis::find_crowding() {
-    for (auto first = readings.begin(); first != readings.end();) {
-        const size_t round = first->trial->round;
-        const auto last =
-            std::find_if(first, readings.end(), [&](const auto& one) { return one.trial->round != round; });
-        std::map<Part, int> users;
-        std::map<size_t, double> slot_loads;
-        size_t unknown = 0;
-        for (auto one = first; one != last; ++one) {
-            if (one->trial->sharing || !one->was_run()) continue;
-            for (const Part part : one->path.parts) ++users[part];
-            for (const size_t port : {one->trial->sender, one->trial->receiver})
-                slot_loads[testbed.ports[port].slot] += one->path.ceiling;
-            if (!one->path.known) ++unknown;
-        }
-        const auto is_overloaded = [&](size_t index) {
-            const TestPort& port = testbed.ports[index];
-            return port.slot_gbps() && slot_loads[port.slot] > port.slot_gbps();
-        };
-        for (auto one = first; one != last; ++one) {
-            const Trial& trial = *one->trial;
-            // Only the hosts keep a timetable's rounds apart, and one that drops out leaves a gap in their order.
-            const bool may_meet_other_rounds =
-                trial.first_round != trial.last_round && (!one->path.known || one->path.parts.size() > 2);
-            if (trial.sharing) {
-                one->sharing = *trial.sharing;
-            } else if (std::ranges::any_of(one->path.parts, [&](Part part) { return users[part] > 1; }) ||
-                       is_overloaded(trial.sender) || is_overloaded(trial.receiver)) {
-                one->sharing = Sharing::certain;
-            } else if (may_meet_other_rounds || (!one->path.known && unknown > quiet_pairs())) {
-                one->sharing = Sharing::possible;
-            }
-            one->crowded = one->sharing == Sharing::certain;
-            one->quiet = one->sharing == Sharing::none;
-            for (const Part part : one->path.parts) parts[part].planned = parts[part].planned || !one->crowded;
-        }
-        first = last;
-    }
 }
 
 void Analysis::follow_ports() {
@@ -134,22 +120,46 @@ void Analysis::follow_ports() {
     }
 }
 
-void Analysis::grade_bandwidth() {
-    std::map<PathKind, Histogram> figures = summary.gbps;
+// Where like pairs are all close to the floor, noise decides which are below it. Those are then not set apart.
+void Analysis::compare_peers() {
+    std::map<PathKind, Sample> samples;
+    for (const auto& [kind, figures] : summary.gbps) samples[kind].all = figures;
     for (const Reading& reading : readings) {
-        if (!reading.has_figures()) continue;
-        const double gbps = reading.trial->gbps.value_or(0);
-        if (!reading.crowded) ++figures[kind_of(reading.path)][gbps];
-        for (const Part part : reading.path.parts) parts[part].best = std::max(parts[part].best, gbps);
+        Sample& sample = samples[kind_of(reading.path)];
+        if (!reading.has_figures() || reading.crowded) continue;
+        ++sample.all[reading.gbps()];
+        if (reading.quiet) ++sample.quiet[reading.gbps()];
+        const size_t from = testbed.ports[reading.trial->sender].host;
+        const size_t to = testbed.ports[reading.trial->receiver].host;
+        if (!sample.is_of_a_class() && !sample.hosts.contains(from) && !sample.hosts.contains(to))
+            sample.hosts.insert({from, to});
     }
-    for (auto& [kind, all] : figures) {
-        const double best = best_of(all.rbegin(), all.rend());
-        best_[kind] = kind.first > 0 ? std::min(best, kind.first) : best;
+    double best_share = 0;
+    for (const auto& [kind, sample] : samples) {
+        if (kind.first > 0) best_share = std::max(best_share, sample.best() / kind.first);
     }
+    for (const auto& [kind, sample] : samples) {
+        const double ceiling = kind.first;
+        const double floor = ceiling * limits.floor_percent / 100;
+        const double best = ceiling > 0 ? std::min(sample.best(), ceiling) : sample.best();
+        const double level = sample.is_of_a_class() ? best : best_share * ceiling;
+        const auto floor_or = [&](double share) {
+            return level < kNearTheFloor * floor ? floor : std::min(floor, share * level);
+        };
+        Peers& like = peers[kind];
+        like.limit = std::max({kAnyTraffic, floor_or(kLikeTheBest), best * limits.peer_percent / 100});
+        like.far_limit = floor_or(kBeyondNoise);
+        for (const auto& [gbps, count] : sample.all) {
+            if (gbps >= like.limit) (gbps < floor ? like.low : like.high) += count;
+        }
+    }
+}
+
+void Analysis::grade_bandwidth() {
     for (Reading& reading : readings) {
         const Trial& trial = *reading.trial;
-        reading.floor = reading.path.ceiling * limits.floor_percent / 100;
-        reading.limit = limit_of(reading.path);
+        const Peers& like = peers.at(kind_of(reading.path));
+        reading.limit = like.limit;
         if (!reading.was_run()) continue;
         if (!reading.has_figures()) {
             // A host on its way down fails a test before it is missed.
@@ -157,76 +167,53 @@ void Analysis::grade_bandwidth() {
             reading.grade = Grade::failed;
             reading.limit = kAnyTraffic;
             reading.quiet = true;
-        } else if (trial.gbps >= reading.limit) {
+        } else if (reading.gbps() >= reading.limit) {
             reading.grade = Grade::good;
             any_good = true;
-            for (const Part part : reading.path.parts) {
-                if (proves(reading, part)) parts[part].proven = true;
-            }
+            for (const Part cable : reading.path.cables) parts[cable].proven = true;  // as far as a test can
         } else if (!reading.crowded) {
-            reading.grade = trial.gbps < reading.floor ? Grade::slow : Grade::marginal;
+            reading.grade = reading.gbps() < like.far_limit ? Grade::slow : Grade::marginal;
         }
-    }
-}
-
-void Analysis::weigh_evidence() {
-    for (Reading& reading : readings) {
-        if (!reading.is_bad()) continue;
-        std::ranges::copy_if(reading.path.parts, std::back_inserter(reading.open),
-                             [&](Part part) { return parts[part].best < reading.limit; });
-        if (reading.open.size() == 1) parts[testbed.whole(reading.open[0])].evidence.push_back(&reading);
-    }
-    for (Part part = 0; part < parts.size(); ++part) {
-        parts[part].confirmed_faulty = is_repeated(parts[part].evidence);
-        if (!parts[part].confirmed_faulty || testbed.is_cable(part)) continue;
-        // With a single partner, the fault may be that partner's at times, or on an unknown route to it.
-        std::set<size_t> partners;
-        for (const Reading* reading : ports[port_of(part)].readings) {
-            if (std::ranges::count(reading->open, port_of(part), port_of) > 0)
-                partners.insert(reading->partner_of(port_of(part)));
+        for (const Part part : reading.path.parts) {
+            parts[part].best = std::max(parts[part].best, reading.carried());
+            parts[part].proven |= proves(reading, part);
         }
-        parts[part].confirmed_faulty =
-            partners.size() > 1 || testbed.rails[testbed.ports[port_of(part)].rail].size() <= 3;
-    }
-    for (Reading& reading : readings) {
-        const std::pair pair(reading.trial->sender, reading.trial->receiver);
-        if (reading.grade == Grade::good) unexplained_pairs.erase(pair);
-        if (!reading.is_bad()) continue;
-        reading.explained =
-            std::ranges::any_of(reading.path.parts, [&](Part part) { return is_confirmed_faulty(part); });
-        if (reading.explained) continue;
-        for (const Part part : reading.open) parts[part].suspect_results.push_back(&reading);
-        if (reading.open.empty()) unexplained_pairs[pair].push_back(&reading);
     }
 }
 
 void Analysis::grade_latency() {
-    std::map<size_t, Histogram> by_switches = summary.latency_us;
+    std::map<size_t, Histogram> by_kind = summary.latency_us;
     for (const Reading& reading : readings) {
-        if (reading.latency_counts())
-            ++by_switches[reading.path.switches.size()][reading.trial->latency_us.value_or(0)];
+        if (reading.latency_counts()) ++by_kind[latency_kind_of(reading.path)][reading.trial->latency_us.value_or(0)];
     }
     std::map<size_t, double> best;
-    for (auto& [switches, all] : by_switches) best[switches] = best_of(all.begin(), all.end());
-    std::map<size_t, LatencyGrade> least;
+    for (auto& [kind, all] : by_kind) best[kind] = best_of(all.begin(), all.end());
+
+    std::vector<double> least(ports.size(), std::numeric_limits<double>::infinity());
     for (Reading& reading : readings) {
         if (!reading.latency_counts()) continue;
         const Trial& trial = *reading.trial;
-        if (trial.latency_us > limits.latency_warning_us) reading.latency_grade = LatencyGrade::warning;
-        if (trial.p99_us > limits.latency_p99_us ||
-            trial.latency_us > best[reading.path.switches.size()] * limits.latency_peer_factor) {
-            reading.latency_grade = LatencyGrade::error;
-        }
+        const double further_us = latency_of_further_switches(reading.path);
+        const auto share = [](std::optional<double> us, double limit) {
+            return us.value_or(0) / std::max(limit, 1e-9);
+        };
+        const double of_error =
+            std::max(share(trial.p99_us, limits.latency_p99_us + further_us),
+                     share(trial.latency_us, best[latency_kind_of(reading.path)] * limits.latency_peer_factor));
+        reading.lateness = std::max(of_error, share(trial.latency_us, limits.latency_warning_us + further_us));
+        if (reading.lateness > 1) reading.latency_grade = of_error > 1 ? LatencyGrade::error : LatencyGrade::warning;
         for (const size_t port : {trial.sender, trial.receiver}) {
-            LatencyGrade& known = least.emplace(port, reading.latency_grade).first->second;
-            ports[port].latency_grade = known = std::min(known, reading.latency_grade);
+            least[port] = std::min(least[port], reading.lateness);
+            reading.lateness > 1 ? ports[port].late.push_back(&reading) : ports[port].late.clear();
         }
     }
-    for (PortState& port : ports) {
-        for (const Reading* reading : port.readings) {
-            const PortState& partner = ports[reading->partner_of(&port - ports.data())];
-            if (reading->latency_counts() && partner.latency_grade < port.latency_grade)
-                port.high_latency.push_back(reading);
+    for (size_t port = 0; port < ports.size(); ++port) {
+        for (const Reading* reading : ports[port].late) {
+            const size_t partner = reading->partner_of(port);
+            const bool is_only_late_here = std::ranges::all_of(
+                ports[partner].late, [&](const Reading* one) { return one->partner_of(partner) == port; });
+            if (is_only_late_here && least[partner] * kMuchLater < reading->lateness)
+                ports[port].high_latency.push_back(reading);
         }
     }
 }

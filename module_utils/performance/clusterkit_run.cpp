@@ -57,9 +57,12 @@ std::optional<double> local_floor(const Files& files, double floor_percent) {
     std::optional<double> least;
     for (const auto& device : rdma::read_devices(files)) {
         for (const auto& port : device.ports) {
-            const auto gbps =
-                perftest::PortFacts{{}, "", port.rate, device.pcie.value_or(rdma::PcieLink())}.ceiling_gbps();
-            if (port.is_infiniband() && port.state == rdma::PortState::active && gbps && (!least || gbps < least))
+            perftest::PortFacts facts{{}, port.rate, device.pcie.value_or(rdma::PcieLink())};
+            for (const auto& bridge : device.pci_address ? rdma::read_bridges_above(files, *device.pci_address)
+                                                         : std::vector<rdma::Bridge>())
+                facts.bridges.push_back(bridge.link);
+            const auto gbps = facts.ceiling_gbps();
+            if (port.is_cluster_port && port.state == rdma::PortState::active && gbps && (!least || gbps < least))
                 least = gbps;
         }
     }

@@ -8,7 +8,7 @@ namespace ibkit::performance {
 // How a host's end of a trial went. The journal stores the numbers.
 enum class Ending { done, failed, no_handshake, unusable, lost, skipped };
 
-// Whether a trial shared a cable or a slot with another. The journal stores the numbers.
+// Whether a trial shared a link with another. The journal stores the numbers.
 enum class Sharing { none, possible, certain };
 
 // Bandwidth and then latency, from one of the testbed's ports to another.
@@ -25,15 +25,15 @@ struct Trial {
 };
 
 using Histogram = std::map<double, size_t>;  // how often each figure came
-using PathKind = std::pair<double, int>;     // the ceiling, and how many ends use GPU memory
+using PathKind = std::pair<double, size_t>;  // the ceiling, and a number for both ends' hardware and memory
 
 // What remains of the trials that the journal no longer lists: see summary.h.
 struct Summary {
     size_t trials = 0;
     size_t unknown_routes = 0;
-    size_t unexplained = 0;  // that were behind, though all their parts are cleared
+    size_t unexplained = 0;  // that were a little behind, though all their parts are cleared
     std::map<PathKind, Histogram> gbps = {};
-    std::map<size_t, Histogram> latency_us = {};  // by the number of switches
+    std::map<size_t, Histogram> latency_us = {};  // by the number of switches, and the hardware
 };
 
 struct Journal {

@@ -1,5 +1,7 @@
 #include "performance/judgement.h"
 
+#include <set>
+
 #include "ansible/results.h"
 
 namespace ibkit::performance {
@@ -15,20 +17,31 @@ Json leaf_of(const Testbed& bed, size_t port) {
     return leaf ? Json(bed.label(*leaf)) : Json();
 }
 
-Json describe_blame(const Testbed& bed, const Blame& blame) {
+Json describe_blame(const Blame& blame) {
     Json json = as_json(blame);
     json.update({{"culprit", blame.culprit}, {"ends", Json::array()}});
-    if (!blame.host.empty()) json["host"] = blame.host;
-    if (blame.port) json.update(describe_endpoint(bed.ports[*blame.port].endpoint));
-    for (const fabric::PortRef end : blame.ends)
-        json["ends"].push_back({{"node", bed.label(end.node)}, {"port", end.port == 0 ? Json() : Json(end.port)}});
+    for (const FabricEnd& end : blame.location.ends)
+        json["ends"].push_back({{"node", end.node}, {"port", end.port == 0 ? Json() : Json(end.port)}});
     return json;
+}
+
+// The last figure that speaks against that direction of a port, if it is not good, or else its best.
+double figure_of(const Analysis& analysis, Part way, PortStatus status) {
+    double best = 0;
+    std::optional<double> against;
+    for (const Reading* one : analysis.ports[port_of(way)].readings) {
+        if (!has_item(one->path.parts, way)) continue;
+        best = std::max(best, one->gbps());
+        if (status != PortStatus::good && has_item(one->open, way)) against = one->gbps();
+    }
+    return against.value_or(best);
 }
 
 // Its figures are those of its slower direction, and of its quickest trial.
 Json describe_port(const Analysis& analysis, size_t port, PortStatus status) {
     constexpr std::array kStatuses{"good", "slow", "untested", "unknown"};
-    const auto [least, most] = std::minmax(analysis.parts[sending(port)].best, analysis.parts[receiving(port)].best);
+    const auto [least, most] =
+        std::minmax({figure_of(analysis, sending(port), status), figure_of(analysis, receiving(port), status)});
     std::optional<double> latency;
     for (const Reading* one : analysis.ports[port].readings) {
         if (one->trial->latency_us && (!latency || one->trial->latency_us < latency)) latency = one->trial->latency_us;
@@ -41,11 +54,22 @@ Json describe_port(const Analysis& analysis, size_t port, PortStatus status) {
     return json;
 }
 
-// A pair that was behind is still ok if it shared a link, or if the retests found nothing.
+// A pair that was behind is still ok if it shared a link, or if it was so only a little and once.
 bool is_ok(const Analysis& analysis, const Reading& one) {
-    if (!one.trial->gbps || one.grade == Grade::failed || one.explained || !one.open.empty()) return false;
-    const auto unexplained = analysis.unexplained_pairs.find({one.trial->sender, one.trial->receiver});
-    return unexplained == analysis.unexplained_pairs.end() || !is_repeated(unexplained->second);
+    if (!one.trial->gbps || one.is_far_behind() || one.explained) return false;
+    if (!one.crowded && one.gbps() < one.floor) return false;
+    return std::ranges::none_of(one.open, [&](Part part) { return analysis.parts[part].doubts.size() > 1; });
+}
+
+// The worst, but first one of each check. So no kind of fault is hidden behind many of another.
+std::vector<const Blame*> choose_findings(const std::vector<const Blame*>& all, size_t most) {
+    std::set<std::pair<std::string, Severity>> kinds;
+    std::vector<const Blame*> chosen, others;
+    for (const Blame* blame : all)
+        (kinds.emplace(blame->check, blame->severity).second ? chosen : others).push_back(blame);
+    for (size_t index = 0; index < others.size() && chosen.size() < most; ++index) chosen.push_back(others[index]);
+    std::ranges::sort(chosen);
+    return chosen;
 }
 
 Json describe_pair(const Analysis& analysis, const Reading& one) {
@@ -79,7 +103,7 @@ Json describe_pairs(const Analysis& analysis) {
 
 }  // namespace
 
-Json describe_judgement(const Analysis& analysis, const Verdict& verdict, bool skip_known) {
+Json describe_judgement(const Analysis& analysis, const Verdict& verdict, bool skip_known, size_t most_findings) {
     const Limits& limits = analysis.limits;
     Json json{{"findings", Json::array()},
               {"ports", Json::array()},
@@ -92,20 +116,19 @@ Json describe_judgement(const Analysis& analysis, const Verdict& verdict, bool s
                 {"latency_p99_us", limits.latency_p99_us},
                 {"latency_peer_factor", limits.latency_peer_factor}}}};
     Findings all;
-    size_t count = 0;
+    std::vector<const Blame*> told;
     for (const Blame& blame : verdict.findings) {
         all.push_back({blame.check, blame.severity, ""});
-        if (skip_known && blame.is_known) continue;
-        if (++count <= kMostReturnedItems) json["findings"].push_back(describe_blame(analysis.testbed, blame));
+        if (!skip_known || !blame.is_known) told.push_back(&blame);
     }
-    if (count > kMostReturnedItems) {
-        const Blame rest{
-            {"more_findings", Severity::warning,
-             cat("The measurements have ", count - kMostReturnedItems, " more findings: see the ports' status.")}};
-        json["findings"].push_back(describe_blame(analysis.testbed, rest));
+    for (const Blame* blame : choose_findings(told, most_findings)) json["findings"].push_back(describe_blame(*blame));
+    if (const size_t more = told.size() - json["findings"].size(); more > 0) {
+        json["findings"].push_back(
+            describe_blame({{"more_findings", Severity::warning,
+                             cat("The measurements have ", more, " more findings: see the ports' status.")}}));
     }
     json["verdict"] = verdict_of(all);
-    json["finding_count"] = count;
+    json["finding_count"] = told.size();
     for (size_t port = 0; port < verdict.ports.size(); ++port)
         json["ports"].push_back(describe_port(analysis, port, verdict.ports[port]));
     json["pairs"] = describe_pairs(analysis);

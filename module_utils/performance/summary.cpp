@@ -5,7 +5,7 @@
 namespace ibkit::performance {
 namespace {
 constexpr size_t kMostListedTrials = 20'000;
-constexpr size_t kKeptAgainstAPart = 3;  // what is_repeated may ask for
+constexpr size_t kKeptAgainstAPart = kTestsToBlame + 1;
 
 // Four digits are finer than any limit, and bound the size of a histogram.
 double to_four_digits(double figure) {
@@ -23,9 +23,9 @@ class Selection {
             for (const Part part : reading.path.parts) by_part[part].push_back(&reading);
         }
         for (Part part = 0; part < by_part.size(); ++part) {
-            keep_best(part, by_part[part]);
+            keep_clearing(part, by_part[part]);
             keep_worst(part, by_part[part]);
-            if (!analysis.testbed.is_cable(part)) keep_unexplained(by_part[part]);
+            if (analysis.testbed.is_port(part)) keep_unexplained(by_part[part]);
         }
         for (const PortState& port : analysis.ports) {
             keep_absences(port);
@@ -49,26 +49,31 @@ class Selection {
 
     static double share(const Reading& one) { return one.trial->gbps.value_or(0) / one.limit; }
 
-    void keep_best(Part part, const Readings& readings) {
-        const auto fastest = [](const Reading& one) { return one.has_figures() ? -one.trial->gbps.value_or(0) : 0; };
-        const auto proves = [&](const Reading& one) { return analysis_.proves(one, part); };
-        keep_first(readings, 1, std::mem_fn(&Reading::was_run), fastest);
-        keep_first(readings, 1, proves, fastest);
+    static long latest(const Reading& one) { return -static_cast<long>(one.trial->round); }
+
+    // The last that carried the most clears all that any other does.
+    void keep_clearing(Part part, const Readings& readings) {
+        const auto is_good = [](const Reading& one) { return one.grade == Grade::good; };
+        const auto most = [](const Reading& one) { return std::pair(-one.path.ceiling, latest(one)); };
+        keep_first(readings, 1, std::mem_fn(&Reading::was_run), [](const Reading& one) { return -one.gbps(); });
+        keep_first(readings, 1, std::mem_fn(&Reading::has_figures), latest);
+        keep_first(readings, 1, is_good, latest);
+        keep_first(
+            readings, 1, [&](const Reading& one) { return analysis_.proves(one, part); }, most);
     }
 
     void keep_worst(Part part, const Readings& readings) {
-        const auto suspects_it = [&](const Reading& one) { return std::ranges::count(one.open, part) > 0; };
-        const auto weight = [](const Reading& one) { return std::tuple(one.open.size(), !one.quiet, share(one)); };
+        const auto suspects_it = [&](const Reading& one) { return has_item(one.open, part); };
+        const auto weight = [](const Reading& one) { return std::tuple(!one.quiet, one.open.size(), latest(one)); };
         keep_first(readings, kKeptAgainstAPart, suspects_it, weight);
+        keep_first(analysis_.parts[part].evidence, kKeptAgainstAPart, std::mem_fn(&Reading::is_bad), weight);
     }
 
-    // Among millions of figures, noise puts thousands just behind their peers. Only a port that has several stands out.
+    // Among millions of figures, noise puts thousands just behind their peers. Those are only counted.
     void keep_unexplained(const Readings& readings) {
-        const auto count = std::ranges::count_if(readings, &Reading::is_unexplained);
-        const auto stands_out = [&](const Reading& one) {
-            return one.is_unexplained() && (one.grade != Grade::marginal || std::cmp_greater(count, kKeptAgainstAPart));
-        };
-        keep_first(readings, kKeptAgainstAPart + 1, stands_out, share);
+        keep_first(
+            readings, kKeptAgainstAPart, [](const Reading& one) { return one.is_unexplained() && one.is_far_behind(); },
+            share);
     }
 
     void keep_absences(const PortState& port) {
@@ -81,11 +86,11 @@ class Selection {
     }
 
     void keep_latencies(const Readings& readings) {
-        const auto lowest = [](const Reading& one) { return std::pair(one.latency_grade, one.trial->latency_us); };
         const auto is_high = [](const Reading& one) { return one.latency_grade != LatencyGrade::none; };
-        const auto highest = [](const Reading& one) { return -one.trial->latency_us.value_or(0); };
-        keep_first(readings, 1, std::mem_fn(&Reading::latency_counts), lowest);
-        keep_first(readings, kKeptAgainstAPart, is_high, highest);
+        keep_first(readings, 1, std::mem_fn(&Reading::latency_counts), [](const Reading& one) { return one.lateness; });
+        keep_first(
+            readings, 1, [&](const Reading& one) { return one.latency_counts() && !is_high(one); }, latest);
+        keep_first(readings, kKeptAgainstAPart, is_high, latest);
     }
 
     const Analysis& analysis_;
@@ -95,11 +100,12 @@ class Selection {
 void count_in(Summary& summary, const Analysis& analysis, const Reading& reading) {
     ++summary.trials;
     if (!reading.path.known) ++summary.unknown_routes;
-    if (reading.is_unexplained()) ++summary.unexplained;
+    if (reading.is_unexplained() && !reading.is_far_behind()) ++summary.unexplained;
     if (reading.has_figures() && !reading.crowded)
         ++summary.gbps[analysis.kind_of(reading.path)][to_four_digits(reading.trial->gbps.value_or(0))];
     if (reading.latency_counts())
-        ++summary.latency_us[reading.path.switches.size()][to_four_digits(reading.trial->latency_us.value_or(0))];
+        ++summary.latency_us[analysis.latency_kind_of(reading.path)]
+                            [to_four_digits(reading.trial->latency_us.value_or(0))];
 }
 
 }  // namespace

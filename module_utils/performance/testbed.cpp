@@ -1,254 +1,239 @@
 #include "performance/testbed.h"
 
+#include <cmath>
+#include <numeric>
 #include <set>
 
 #include "ansible/json.h"
-#include "fabric/formats/topology_file.h"
-#include "results/migration.h"
-#include "results/module_results.h"
 
 namespace ibkit::performance {
 namespace {
-using HostOptions = IbPerfPlanOptions::HostsItem;
 
-template <typename Value>
-std::optional<Value> fact(const Json& object, const char* key) {
-    const auto found = object.find(key);
-    return found == object.end() || found->is_null() ? std::nullopt : std::optional(found->get<Value>());
+// The number of `key`, counted in the order in which keys come.
+template <typename Key>
+size_t number_of(std::map<Key, size_t>& numbers, const std::type_identity_t<Key>& key) {
+    return numbers.emplace(key, numbers.size()).first->second;
 }
 
-Strings messages_about(const HostOptions& host, const std::string& check, const std::string& device,
-                       bool errors_only = false) {
-    Strings messages;
-    for (const Json& item : host.findings) {
-        Finding finding = read_finding(item);
-        locate_old_host_finding(finding);
-        if (errors_only && finding.severity != Severity::error) continue;
-        if (finding.check == check && finding.location.device == device) messages.push_back(finding.message);
-    }
-    return messages;
-}
-
-std::optional<long> gpu_of(const HostOptions& host, const std::string& device) {
-    const Json& gpus = host.gpus;
-    if (!gpus.contains(device)) return std::nullopt;
-    const Json& given = gpus[device];
-    const auto index = parse_integer<uint8_t>(trim(plain_text(given)));
-    if (index) return *index;
-    throw Error(host.name, ": the GPU of ", device, " is ", to_text(given), ", but must be an index such as 0.");
-}
-
-TestPort read_port(const HostOptions& host, const Json& device, const Json& port) {
-    TestPort read;
-    const std::string name = device.at("name");
-    read.endpoint = {host.name, host.address.value_or(host.name), name, port.at("number")};
-    read.state = "active";
-    if (const auto gbps = fact<double>(port, "rate_gbps"))
-        read.rate = rdma::LinkRate{*gbps, fact<int>(port, "lanes"), fact<std::string>(port, "speed")};
-    const Json link = device.value("pcie", Json());
-    const Json best = device.value("pcie_max", Json());
-    read.pcie = {fact<double>(link, "speed_gts"), fact<double>(best, "speed_gts"), fact<int>(link, "width"),
-                 fact<int>(best, "width")};
-    read.ceiling = read.ceiling_gbps().value_or(0);
-    read.guid = rdma::Guid::parse(fact<std::string>(port, "guid").value_or(""));
-    read.gpu = gpu_of(host, name);
-    read.rate_is_named = !messages_about(host, "port_rate", name).empty();
-    return read;
-}
-
-// A device that the user names may be RoCE, or a VF.
-bool is_wanted(const Strings& named, const Json& device, const Json& port) {
-    if (fact<std::string>(port, "state") != "active") return false;
-    if (!named.empty()) return has_item(named, device.at("name").get<std::string>());
-    return fact<std::string>(port, "link_layer") == "infiniband" && fact<bool>(device, "virtual_function") != true;
-}
-
-std::vector<TestPort> read_ports(const HostOptions& host, size_t first_slot) {
-    std::vector<TestPort> ports;
-    std::map<std::string, size_t> slots;
-    std::map<size_t, Strings> slot_findings;
-    std::set<size_t> slots_with_errors;
-    for (const Json& device : host.devices) {
-        const std::string name = device.at("name");
-        const std::string address = fact<std::string>(device, "pci_address").value_or("");
-        const std::string card = address.empty() ? name : address.substr(0, address.rfind('.'));
-        const size_t slot = slots.emplace(card, first_slot + slots.size()).first->second;
-        for (const auto& message : messages_about(host, "pcie", name)) slot_findings[slot].push_back(message);
-        if (!messages_about(host, "pcie", name, true).empty()) slots_with_errors.insert(slot);
-        for (const Json& port : device.at("ports")) {
-            if (!is_wanted(host.only_devices, device, port)) continue;
-            ports.push_back(read_port(host, device, port));
-            ports.back().slot = slot;
-        }
-    }
-    for (TestPort& port : ports) {
-        port.slot_findings = slot_findings[port.slot];
-        port.slot_has_error = slots_with_errors.contains(port.slot);
-    }
-    return ports;
+void add_to(std::vector<Ports>& groups, size_t group, size_t port) {
+    groups.resize(std::max(groups.size(), group + 1));
+    groups[group].push_back(port);
 }
 
 }  // namespace
 
-Testbed::Testbed(const HostList& hosts) {
-    std::vector<std::vector<size_t>> by_host;
+Testbed::Testbed(const HostList& host_list, Networks scanned) : networks(std::move(scanned)) {
     std::set<std::string> seen;
-    size_t slots = 0;
-    for (const HostOptions& host : hosts) {
-        const std::string& name = host.name;
-        if (!seen.insert(name).second) throw Error("hosts has ", name, " twice. Name each host once.");
-        auto& own = by_host.emplace_back();
-        try {
-            for (TestPort& port : read_ports(host, slots)) {
-                own.push_back(ports.size());
-                ports.push_back(std::move(port));
-            }
-        } catch (const Json::exception&) {
-            throw Error("The devices of ", name, " are not as ib_facts returns them.");
+    std::map<std::tuple<double, double, std::string>, size_t> kinds;
+    for (const auto& host : host_list) {
+        if (!seen.insert(host.name).second) throw Error("hosts has ", host.name, " twice. Name each host once.");
+        HostPorts own = read_host_ports(host);
+        if (own.active.empty()) {
+            hosts_without_ports.push_back(host.name);
+            const bool is_named = std::ranges::any_of(host.findings, [](const Json& one) {
+                return one.value("check", "") == "port_state" && one.value("severity", "") == "error";
+            });
+            if (is_named) hosts_with_named_faults.push_back(host.name);
+            continue;
         }
-        slots += host.devices.size();
-        const bool is_named = std::ranges::any_of(host.findings, [](const Json& one) {
-            return one.value("check", "") == "port_state" && one.value("severity", "") == "error";
-        });
-        if (own.empty()) hosts_without_ports.push_back(name);
-        if (own.empty() && is_named) hosts_with_named_faults.push_back(name);
+        for (TestPort& port : own.active) {
+            port.host = inactive_.size();
+            port.hardware = number_of(kinds, {port.link_gbps().value_or(0), port.ceiling, port.model});
+            add_to(hosts, port.host, ports.size());
+            ports.push_back(std::move(port));
+        }
+        inactive_.push_back(std::move(own.inactive));
     }
-    assign_rails(by_host);
+    hardware_kinds = kinds.size();
+    place_on_networks();
+    assign_fabrics();
+    assign_rails();
+    find_shared_feeds();
 }
 
-// By position, since names differ between hosts. But a host that lacks a port goes by the names that most hosts have:
-// its other ports must not move to rails that may be other fabrics.
-void Testbed::assign_rails(const std::vector<std::vector<size_t>>& by_host) {
-    const auto names_of = [&](const std::vector<size_t>& own) {
-        Strings names;
-        for (const size_t port : own) names.push_back(cat(ports[port].endpoint.device, ":", ports[port].endpoint.port));
-        return names;
-    };
-    std::map<Strings, size_t> layouts;
-    for (const auto& own : by_host) {
-        if (!own.empty()) ++layouts[names_of(own)];
+void Testbed::place_on_networks() {
+    Part first = 2 * ports.size();
+    for (size_t index = 0; index < networks.size(); ++index) {
+        Network& network = *networks[index];
+        std::vector<fabric::PortRef> measured;
+        for (TestPort& port : ports) {
+            const auto found = port.guid && !port.network ? network.find(*port.guid) : std::nullopt;
+            if (!found) continue;
+            port.network = index;
+            port.on_network = measured.emplace_back(*found);
+        }
+        network.number_parts(first, measured);
+        first = network.end_part();
     }
-    if (layouts.empty()) return;
+    for (TestPort& port : ports) {
+        if (port.network) port.leaf = networks[*port.network]->leaf_of(port.on_network);
+    }
+}
+
+// Ports that no scan found are taken to be on one fabric, unless their facts tell them apart.
+void Testbed::assign_fabrics() {
+    std::map<std::string, size_t> numbers;
+    std::map<std::string, std::set<size_t>> by_subnet;
+    for (TestPort& port : ports) {
+        if (!port.network) continue;
+        port.fabric = number_of(numbers, cat(*port.network, ".", networks[*port.network]->island_of(port.on_network)));
+        by_subnet[port.subnet].insert(port.fabric);
+    }
+    // No scan sees a VF, or the second half of a Socket Direct card.
+    const auto fabric_of = [&](const TestPort& port) {
+        for (const size_t other : hosts[port.host]) {
+            if (ports[other].network && !port.physical_port.empty() && ports[other].physical_port == port.physical_port)
+                return ports[other].fabric;
+        }
+        const auto& alike = by_subnet[port.subnet];
+        return port.is_virtual && alike.size() == 1 ? *alike.begin() : number_of(numbers, port.subnet);
+    };
+    for (size_t index = 0; index < ports.size(); ++index) {
+        if (!ports[index].network) ports[index].fabric = fabric_of(ports[index]);
+        add_to(fabrics, ports[index].fabric, index);
+    }
+}
+
+// By position, since names differ between hosts. But a host that lacks a port goes by the names that most hosts have,
+// so that its other ports keep their places.
+std::vector<size_t> Testbed::find_places(const Ports& some) const {
+    std::map<size_t, Strings> by_host;
+    for (const size_t port : some) by_host[ports[port].host].push_back(ports[port].name_in_host());
+    std::map<Strings, size_t> layouts;
+    for (const auto& [host, names] : by_host) ++layouts[names];
+    if (layouts.empty()) return {};
     const Strings usual = std::ranges::max_element(layouts, {}, [](const auto& entry) {
                               return std::pair(entry.second, entry.first.size());
                           })->first;
-    for (const auto& own : by_host) {
-        const Strings names = names_of(own);
-        Strings order = names.size() == usual.size() ? names : usual;
+    std::vector<size_t> places;
+    for (const auto& entry : by_host) {
+        const Strings& names = entry.second;
+        const auto is_down = [&](const std::string& name) { return has_item(inactive_[entry.first], name); };
+        // A port that is down keeps its place, if the host's names are the usual ones.
+        const bool keeps_gaps = std::ranges::any_of(names, [&](const auto& name) { return has_item(usual, name); });
+        const bool has_gap = keeps_gaps && std::ranges::any_of(usual, is_down);
+        Strings order = names.size() == usual.size() && !has_gap ? names : usual;
         for (const std::string& name : names) {
             if (has_item(order, name)) continue;
-            const auto vacant = std::ranges::find_if(order, [&](const auto& other) { return !has_item(names, other); });
+            const auto vacant = std::ranges::find_if(
+                order, [&](const auto& other) { return !has_item(names, other) && !(has_gap && is_down(other)); });
             (vacant == order.end() ? order.emplace_back() : *vacant) = name;
         }
-        rails.resize(std::max(rails.size(), order.size()));
-        for (size_t index = 0; index < own.size(); ++index) {
-            ports[own[index]].rail = std::ranges::find(order, names[index]) - order.begin();
-            rails[ports[own[index]].rail].push_back(own[index]);
-        }
+        for (const std::string& name : names) places.push_back(std::ranges::find(order, name) - order.begin());
     }
-    for (const auto& rail : rails) {
+    return places;
+}
+
+void Testbed::assign_rails() {
+    Ports all(ports.size());
+    std::iota(all.begin(), all.end(), 0);
+    const std::vector<size_t> in_host = find_places(all);
+    for (const size_t port : all) ports[port].place = in_host[port];
+
+    for (const Ports& members : fabrics) {
+        const size_t first = rails.size();
+        const std::vector<size_t> places = find_places(members);
+        for (size_t index = 0; index < members.size(); ++index)
+            add_to(rails, ports[members[index]].rail = first + places[index], members[index]);
+    }
+    for (const Ports& rail : rails) {
         std::vector<double> ceilings{0, 0};
         for (const size_t port : rail) ceilings.push_back(ports[port].ceiling);
+        for (const size_t other : rail.size() == 1 ? fabrics[ports[rail[0]].fabric] : Ports()) {
+            if (may_pair(rail[0], other)) ceilings.push_back(ports[other].ceiling);
+        }
         std::ranges::nth_element(ceilings, ceilings.begin() + 1, std::greater());
         for (const size_t port : rail) ports[port].attainable = std::min(ports[port].ceiling, ceilings[1]);
     }
 }
 
-void Testbed::learn_fabric(std::string_view text, const std::string& file, const fabric::NameMap& names) {
-    topology_ = fabric::parse_topology(text, file).topology;
-    names_ = std::make_unique<fabric::Names>(topology_, names);
-    if (fabric::is_snapshot(text)) {
-        auto notes = fabric::parse_snapshot_notes(text, file);
-        tables_ = std::move(notes.tables);
-        for (const auto& finding : notes.findings) add_finding(finding);
-    }
-    std::map<rdma::Guid, fabric::PortRef> by_guid;
-    for (uint32_t node = 0; node < topology_.nodes.size(); ++node) {
-        for (const fabric::Port& port : topology_.nodes[node].ports) {
-            if (!port.peer) continue;
-            if (!topology_.nodes[node].is_switch()) {
-                if (port.guid) by_guid[*port.guid] = {node, port.number};
-            } else if (topology_.node(*port.peer).is_switch()) {
-                exits_.push_back({node, port.number});
+void Testbed::find_shared_feeds() {
+    for (const Ports& own : hosts) {
+        std::map<std::pair<std::string, double>, Ports> users;
+        for (const size_t port : own) {
+            for (const Feed& feed : ports[port].feeds) users[{feed.name, feed.gbps}].push_back(port);
+        }
+        for (const auto& [feed, fed] : users) {
+            double total = 0;
+            double most = 0;
+            for (const size_t port : fed) {
+                total += ports[port].ceiling;
+                most = std::max(most, ports[port].ceiling);
             }
+            if (total <= feed.second) continue;
+            for (const size_t port : fed) ports[port].shared.push_back(shared_gbps.size());
+            shared_gbps.push_back(feed.second);
+            const auto together = static_cast<size_t>(std::max(1.0, std::floor(feed.second / most)));
+            turns = std::max(turns, (fed.size() + together - 1) / together);
         }
     }
-    for (const fabric::PortRef exit : exits_) exit_gbps_.push_back(cable_gbps(exit));
-    for (TestPort& port : ports) {
-        const auto found = by_guid.find(port.guid.value_or(rdma::Guid()));
-        if (!port.guid || found == by_guid.end()) continue;
-        port.on_fabric = found->second;
-        const auto peer = topology_.port(found->second).peer;
-        if (peer && topology_.node(*peer).is_switch()) port.leaf = peer->node;
-    }
 }
 
-void Testbed::add_finding(const fabric::SavedFinding& finding) {
-    if (!has_item({"link_degraded", "counter_growth", "cable_errors"}, finding.check)) return;
-    for (const auto& end : finding.ends) findings_.emplace(end, finding);
-}
-
-// 0 where the cable's rate is no excuse for a slow pair: it is unknown, or a fault.
-double Testbed::cable_gbps(fabric::PortRef exit) const {
-    constexpr std::array kLaneGbps{2.0, 4.0, 8.0, 10.0, 54.5 / 4, 25.0, 50.0, 100.0, 200.0};  // by fabric::Speed
-    const auto [first, last] = findings_.equal_range({label(exit.node), exit.port});
-    const bool is_degraded = std::any_of(first, last, [](const auto& entry) {
-        return entry.second.check == "link_degraded" && entry.second.is_error && !entry.second.acknowledged;
-    });
-    const fabric::Port& port = topology_.port(exit);
-    if (is_degraded || !port.speed) return 0;
-    return port.lanes.value_or(0) * kLaneGbps.at(static_cast<size_t>(*port.speed));
+bool Testbed::may_pair(size_t one, size_t other) const {
+    const TestPort& first = ports[one];
+    const TestPort& second = ports[other];
+    return first.host != second.host && first.fabric == second.fabric &&
+           (first.rail == second.rail || first.network || second.network);
 }
 
 Path Testbed::path(size_t sender, size_t receiver) const {
     const TestPort& from = ports[sender];
     const TestPort& to = ports[receiver];
-    Path path{{sending(sender), receiving(receiver)}, {}, false, std::min(from.ceiling, to.ceiling)};
-    if (!from.on_fabric || !to.on_fabric) return path;
-    const auto route = fabric::follow_tables(topology_, tables_, *from.on_fabric, *to.on_fabric);
-    path.known = !route.empty();
-    for (size_t hop = 1; hop < route.size(); ++hop) {
-        path.switches.push_back(route[hop].node);
-        const auto exit = std::ranges::lower_bound(exits_, route[hop]);
-        if (exit == exits_.end() || *exit != route[hop]) continue;
-        const size_t index = exit - exits_.begin();
-        path.parts.push_back(2 * ports.size() + index);
-        if (exit_gbps_[index] > 0) path.ceiling = std::min(path.ceiling, exit_gbps_[index]);
-    }
+    Path path{{sending(sender), receiving(receiver)}, std::min(from.ceiling, to.ceiling)};
+    if (from.network && to.network && from.fabric == to.fabric)
+        networks[*from.network]->lay(path, from.on_network, to.on_network);
     return path;
 }
 
-std::vector<fabric::PortRef> Testbed::ends_of(Part part) const {
-    const auto one = is_cable(part) ? exits_[part - 2 * ports.size()] : ports[port_of(part)].on_fabric;
-    if (!one) return {};
-    return {*one, topology_.port(*one).peer.value_or(*one)};
+const Network* Testbed::network_of(Part part) const {
+    if (is_port(part)) {
+        const auto& index = ports[port_of(part)].network;
+        return index ? networks[*index].get() : nullptr;
+    }
+    return std::ranges::find_if(networks, [&](const auto& one) { return part < one->end_part(); })->get();
 }
 
-Part Testbed::whole(Part part) const {
-    if (!is_cable(part)) return sending(port_of(part));
-    const size_t reverse = std::ranges::lower_bound(exits_, ends_of(part).back()) - exits_.begin();
-    return std::min(part, 2 * ports.size() + reverse);
+bool Testbed::hangs_on(Part part, Part switch_part) const {
+    if (is_port(part)) return ports[port_of(part)].leaf == switch_part;
+    if (network_of(part) != network_of(switch_part) || element(part).is_of_pod) return false;
+    const uint32_t node = element(switch_part).at.node;
+    return element(part).at.node == node || element(reverse(part)).at.node == node;
 }
 
-std::string Testbed::link_name(Part part) const {
-    const auto ends = ends_of(whole(part));
-    return ends.empty() ? "" : names_->link(ends[0], ends[1]);
+const std::string& Testbed::label(Part switch_part) const {
+    return network_of(switch_part)->names().label(element(switch_part).at.node);
 }
 
 std::string Testbed::name_of(Part part) const {
-    return is_cable(part) ? "the cable " + link_name(part) : ports[port_of(part)].endpoint.text();
+    if (is_port(part)) return ports[port_of(part)].endpoint.text();
+    if (kind(part) == PartKind::cable) return "the cable " + link_name(part);
+    if (kind(part) == PartKind::switch_node) return "the switch " + label(part);
+    return cat("the uplinks of ", element(part).is_of_pod ? "the pod of " : "", label(part));
+}
+
+std::vector<fabric::PortRef> Testbed::link_of(Part part) const {
+    const Network* network = network_of(part);
+    if (network != nullptr && is_port(part)) return network->link_at(ports[port_of(part)].on_network);
+    if (network != nullptr && kind(part) == PartKind::cable) return network->link_at(element(whole(part)).at);
+    return {};
+}
+
+std::vector<FabricEnd> Testbed::ends_of(Part part) const {
+    if (kind(part) == PartKind::switch_node) return {{label(part)}};
+    std::vector<FabricEnd> ends;
+    for (const fabric::PortRef end : link_of(part))
+        ends.push_back({network_of(part)->names().label(end.node), end.port});
+    return ends;
+}
+
+std::string Testbed::link_name(Part part) const {
+    const auto ends = link_of(part);
+    return ends.empty() ? "" : network_of(part)->names().link(ends[0], ends[1]);
 }
 
 std::vector<fabric::SavedFinding> Testbed::findings_on(Part part) const {
-    std::vector<fabric::SavedFinding> found;
-    for (const fabric::PortRef end : ends_of(part)) {
-        const auto [first, last] = findings_.equal_range({label(end.node), end.port});
-        for (auto entry = first; entry != last; ++entry) {
-            if (std::ranges::count(found, entry->second.message, &fabric::SavedFinding::message) == 0)
-                found.push_back(entry->second);
-        }
-    }
-    return found;
+    const auto ends = link_of(part);
+    return ends.empty() ? std::vector<fabric::SavedFinding>() : network_of(part)->findings_at(ends[0]);
 }
 
 }  // namespace ibkit::performance

@@ -2,83 +2,65 @@
 
 #include <memory>
 
-#include "fabric/names.h"
-#include "fabric/routing/forwarding.h"
-#include "options/ib_perf_plan.h"
-#include "perftest/port_facts.h"
+#include "performance/network.h"
+#include "performance/test_ports.h"
+#include "results/finding.h"
 
 // The ports that can be measured, and what lies between them.
 namespace ibkit::performance {
 
-struct TestPort : perftest::PortFacts {
-    size_t rail = 0;
-    size_t slot = 0;  // a card's ports share it
-    std::optional<rdma::Guid> guid;
-    std::optional<long> gpu;
-    Strings slot_findings;        // of the host checks
-    bool slot_has_error = false;  // among those
-    bool rate_is_named = false;   // by them
-    std::optional<fabric::PortRef> on_fabric;
-    std::optional<uint32_t> leaf;
-    double ceiling = 0;     // Gb/s, or 0 if the rate is unknown
-    double attainable = 0;  // the same with the fastest partner that its rail has
-};
-
-// What can be slow by itself: a port's sending, its receiving, or one direction of a cable between switches.
-using Part = size_t;
-inline Part sending(size_t port) { return 2 * port; }
-inline Part receiving(size_t port) { return 2 * port + 1; }
-inline size_t port_of(Part part) { return part / 2; }
-
-struct Path {
-    std::vector<Part> parts;  // the sending, the receiving, and then the cables
-    std::vector<uint32_t> switches;
-    bool known = false;  // or else it lacks its cables and switches
-    double ceiling = 0;
-};
-
 using HostList = std::vector<IbPerfPlanOptions::HostsItem>;
+using Networks = std::vector<std::unique_ptr<Network>>;
+using Ports = std::vector<size_t>;
 
 class Testbed {
   public:
-    explicit Testbed(const HostList& hosts);
-    Testbed(const Testbed&) = delete;
-    Testbed& operator=(const Testbed&) = delete;
-    ~Testbed() = default;
-
-    // From one of our snapshots, or any other file that tells the ports' GUIDs. `file` is for errors.
-    void learn_fabric(std::string_view text, const std::string& file, const fabric::NameMap& names);
-    void add_finding(const fabric::SavedFinding& finding);
+    Testbed(const HostList& host_list, Networks scanned);
 
     std::vector<TestPort> ports;  // the active ones, in the hosts' order
-    std::vector<std::vector<size_t>> rails;
+    std::vector<Ports> hosts;     // those that have any
+    std::vector<Ports> fabrics;
+    std::vector<Ports> rails;  // each within a fabric, and with at most one port of a host
+    std::vector<double> shared_gbps;
+    size_t turns = 1;  // the rounds that it takes to give each port of a host one test
+    size_t hardware_kinds = 0;
+    Networks networks;
     Strings hosts_without_ports;
     Strings hosts_with_named_faults;  // whose lack of a port the host checks have told
 
+    // Rails that no scan has seen may be fabrics of their own.
+    bool may_pair(size_t one, size_t other) const;
     Path path(size_t sender, size_t receiver) const;
-    size_t part_count() const { return 2 * ports.size() + exits_.size(); }
-    bool is_cable(Part part) const { return part >= 2 * ports.size(); }
-    // The same for both directions of a port or cable.
-    Part whole(Part part) const;
-    std::string name_of(Part part) const;
 
-    // Of a port's or cable's link: empty if the snapshot does not have it.
-    std::vector<fabric::PortRef> ends_of(Part part) const;
+    size_t part_count() const { return networks.empty() ? 2 * ports.size() : networks.back()->end_part(); }
+    bool is_port(Part part) const { return part < 2 * ports.size(); }
+    PartKind kind(Part part) const { return is_port(part) ? PartKind::port : element(part).kind; }
+    Part reverse(Part part) const { return is_port(part) ? part ^ 1 : element(part).reverse; }
+    // The same for both directions.
+    Part whole(Part part) const { return std::min(part, reverse(part)); }
+    // Null for a port that no scan found.
+    const Network* network_of(Part part) const;
+    const Network::Element& element(Part part) const { return network_of(part)->element(part); }
+    // Whether it is one of that switch's cables, or a port at the end of one.
+    bool hangs_on(Part part, Part switch_part) const;
+
+    std::string name_of(Part part) const;
+    const std::string& label(Part switch_part) const;
+    // A switch, or the two ends of a port's or cable's link. Empty if no scan has it.
+    std::vector<FabricEnd> ends_of(Part part) const;
     std::string link_name(Part part) const;
-    const std::string& label(uint32_t node) const { return names_->label(node); }
-    // What scans found wrong with that link.
+    // What scans found wrong with a port's or cable's link.
     std::vector<fabric::SavedFinding> findings_on(Part part) const;
 
   private:
-    void assign_rails(const std::vector<std::vector<size_t>>& by_host);
-    double cable_gbps(fabric::PortRef exit) const;
+    void place_on_networks();
+    void assign_fabrics();
+    std::vector<size_t> find_places(const Ports& some) const;
+    void assign_rails();
+    void find_shared_feeds();
+    std::vector<fabric::PortRef> link_of(Part part) const;
 
-    fabric::Topology topology_;
-    std::unique_ptr<fabric::Names> names_;
-    fabric::ForwardingTables tables_;
-    std::vector<fabric::PortRef> exits_;  // of the cables between switches, sorted
-    std::vector<double> exit_gbps_;
-    std::multimap<std::pair<std::string, int>, fabric::SavedFinding> findings_;
+    std::vector<Strings> inactive_;  // by host
 };
 
 }  // namespace ibkit::performance

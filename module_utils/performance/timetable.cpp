@@ -4,9 +4,8 @@ namespace ibkit::performance {
 namespace {
 constexpr size_t kMostEnds = 150'000;  // their results are about 70 MB of JSON
 constexpr size_t kMostCoverageRounds = 16;
-constexpr size_t kUsualSteps = 8;  // rounds after the fixed ones, with the retests
 constexpr size_t kLeastRetests = 4;
-constexpr size_t kMostRetests = 8;
+constexpr size_t kUsualSteps = kExploringRounds + kLeastRetests;  // after the fixed rounds, for each of a port's turns
 
 // Hosts go through a timetable by themselves, also after Ctrl-C, so it should take only minutes.
 size_t rounds_in_a_timetable(const Testbed& testbed, long duration) {
@@ -25,21 +24,25 @@ void append(std::vector<Trial>& trials, const std::vector<Trial>& more) {
 std::vector<Trial> assume_healthy(const Analysis& before, std::vector<Trial> trials) {
     for (Trial& trial : trials) {
         trial.sender_end = trial.receiver_end = Ending::done;
-        trial.gbps = trial.latency_us = 0;
+        trial.gbps = std::numeric_limits<float>::max();
+        trial.latency_us = 0;
     }
     const Analysis sharing(before.testbed, trials, {}, before.limits);
     for (size_t index = 0; index < trials.size(); ++index) {
-        if (!sharing.readings[index].crowded) trials[index].gbps = before.limit_of(sharing.readings[index].path);
+        const Reading& reading = sharing.readings[index];
+        trials[index].sharing = reading.sharing;
+        trials[index].gbps = reading.crowded ? 0 : std::max(1.0, reading.path.ceiling);
     }
     return trials;
 }
 
 void add_coverage(Timetable& first, const Analysis& before) {
+    const size_t turns = before.testbed.turns;
     std::vector<Trial> assumed = assume_healthy(before, first.trials);
-    for (size_t step = 1; step <= kMostCoverageRounds; ++step) {
+    for (size_t step = 1; step <= std::max(kMostCoverageRounds, kExploringRounds * turns); ++step) {
         const auto round = plan_coverage(Analysis(before.testbed, assumed, {}, before.limits), first.rounds + 1, step);
-        // The first step does not look for untried cables, so the second may have work though the first has none.
-        if (round.empty() && step > 1) return;
+        // The first steps do not look for untried cables, so the next may have work though they have none.
+        if (round.empty() && step > turns) return;
         if (!round.empty()) ++first.rounds;
         append(first.trials, round);
         append(assumed, assume_healthy(before, round));
@@ -55,18 +58,12 @@ Timetable next_fixed_rounds(const Analysis& analysis, size_t done, size_t fixed,
     return next;
 }
 
-bool lacks_a_retest(const PartState& part) {
-    const auto is_retest = [](const Reading* one) { return one->trial->first_round == one->trial->last_round; };
-    return !part.suspect_results.empty() && std::ranges::none_of(part.suspect_results, is_retest);
-}
-
 Timetable next_retests(const Analysis& analysis, const Journal& journal, size_t fixed) {
     const size_t coverage_steps = std::max(journal.first_timetable_rounds, fixed) - fixed;
-    const size_t last_step = std::max(kUsualSteps, coverage_steps + kLeastRetests);
+    const size_t last_step = std::max(kUsualSteps * analysis.testbed.turns, coverage_steps + kLeastRetests);
     const size_t step = journal.rounds + 1 - fixed;
-    if (step > coverage_steps + kMostRetests) return {};
-    if (step > last_step && std::ranges::none_of(analysis.parts, lacks_a_retest)) return {};
-    auto trials = plan_retests(analysis, journal.rounds + 1, step, last_step, coverage_steps > 0);
+    if (step > last_step) return {};
+    auto trials = plan_retests(analysis, journal.rounds + 1, {last_step - step, coverage_steps > 0});
     return trials.empty() ? Timetable() : Timetable{1, std::move(trials), 1};
 }
 
@@ -102,8 +99,8 @@ std::vector<std::vector<size_t>> find_predecessors(const Testbed& testbed, const
     for (size_t index = 0; index < trials.size(); ++index) {
         const Trial& trial = trials[index];
         if (trial.round <= fixed_rounds) continue;
-        for (const Part part : testbed.path(trial.sender, trial.receiver).parts) {
-            if (!testbed.is_cable(part)) continue;
+        const Path path = testbed.path(trial.sender, trial.receiver);
+        for (const Part part : path.cables.empty() ? path.uplinks : path.cables) {
             const size_t last = std::exchange(last_users.emplace(part, index).first->second, index);
             const bool shares_a_host = is_in(trial.sender, trials[last]) || is_in(trial.receiver, trials[last]);
             if (!shares_a_host && std::ranges::count(predecessors[index], last) == 0)

@@ -47,12 +47,13 @@ class Verification {
           path_(std::filesystem::absolute(call.journal)),
           journal_(open_journal()),
           options_(first_options()),
-          bed_(options_.hosts.value_or(HostList())),
+          bed_(options_.hosts.value_or(HostList()), read_networks()),
           limits_(read_limits(options_)),
           settings_(read_settings(options_)),
           schedule_(options_.schedule == "full" ? Schedule::full : Schedule::quick),
-          first_tcp_port_(options_.within(options_.tcp_port, 1, 65000)) {
-        learn_fabric();
+          first_tcp_port_(options_.within(options_.tcp_port, 1, 65000)),
+          most_findings_(options_.within(options_.most_findings, 1, 1'000'000)) {
+        take_fabric_findings();
         for (const auto& trial : journal_.trials) {
             if (std::max(trial.sender, trial.receiver) >= bed_.ports.size())
                 throw Error(path_, " is damaged. Begin again, with hosts.");
@@ -90,9 +91,9 @@ class Verification {
         if (call_.hosts) {
             if (call_.results) throw Error("hosts begins anew, and results goes on. Give one of them.");
             Json kept = Json::object();
-            for (const char* name :
-                 {"hosts", "tcp_port", "schedule", "settings", "snapshot", "node_name_map", "start_delay", "skip_known",
-                  "floor_percent", "peer_percent", "latency_warning_us", "latency_p99_us", "latency_peer_factor"}) {
+            for (const char* name : {"hosts", "tcp_port", "schedule", "settings", "snapshot", "fabrics",
+                                     "most_findings", "node_name_map", "start_delay", "skip_known", "floor_percent",
+                                     "peer_percent", "latency_warning_us", "latency_p99_us", "latency_peer_factor"}) {
                 if (task_.options.has(name)) kept[name] = task_.options.raw(name);
             }
             return {.options = kept};
@@ -109,24 +110,36 @@ class Verification {
         return parse_options<IbPerfPlanOptions>(options);
     }
 
-    void learn_fabric() {
-        const auto& snapshot = options_.snapshot;
-        if (!snapshot) return;
+    Networks read_networks() const {
+        if (options_.snapshot && !options_.fabrics.empty())
+            throw Error("snapshot and fabrics do not go together. Make the snapshot one of the fabrics.");
         const auto read = [&](const char* option, const std::string& file) {
             return fabric::read_saved_text(task_.host, option, std::filesystem::absolute(file));
         };
-        const auto& names = options_.node_name_map;
-        bed_.learn_fabric(read("snapshot", *snapshot), *snapshot,
-                          names ? fabric::parse_name_map(read("node_name_map", *names), *names) : fabric::NameMap());
+        Networks networks;
+        const auto add = [&](const std::string& snapshot, const std::optional<std::string>& engine) {
+            const auto& map = options_.node_name_map;
+            const auto names = map ? fabric::parse_name_map(read("node_name_map", *map), *map) : fabric::NameMap();
+            networks.push_back(
+                std::make_unique<Network>(read("snapshot", snapshot), snapshot, names, routing_of(engine)));
+        };
+        if (options_.snapshot) add(*options_.snapshot, {});
+        for (const auto& one : options_.fabrics) add(one.snapshot, one.routing_engine);
+        return networks;
+    }
+
+    void take_fabric_findings() {
         try {
-            for (const Json& finding : call_.fabric_findings) bed_.add_finding(fabric::read_saved_finding(finding));
+            for (const Json& finding : call_.fabric_findings) {
+                for (const auto& network : bed_.networks) network->add_finding(fabric::read_saved_finding(finding));
+            }
         } catch (const Json::exception&) {
             throw Error("fabric_findings must be the findings that ib_fabric returned.");
         }
     }
 
     long tcp_port_of(const Trial& trial) const {
-        return first_tcp_port_ + static_cast<long>(bed_.ports[trial.receiver].rail);
+        return first_tcp_port_ + static_cast<long>(bed_.ports[trial.receiver].place);
     }
 
     // `order` is what the bandwidth test's end needs in order to keep its place in the timetable.
@@ -184,13 +197,16 @@ class Verification {
     }
 
     void describe_verdict(const Analysis& analysis) {
-        Json judgement = describe_judgement(analysis, judge(analysis, first_tcp_port_), options_.skip_known);
+        Json judgement =
+            describe_judgement(analysis, judge(analysis, first_tcp_port_), options_.skip_known, most_findings_);
         Json settings = settings_;
         settings["gpu"] = std::ranges::any_of(bed_.ports, [](const auto& port) { return port.gpu.has_value(); });
         judgement.update({{"schedule", options_.schedule}, {"rounds", journal_.rounds}, {"settings", settings}});
         task_.result["judgement"] = std::move(judgement);
         task_.result["wants_counters"] =
-            options_.snapshot && std::ranges::any_of(analysis.readings, [](auto& one) { return !one.open.empty(); });
+            !bed_.networks.empty() && std::ranges::any_of(analysis.readings, [](auto& one) {
+                return !one.open.empty() && (one.is_far_behind() || one.explained);
+            });
     }
 
     Task& task_;
@@ -203,6 +219,7 @@ class Verification {
     Json settings_;
     Schedule schedule_;
     long first_tcp_port_;
+    size_t most_findings_;
 };
 
 }  // namespace

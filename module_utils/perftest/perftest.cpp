@@ -34,8 +34,7 @@ End with_port(End end, const std::vector<rdma::Device>& devices) {
                                port.link_layer ? rdma::name_of(*port.link_layer) : "unknown", ", ",
                                port.state ? rdma::name_of(*port.state) : "unknown", ")"));
             // A device that the user names may be Ethernet: RoCE runs these tests too.
-            const bool fits =
-                end.device ? device.name == end.device : port.is_infiniband() && !device.is_virtual_function;
+            const bool fits = end.device ? device.name == end.device : port.is_cluster_port;
             if (!fits || port.number != end.port.value_or(port.number) || port.state != rdma::PortState::active)
                 continue;
             end.device = device.name;

@@ -14,15 +14,17 @@ struct Endpoint {
     std::string text() const { return cat(host, " ", device, port == 1 ? "" : cat(" port ", port)); }
 };
 
+// What a PCIe link carries in one direction, in Gb/s.
+std::optional<double> payload_gbps(const rdma::PcieLink& pcie);
+
 struct PortFacts {
     Endpoint endpoint;
-    std::string state;
     std::optional<rdma::LinkRate> rate;
     rdma::PcieLink pcie;
+    std::vector<rdma::PcieLink> bridges = {};  // on the way to the memory that it tests
 
-    // The most that the link, the slot and both together can carry, in Gb/s of payload.
+    // The most that its link can carry, and that with the least PCIe link on its way, in Gb/s of payload.
     std::optional<double> link_gbps() const;
-    std::optional<double> slot_gbps() const;
     std::optional<double> ceiling_gbps() const;
 };
 

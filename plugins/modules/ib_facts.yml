@@ -63,8 +63,8 @@ RETURN:
               - Each has C(name), C(pci_address), C(psid), C(firmware_version) (the running one), C(model), C(driver),
                 C(node_guid), C(system_image_guid), C(numa_node), C(virtual_function) and C(ports).
               - C(pcie) and C(pcie_max) hold the present and the best C(speed_gts) and C(width).
-              - C(pcie_bridges) lists the bridges above it, nearest first, with C(address) and the present C(speed_gts) and
-                C(width). Those two are null where a bridge has no real link, as in a virtual machine.
+              - C(pcie_bridges) lists the bridges above it, nearest first, with C(address), C(speed_gts), C(width), C(max_speed_gts)
+                and C(max_width). The figures are null where a bridge has no real link, as in a virtual machine.
               - C(nvlink_bridge) is true for the adapter of an HGX baseboard that leads only to the host's NVSwitches.
               - C(smi_device) names the device that sends a multi-plane port's subnet MADs. That device is not listed itself.
               - A port has C(number), C(link_layer) (infiniband or ethernet), C(state) (down, init, armed or active),

@@ -13,7 +13,7 @@ DOCUMENTATION:
   extends_documentation_fragment: ibkit.infiniband.common.read_only
   options:
     hosts:
-      description: The hosts to pair. A host's first active InfiniBand port is on the first rail, and so on.
+      description: The hosts to pair. A host's first port on a fabric is on that fabric's first rail, and so on.
       type: list
       elements: dict
       suboptions:
@@ -56,7 +56,7 @@ DOCUMENTATION:
         - C(quick) has each port send and receive, and loads the cables between switches. That is one timetable.
         - C(full) first tests all pairs of each rail, in one round less than there are hosts, or as many if their number is odd.
           A timetable has up to 75 of those rounds and 150,000 ends, and fewer rounds if the tests have a C(duration).
-        - Up to 8 timetables of one round follow if anything needs a retest.
+        - Timetables of one round follow if anything needs a retest. They are at most 8, or a multiple where ports take turns.
       type: str
       choices: [quick, full]
       default: quick
@@ -65,6 +65,23 @@ DOCUMENTATION:
         - A snapshot of M(ibkit.infiniband.ib_fabric), which must stay as it is until the end. It tells each port's leaf switch.
         - If it was taken with I(forwarding_tables), it also tells the routes. Only then can a cable between switches be blamed.
       type: str
+    fabrics:
+      description:
+        - Instead of I(snapshot), one for each fabric. Ports are paired only within a fabric.
+        - Ports that no snapshot has are paired among themselves, within their rails.
+      type: list
+      elements: dict
+      default: []
+      suboptions:
+        snapshot:
+          description: As I(snapshot).
+          type: str
+          required: true
+        routing_engine:
+          description:
+            - That of its master subnet manager. Under an adaptive one, such as C(ar_updn), the tables neither clear nor blame a cable.
+            - Without it, the tables count unless the figures speak against them.
+          type: str
     node_name_map:
       description: The one that the scan had.
       type: str
@@ -74,7 +91,7 @@ DOCUMENTATION:
       elements: dict
       default: []
     tcp_port:
-      description: The handshake port of the first rail. Each further rail takes the next.
+      description: The handshake port of a host's first port. Each further one takes the next.
       type: int
       default: 18515
     settings:
@@ -110,25 +127,29 @@ DOCUMENTATION:
       type: float
       default: 85
     peer_percent:
-      description: It is also slow below this share of the best pair with the same limits. The best tenth of them is set aside as noise.
+      description: It is also slow below this share of the best pair with like hardware. The best tenth of them is set aside as noise.
       type: float
       default: 93
     latency_warning_us:
-      description: A typical latency above this warns.
+      description: A typical latency above this warns. Each switch after the first adds 0.25 to this limit and the next.
       type: float
       default: 2
     latency_p99_us:
-      description: A port fails if the 99th percentile is above this in all its tests.
+      description: A port fails if the 99th percentile is above this in its last three tests.
       type: float
       default: 4.2
     latency_peer_factor:
-      description: It also fails if its typical latency is always this many times that of the best pair with as many switches.
+      description: It also fails if its typical latency is this many times that of the best like pair with as many switches.
       type: float
       default: 2.1
     skip_known:
       description: Leave out the findings that only repeat the hosts' I(findings), the I(snapshot)'s, or the loss of a host.
       type: bool
       default: false
+    most_findings:
+      description: How many findings to return. One of each check is always among them.
+      type: int
+      default: 200
 
 EXAMPLES: |
   - name: Plan the first round
@@ -153,7 +174,7 @@ RETURN:
     returned: success
     type: int
   timetables:
-    description: How many timetables are certain to come whatever the results, this one included. At most 8 more follow them.
+    description: How many timetables are certain to come whatever the results, this one included. Retests may follow them.
     returned: success
     type: int
   ends:
@@ -173,10 +194,10 @@ RETURN:
   judgement:
     description:
       - The C(verdict) (pass, warn or fail), C(schedule), C(rounds), C(limits), C(settings), and what was C(skipped).
-      - C(findings), the worst 200 of C(finding_count). Each has C(check), C(severity), C(message) and C(culprit) (port, slot, cable,
+      - C(findings), the worst of C(finding_count). Each has C(check), C(severity), C(message) and C(culprit) (port, slot, cable,
         switch, host or unknown), and where that is as C(host), C(device) and C(port), or as C(ends) on the fabric.
       - C(ports), each with its C(leaf), C(gbps), C(latency_us) and C(status) (good, slow, untested or unknown).
-      - C(pairs), up to 20,000 of C(pair_count). The C(client) sends. A pair that was behind is still C(ok) if its parts proved good.
+      - C(pairs), up to 20,000 of C(pair_count). The C(client) sends. A pair that was a little behind once is still C(ok).
     returned: when finished
     type: dict
   wants_counters:

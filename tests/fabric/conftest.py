@@ -6,6 +6,7 @@ import pytest
 from running import CHECKOUT
 
 from lab.fabric import Fabric
+from lab.traffic import Simulation, fat_tree_site
 
 
 class FabricUnderTest(Fabric):
@@ -50,3 +51,16 @@ def judge(tmp_path):
         return fabric_files.call(source=tmp_path / "source.json", fail_on="never", **options)
 
     return run
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Makes a simulated fat tree that answers ib_perf_plan."""
+
+    def make(leaves=4, hosts_per_leaf=6, spines=6, rails=1, *, leaf_per_rail=False, rails_share_a_card=False, **fields):
+        site = fat_tree_site(leaves, hosts_per_leaf, spines, rails, leaf_per_rail=leaf_per_rail)
+        for card in site.cards.values() if rails_share_a_card else []:
+            card.slot = 0
+        return Simulation(tmp_path, site, **{"noise": 0.005, **fields})
+
+    return make

@@ -5,44 +5,10 @@ import json
 from collections import Counter
 
 import pytest
+from blaming import blame, message, scan_finding
 from running import CHECKOUT
 
-from lab.traffic import Faults, Simulation, by_round, score_planted_faults
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    return lambda leaves=4, hosts_per_leaf=6, spines=6, **fields: Simulation(
-        tmp_path, leaves, hosts_per_leaf, spines, **{"noise": 0.005, **fields}
-    )
-
-
-def blame(judgement):
-    return sorted((one["check"], one["culprit"], one.get("host", "")) for one in judgement["findings"])
-
-
-def message(judgement):
-    [finding] = judgement["findings"]
-    return finding["message"]
-
-
-def scan_finding(node, port, check="counter_growth"):
-    return {
-        "check": check,
-        "severity": "error",
-        "message": "412 new symbol errors.",
-        "ends": [{"node": node, "port": port}],
-    }
-
-
-@pytest.mark.parametrize("seeds", [range(1), pytest.param(range(1, 11), marks=pytest.mark.full)], ids=["one", "ten"])
-def test_quick_names_the_faults_planted_among_1024_hosts(tmp_path, seeds):
-    scores = [score_planted_faults(tmp_path, seed) for seed in seeds]
-
-    assert sum(score.named for score in scores) >= 0.99 * sum(score.planted for score in scores)
-    assert [score.wrongly_blamed for score in scores] == [[]] * len(seeds)
-    assert max(score.rounds for score in scores) <= 8
-    assert sum(score.uplink_found for score in scores) >= 0.9 * len(seeds)
+from lab.traffic import Faults, by_round
 
 
 @pytest.mark.parametrize("routes", ["tables", "leaves", "none"])
@@ -62,8 +28,9 @@ def test_every_port_of_every_rail_sends_and_receives(cluster, leaves, hosts_per_
     assert (judgement["verdict"], {port["status"] for port in judgement["ports"]}) == ("pass", {"good"})
     assert len(simulation.timetables) == 1
     pairs = list(itertools.chain(*simulation.rounds))
-    assert {sender for sender, _ in pairs} == {receiver for _, receiver in pairs} == set(simulation.ports)
-    assert all(sender[1] == receiver[1] for sender, receiver in pairs)
+    assert {sender for sender, _ in pairs} == {receiver for _, receiver in pairs} == set(simulation.site.cards)
+    assert all(sender[0] != receiver[0] for sender, receiver in pairs)
+    assert routes == "tables" or all(sender[1] == receiver[1] for sender, receiver in pairs)
     assert all(len(set(itertools.chain(*pairs))) == 2 * len(pairs) for pairs in simulation.rounds)
 
 
@@ -78,7 +45,7 @@ def test_pairs_are_chosen_within_and_across_leaves_and_share_no_cable(cluster):
     ]
     assert crossing == [{False}, {False, True}]
     for pairs in simulation.rounds:
-        assert set(Counter(lane for pair in pairs for lane in simulation.lanes(*pair)).values()) == {1}
+        assert set(Counter(lane for pair in pairs for lane in simulation.stages(*pair)).values()) <= {1}
     assert judgement["skipped"] == []
 
 
@@ -93,7 +60,7 @@ def test_full_meets_all_pairs_and_good_ones_that_share_an_uplink_are_no_fault(cl
     met = [frozenset(pair) for pairs in simulation.rounds[: count - 1 + count % 2] for pair in pairs]
     assert len(met) == len(set(met)) == count * (count - 1) // 2
     assert min(pair["gbps"] for pair in judgement["pairs"]) < 100
-    assert judgement["findings"] == []
+    assert blame(judgement) == ([] if routes == "tables" else [("slow_at_times", "unknown", "")])
 
 
 @pytest.mark.parametrize("routes", ["tables", "leaves", "none"])
@@ -113,7 +80,7 @@ def test_a_few_hosts_are_enough_to_name_any_one_of_them(cluster, leaves, hosts_p
         simulation.faults.slow_port(victim, 0.45)
         found = blame(simulation.run(routes))
         # Without routes, the rounds may not be enough to retest by itself each pair that met another on an uplink.
-        assert [one for one in found if routes == "tables" or one[0] != "not_measured"] == [
+        assert [one for one in found if routes == "tables" or one[0] != "slow_at_times"] == [
             ("slow_port", "port", victim)
         ]
 
@@ -139,7 +106,7 @@ def test_two_hosts_cannot_tell_unless_the_counters_do(cluster):
 
 
 def test_a_bad_uplink_is_named_with_both_its_ends(cluster):
-    judgement = cluster(faults=Faults(uplinks={(2, 3): 0.5})).run()
+    judgement = cluster(faults=Faults(cables={("spine03", 3): 0.5})).run()
 
     [finding] = judgement["findings"]
     assert (finding["check"], finding["ends"]) == (
@@ -150,7 +117,7 @@ def test_a_bad_uplink_is_named_with_both_its_ends(cluster):
 
 
 def test_without_routes_a_bad_uplink_is_not_laid_on_the_hosts(cluster):
-    judgement = cluster(2, 4, 1, faults=Faults(uplinks={(0, 0): 0.3})).run("leaves")
+    judgement = cluster(2, 4, 1, faults=Faults(cables={("spine00", 1): 0.3})).run("leaves")
     assert set(blame(judgement)) == {("slow_unexplained", "unknown", "")} and judgement["verdict"] == "fail"
 
 
@@ -161,8 +128,8 @@ def test_a_slow_switch_is_named_instead_of_its_cables(cluster, switch):
 
 
 def test_a_narrow_slot_is_named_unless_the_host_checks_have(cluster):
-    simulation = cluster(faults=Faults(pcie_widths={"node0003": 8}))
-    assert "x8 at 16 GT/s, and the card can do x16" in message(simulation.run())
+    simulation = cluster(faults=Faults(pcie_widths={("node0003", 0): 8}))
+    assert "x8 at 16 GT/s, and can do x16" in message(simulation.run())
 
     hosts = simulation.host_ports()
     hosts[3]["findings"] = [{"check": "pcie", "severity": "error", "message": "mlx5_0 (0000:40:00.0) has x8."}]
@@ -198,7 +165,7 @@ def test_two_ports_that_one_slot_cannot_feed_take_turns(cluster):
 
 def test_a_host_that_lacks_a_port_keeps_its_other_on_the_right_rail(cluster):
     simulation = cluster(rails=2, faults=Faults(down={("node0002", 0)}))
-    assert simulation.run()["findings"] == []
+    assert simulation.run("none")["findings"] == []
     assert all(sender[1] == receiver[1] for sender, receiver in itertools.chain(*simulation.rounds))
 
 
@@ -243,11 +210,10 @@ def test_a_retest_has_only_the_hosts_that_it_needs(cluster):
     assert max(map(len, retests)) <= 10
 
 
-def test_a_pair_comes_after_the_last_one_on_each_of_its_cables(cluster, tmp_path):
+def test_a_pair_comes_after_the_last_one_on_each_of_its_cables(cluster):
     simulation = cluster(5, 7, 3)
-    (tmp_path / "fabric.json").write_text(json.dumps(simulation.snapshot(with_tables=True)))
 
-    ends = simulation.call(hosts=simulation.host_ports(), snapshot=str(tmp_path / "fabric.json"))["ends"]
+    ends = simulation.call(hosts=simulation.host_ports(), fabrics=simulation.fabrics())["ends"]
 
     last_users, awaited, announced = {}, Counter(), Counter()
     for number, together in by_round(ends).items():
@@ -257,7 +223,7 @@ def test_a_pair_comes_after_the_last_one_on_each_of_its_cables(cluster, tmp_path
                 continue
             after = {(earlier["peer"], earlier["round"]) for earlier in end.get("after", [])}
             awaited.update(after)
-            cables = [lane for lane in simulation.lanes((host, 0), (end["peer"], 0)) if lane[0] == "uplink"]
+            cables = simulation.stages((host, 0), (end["peer"], 0))
             users = [last_users[cable] for cable in cables if cable in last_users]
             assert after == {(server, at) for client, server, at in users if not {client, server} & {host, end["peer"]}}
             last_users.update(dict.fromkeys(cables, (host, end["peer"], number)))
@@ -271,7 +237,7 @@ def test_rounds_that_ran_into_each_other_get_nothing_blamed(cluster, schedule):
     judgement = simulation.run(schedule=schedule)
 
     assert any(pair["gbps"] < 100 and not pair["shared_link"] for pair in judgement["pairs"])
-    assert judgement["findings"] == []
+    assert (judgement["verdict"], blame(judgement)) == ("warn", [("slow_at_times", "unknown", "")])
 
 
 def test_a_host_that_was_started_too_late_is_measured_afterwards(cluster):
@@ -307,7 +273,9 @@ def test_full_counts_down_its_timetables_even_if_all_hosts_drop_out(cluster):
 
 
 def test_a_long_journal_is_summarised_and_still_names_each_kind_of_fault(cluster, tmp_path):
-    faults = Faults(uplinks={(2, 3): 0.5}, hanging={"node0001"}, firewalled={"node0020"}, dying={"node0040": 100})
+    faults = Faults(
+        cables={("spine03", 3): 0.5}, hanging={"node0001"}, firewalled={"node0020"}, dying={"node0040": 100}
+    )
     faults.slow_port("node0060", 0.88)
     faults.latency_us["node0080"] = 4
     simulation = cluster(15, 16, 16, faults=faults)
@@ -357,14 +325,15 @@ def test_a_firewall_on_all_hosts_is_one_finding_and_no_bad_link(cluster):
     assert "Open TCP port 18515, 18516" in judgement["findings"][0]["message"]
 
 
-@pytest.mark.parametrize(("extra_us", "verdict"), [(1.0, "warn"), (4, "fail")])
+@pytest.mark.parametrize(("extra_us", "verdict"), [(1.1, "warn"), (4, "fail")])
 def test_a_late_host_is_named(cluster, extra_us, verdict):
     judgement = cluster(faults=Faults(latency_us={"node0009": extra_us})).run()
     assert (judgement["verdict"], blame(judgement)) == (verdict, [("latency", "port", "node0009")])
 
 
-def test_latency_above_the_limit_across_leaves_warns_once(cluster):
-    judgement = cluster().run(latency_warning_us=1.3)
+@pytest.mark.parametrize("limit", [1.0, 1.14], ids=["below all", "among them"])
+def test_latency_above_the_limit_everywhere_warns_once(cluster, limit):
+    judgement = cluster(noise=0.02).run(latency_warning_us=limit)
     assert (judgement["verdict"], blame(judgement)) == ("warn", [("latency", "unknown", "")])
 
 
@@ -393,6 +362,7 @@ def test_messages_are_large_by_default_and_the_settings_come_with_the_verdict(cl
         ({"schedule": "fast"}, "one of quick, full"),
         ({"settings": {"duration": 5, "iterations": 9}}, "Keep one"),
         ({"snapshot": "/nonexistent/fabric.json"}, "/nonexistent/fabric.json"),
+        ({"snapshot": "a.json", "fabrics": [{"snapshot": "b.json"}]}, "do not go together"),
         ({"hosts": [{"name": "a", "devices": []}] * 2}, "hosts has a twice"),
         ({"hosts": [{"name": "a", "devices": [{"ports": 1}]}]}, "not as ib_facts returns them"),
         ({"hosts": None}, "There is no journal"),
