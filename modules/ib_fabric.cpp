@@ -56,7 +56,7 @@ void run_module(Task& task) {
     if (route) task.result["route"] = describe_route(assessment, *route);
     note_unused_acknowledgements(task, options, request);
     const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric, chips) : Strings();
-    memory.hand_on(fabric.topology, options.clear_counters);
+    memory.hand_on(fabric.topology);
     const bool has_tables = options.forwarding_tables && !is_multi_plane(fabric.topology);
     write_files(task, options, assessment, cables,
                 has_tables ? read_forwarding_tables(request.scan, fabric.topology) : ForwardingTables());

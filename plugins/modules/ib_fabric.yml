@@ -122,6 +122,12 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    links_restarted:
+      description:
+        - Links were taken down on purpose, as by a firmware update. For a run with I(snapshot) and without I(since).
+        - The counters of the links that went down then count from this scan on.
+      type: bool
+      default: false
     counter_limits:
       description:
         - Replaces the default limits, which C(docs/fabric.md) lists, of the counters that it names.

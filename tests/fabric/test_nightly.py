@@ -93,6 +93,13 @@ def test_a_bring_up_may_restart_hosts_before_its_first_scan_and_after(night):
     assert checks(night(downs(4, HOST_PORT))) == []
 
 
+def test_links_that_were_restarted_on_purpose_count_afresh_and_the_others_do_not(night, wiring):
+    counters = downs(1, *wiring.devices["spine01"].peers.values()) | {HOST_PORT: {"symbol_error": 9000}}
+    night(counters, since=None, links_restarted=True)
+    [finding] = night(counters)["findings"]
+    assert "symbol_error of leaf02 port 1 grew by 9000" in finding["message"]
+
+
 def test_a_snapshot_that_was_never_written_with_since_is_a_fresh_baseline(night, wiring, tmp_path):
     path = tmp_path / "before-load.json"
     night(since=None, snapshot=path)

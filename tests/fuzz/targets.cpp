@@ -5,11 +5,14 @@
 #include "ansible/task.h"
 #include "fabric/checks/cabling.h"
 #include "fabric/checks/health.h"
+#include "fabric/checks/losses.h"
 #include "fabric/checks/manager_checks.h"
+#include "fabric/checks/plan_parts.h"
 #include "fabric/checks/results.h"
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
 #include "fabric/formats/topology_file.h"
+#include "fabric/planes.h"
 #include "fabric/routing/forwarding.h"
 #include "firmware/configuration.h"
 #include "firmware/flash.h"
@@ -120,13 +123,20 @@ bool tool_output(const std::string& input) {
 void judge_and_store(const fabric::Topology& topology) {
     using namespace fabric;
     for (const Cable& cable : topology.cables()) require(topology.port(cable.other).peer == cable.one, "cables agree");
-    const NamedFabric named(topology, {});
-    const NamedFabric plan(topology, {});
+    Topology folded = topology;
+    fold_planes(folded);
+    for (const Cable& cable : folded.cables())
+        require(folded.port(cable.other).peer == cable.one, "folded cables agree");
+    const NamedFabric named(folded, {});
+    const NamedFabric plan(with_lost_cables(topology), {});
+    share_of_plan(plan, named);
+    const Losses losses(plan, named, nullptr, {}, {});
     const Baseline since(topology);
     Assessment assessment(named);
     check_completeness(assessment);
     check_managers(assessment, {});
     attempt([&] { return compare_cabling(assessment, plan), true; });
+    losses.report(assessment);
     check_health(assessment);
     check_counters(assessment, limits_with({}), &since);
     std::vector<Acknowledgement> none;

@@ -33,7 +33,7 @@ const RememberedSample* Baseline::find(const Topology& now, PortRef port) const 
     return fits ? &*sample : nullptr;
 }
 
-std::vector<RememberedSample> Baseline::to_remember(const Topology& now, bool settled) const {
+std::vector<RememberedSample> Baseline::to_remember(const Topology& now, Settled settled) const {
     std::set<std::optional<Guid>> nodes;
     for (const Node& node : now.nodes) nodes.insert(node.guid);
     for (const LostCable& cable : now.lost) nodes.insert({cable.one.guid, cable.other.guid});
@@ -43,13 +43,14 @@ std::vector<RememberedSample> Baseline::to_remember(const Topology& now, bool se
         const auto guid = now.node(ref).guid;
         if (!guid || !port.counters) return;
         read.emplace(*guid, port.number);
-        const RememberedSample* found = settled ? nullptr : find(now, ref);
+        const RememberedSample* found = settled == Settled::all ? nullptr : find(now, ref);
         if (found == nullptr) return;
         RememberedSample sample = *found;
-        // A bring-up restarts hosts before this scan and after it.
         constexpr auto kDowns = static_cast<size_t>(Counter::link_downed);
         uint64_t& downs = sample.counters.values[kDowns];
         const uint64_t downs_now = port.counters->values[kDowns];
+        if (settled == Settled::links_that_went_down && downs_now != downs) return;
+        // A bring-up restarts hosts before this scan and after it.
         if (!is_same_trunk(now, ref, sample) && downs_now >= downs && downs_now - downs <= kDownsOfARestart)
             downs = downs_now;
         if (sample.counters.values != port.counters->values) kept.push_back(sample);

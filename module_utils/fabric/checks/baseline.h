@@ -17,9 +17,11 @@ class Baseline {
 
     // Null if there is none that the port's counters can be compared with.
     const RememberedSample* find(const Topology& now, PortRef port) const;
-    // Those that the next scan still needs: of ports that `now` did not read, and, unless their growth is `settled`
-    // by a verdict or a reset, of those that have counted since. `now.lost` must be set.
-    std::vector<RememberedSample> to_remember(const Topology& now, bool settled) const;
+    // Whose growth needs no later verdict, of the ports that a scan has read.
+    enum class Settled : uint8_t { none, links_that_went_down, all };
+    // Those that the next scan still needs: of ports that `now` did not read, and of those that have counted since and
+    // are not `settled`. `now.lost` must be set.
+    std::vector<RememberedSample> to_remember(const Topology& now, Settled settled) const;
 
   private:
     std::map<std::pair<Guid, uint8_t>, std::optional<RememberedSample>> samples_;  // by node and port

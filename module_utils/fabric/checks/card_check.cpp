@@ -9,10 +9,10 @@ class CardCheck {
   public:
     explicit CardCheck(Assessment& assessment) : out_(assessment) {
         for_each_port(out_.topology, [&](PortRef ref, const Port& port) {
-            if (port.peer_silent && !port.peer) ++nameless_;
+            if (port.peer_silent && !port.peer) ++silent_;
             if (!port.peer || !is_host(out_.topology.node(ref))) return;
             if (out_.names.host(ref.node).empty()) {
-                ++nameless_;
+                ++nameless_[cat(out_.topology.node(ref).device_id.value_or(0))];
             } else {
                 hosts_[out_.names.host(ref.node)].push_back(ref);
             }
@@ -62,7 +62,7 @@ class CardCheck {
             const bool is_half =
                 2 * cards == usual && named_alike && (counts[cards] == 1 || 4 * counts[cards] <= peers.size());
             if (cards >= usual || !(2 * cards > usual || is_half) || out_.hosts_with_losses.contains(host)) continue;
-            (usual - cards <= nameless_ ? unsure_ : lacking[cards]).push_back(host);
+            (usual - cards <= silent_ + nameless_[model_of(host)] ? unsure_ : lacking[cards]).push_back(host);
         }
         for (const auto& [cards, hosts] : lacking) {
             constexpr size_t kMostSingly = 4;  // more have one cause, such as a rail's leaf switch
@@ -91,7 +91,8 @@ class CardCheck {
 
     Assessment& out_;
     std::map<std::string, std::vector<PortRef>> hosts_;  // their cabled ports
-    size_t nameless_ = 0;                                // ports that may be of any host
+    std::map<std::string, size_t> nameless_;             // by model: ports that may be of any host
+    size_t silent_ = 0;                                  // and so may these
     Strings unsure_;
 };
 

@@ -8,6 +8,8 @@ namespace ibkit::fabric {
 Memory::Memory(const IbFabricOptions& options, const Request& request, const Inputs& inputs, const NamedFabric& fabric)
     : judges_(options.since.has_value()) {
     if (!inputs.earlier) return;
+    if (options.links_restarted) settled_ = Baseline::Settled::links_that_went_down;
+    if (judges_ || options.clear_counters) settled_ = Baseline::Settled::all;
     const NamedFabric& earlier = inputs.earlier->fabric;
     if (judges_ && fabric.topology.scanned_at && earlier.topology.scanned_at > fabric.topology.scanned_at)
         throw Error("The snapshot in since is newer than the scan. Name an earlier one, or check this host's clock.");
@@ -28,11 +30,11 @@ void Memory::report_losses(Assessment& assessment) const {
             is_of_other_fabric_ ? "since is a snapshot of another fabric." : "there is no earlier scan yet."));
 }
 
-void Memory::hand_on(Topology& topology, bool counters_cleared) const {
+void Memory::hand_on(Topology& topology) const {
     topology.watched = judges_ || losses_;
     topology.lost = losses_ ? losses_->to_remember() : std::vector<LostCable>();
     topology.baselines.clear();
-    if (counters_ != nullptr) topology.baselines = counters_->to_remember(topology, judges_ || counters_cleared);
+    if (counters_ != nullptr) topology.baselines = counters_->to_remember(topology, settled_);
 }
 
 }  // namespace ibkit::fabric

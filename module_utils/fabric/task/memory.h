@@ -15,10 +15,11 @@ class Memory {
     void report_losses(Assessment& assessment) const;
     // Null if growth is not to be judged against an earlier scan.
     const Baseline* counters() const { return judges_ ? counters_ : nullptr; }
-    void hand_on(Topology& topology, bool counters_cleared) const;
+    void hand_on(Topology& topology) const;
 
   private:
     bool judges_;
+    Baseline::Settled settled_ = Baseline::Settled::none;
     bool is_of_other_fabric_ = false;
     const Baseline* counters_ = nullptr;
     std::optional<Losses> losses_;

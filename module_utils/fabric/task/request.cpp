@@ -82,6 +82,7 @@ void refuse_conflicts(const IbFabricOptions& options) {
            options.clear_counters, options.sample_seconds, options.wait_for_master);
     refuse(options.managers_only, "that takes a whole scan", options.expected, options.snapshot, options.cable_list,
            options.topology_file, options.since, options.route, options.clear_counters, options.sample_seconds);
+    refuse(options.links_restarted, "a scan with since judges the links that went down", options.since);
     if (options.forwarding_tables && !options.snapshot)
         throw Error("forwarding_tables go into the snapshot, but snapshot is not set. Name a file.");
     const auto name = first_set(options, options.clear_counters, options.sample_seconds);
