@@ -17,7 +17,7 @@ from lab.fabric import End, Fabric, Manager, Wiring
 from lab.process import LabError
 from lab.spec import FabricSpec, HostSpec
 from lab.subnet import sockets
-from lab.subnet.cabling import Adapter, adapters_of, wire
+from lab.subnet.cabling import Adapter, adapters_of, plan_of, wire
 from lab.subnet.devices import Devices
 from lab.subnet.outages import Outages, peers
 from lab.subnet.ports import DEFAULT_PREFIX, read_dump
@@ -178,7 +178,7 @@ def main(cluster: Path) -> None:
     described = json.load(sys.stdin)
     adapters = adapters_of([HostSpec.from_mapping(spec) for spec in described["specs"]], described["numbers"])
     wiring = wire(adapters, [FabricSpec(**spec) for spec in described["fabrics"]])
-    (cluster / "fabric" / "cables.csv").write_text(wiring.cable_list())
+    (cluster / "fabric" / "cables.csv").write_text(plan_of(wiring, adapters))
     serve(wiring, adapters, cluster)
 
 

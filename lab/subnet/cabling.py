@@ -77,6 +77,13 @@ def wire(adapters: Sequence[Adapter], specs: Sequence[FabricSpec]) -> Wiring:
     return wiring
 
 
+def plan_of(wiring: Wiring, adapters: Sequence[Adapter]) -> str:
+    """The cable list as an operator would write it, with "HOST DEVICE" where a host has several adapters."""
+    names = {adapter.name: adapter.description for adapter in adapters if adapter.name != adapter.host}
+    rows = (row.split(",") for row in wiring.cable_list().splitlines())
+    return "".join(",".join(names.get(cell, cell) for cell in row) + "\n" for row in rows)
+
+
 def _free_names(kind: str, taken: set[str]) -> Iterator[str]:
     return (name for number in itertools.count(1) if (name := f"{kind}{number:02}") not in taken)
 

@@ -8,7 +8,7 @@ import pytest
 
 from lab import CardSpec, Cluster, FabricSpec, HostSpec
 from lab.paths import CHECKOUT
-from lab.subnet.cabling import adapters_of, wire
+from lab.subnet.cabling import adapters_of, plan_of, wire
 
 STORAGE = CardSpec(pci_address="0000:c1:00.0", subnet=1)
 GPU_HOST = HostSpec("gpu01", cards=[CardSpec(), CardSpec(pci_address="0000:81:00.0"), STORAGE])
@@ -23,6 +23,7 @@ def test_each_rail_gets_a_leaf_and_each_subnet_switches_of_its_own():
     leaves = [wiring.peer((adapter.name, 1))[0] for adapter in adapters]
     assert leaves == ["leaf01", "leaf03", "leaf02", "leaf01", "leaf03", "leaf02", "leaf04"]
     assert [wiring.peer((leaf, 21))[0] for leaf in ("leaf03", "leaf04")] == ["spine01", "spine03"]
+    assert "gpu02 mlx5_2,1,leaf02,2,4xHDR\nstore01,1,leaf04,1,4xHDR\n" in plan_of(wiring, adapters)
 
 
 @pytest.mark.full
