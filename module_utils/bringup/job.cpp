@@ -12,8 +12,12 @@ const Variables& Job::variables() {
 }
 
 Json Job::variable_of(const std::string& host, const char* name) {
+    if (const auto known = variables_by_host_.find({host, name}); known != variables_by_host_.end())
+        return known->second;
     const ModuleResult found = caller.on_controller({"variables", {{"host", host}, {"names", Strings{name}}}});
-    return host.empty() || found["values"].contains(name) ? state.run_table.check(found.json)[name] : variables()[name];
+    const bool is_own = host.empty() || found["values"].contains(name);
+    Json value = is_own ? state.run_table.check(found.json)[name] : variables()[name];
+    return variables_by_host_[{host, name}] = std::move(value);
 }
 
 Json Job::host_variable(const std::string& host, const char* name) {

@@ -171,6 +171,7 @@ class Job {
 
     const Mailbox& mailbox_;
     std::optional<Variables> variables_;
+    std::map<std::pair<std::string, std::string>, Json> variables_by_host_;
 };
 
 }  // namespace ibkit::bringup

@@ -139,7 +139,8 @@ class ScanRecorder {
                         "or put devices that are not the cluster's in infiniband_exclude_devices.");
                 break;
         }
-        add_for_ports("ports_unreached", start + rest, group.ports);
+        add_for_ports(group.cause == Unreached::Cause::cut_off ? "ports_cut_off" : "ports_unreached", start + rest,
+                      group.ports);
     }
 
     std::vector<ScanPort> ports_in_run_on(const Fabric& fabric) {

@@ -23,7 +23,8 @@ class Causes {
             if (fault.severity != Severity::error) continue;
             if (fault.check == "unreachable") lost_hosts_.emplace(key_of_host(fault.location.host), index);
             if (fault.check == "no_master") masterless_.emplace(fault.fabric, index);
-            if (fault.check != "fabric_gone" && fault.check != "ports_unreached") continue;
+            if (fault.check == "node_missing" && fault.location.ends.size() == 1) missing_switches_.push_back(index);
+            if (!has_item({"fabric_gone", "ports_unreached", "ports_cut_off"}, fault.check)) continue;
             unscanned_.push_back(index);
             for (const FabricEnd& end : fault.location.ends) unscanned_ports_.emplace(end, index);
         }
@@ -31,6 +32,7 @@ class Causes {
 
     std::optional<size_t> of(const Fault& fault) const {
         if (has_item(kAbsences, fault.check)) return lost_host_at_every_place(fault);
+        if (fault.check == "ports_cut_off" && missing_switches_.size() == 1) return missing_switches_[0];
         if (fault.check == "plan_part_missing" && unscanned_.size() == 1) return unscanned_[0];
         if (!has_item(kPortTroubles, fault.check)) return std::nullopt;
         const HostPort& at = fault.location;
@@ -55,7 +57,7 @@ class Causes {
 
     std::map<std::string, size_t> lost_hosts_;
     std::map<int, size_t> masterless_;
-    std::vector<size_t> unscanned_;
+    std::vector<size_t> unscanned_, missing_switches_;
     std::map<FabricEnd, size_t> unscanned_ports_;
 };
 
@@ -66,6 +68,9 @@ std::map<size_t, size_t> find_causes(const Report& report) {
     std::map<size_t, size_t> found;
     for (size_t index = 0; index < report.findings.size(); ++index) {
         if (const auto cause = causes.of(report.findings[index])) found[index] = *cause;
+    }
+    for (auto& [effect, cause] : found) {
+        while (found.contains(cause)) cause = found.at(cause);
     }
     return found;
 }

@@ -12,6 +12,7 @@ const std::vector<Check>& all_checks() {
         {"source_incomplete", fabric, "Source incomplete", of_scan},
         // The planner's, about what no scan saw.
         {"ports_unreached", fabric, "Ports that no scan reached", of_scan},
+        {"ports_cut_off", fabric, "Ports cut off from their fabric", of_scan},
         {"fabric_gone", fabric, "Fabric without a link", of_scan},
         {"plan_part_missing", fabric, "Missing part of the plan", of_scan},
         // The scan's again.

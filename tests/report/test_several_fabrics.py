@@ -85,3 +85,14 @@ def test_no_cap_drops_the_only_finding_of_a_check(tmp_path):
 
     assert len(result["findings"]) == 200 and result["findings"][-1]["check"] == "cable_hot"
     assert "warning: cable_hot" in result["summary"]
+
+
+def test_a_leaf_that_is_cut_off_is_one_item(tmp_path):
+    cut_off = finding("ports_cut_off", ends=[{"node": "a mlx5_0", "port": 1}])
+    waiting = record("host_checks", "a", findings=[finding("port_state", device="mlx5_0", port=1)])
+
+    _, report = report_on(
+        tmp_path, [scan_of(finding("node_missing", ends=[{"node": "leaf02"}]))], waiting, own=[cut_off]
+    )
+
+    assert items(report) == [["node_missing", "ports_cut_off", "port_state"]]
