@@ -8,6 +8,9 @@
 namespace ibkit::bringup {
 namespace {
 
+// The result passes through no task, so it needs no cap for AWX.
+constexpr int kMostRecordedFindings = 20'000;
+
 std::string journal_of(const Job& job) { return job.settings.report_folder + "/performance/journal.json"; }
 
 Json host_ports(const ClusterHost& host) {
@@ -37,6 +40,7 @@ ModuleResult plan_first_timetable(Job& job, const std::vector<ClusterHost*>& hos
                                                {"latency_peer_factor", "infiniband_latency_peer_factor"}});
     options.update({{"journal", journal_of(job)},
                     {"hosts", Json::array()},
+                    {"most_findings", kMostRecordedFindings},
                     {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))},
                     {"skip_known", job.settings.report_follows() || job.settings.is_nightly()}});
     if (!job.state.routes.empty()) options["fabrics"] = job.state.routes;
