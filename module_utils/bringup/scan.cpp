@@ -68,6 +68,18 @@ Json further_options(Job& job, Scan kind, int fabric, const std::string& host) {
     return own;
 }
 
+// Whether the run itself may have taken links down, which the stage health must not take for flaps.
+bool has_restarted_links(Job& job) {
+    if (job.state.stage == "firmware") return true;
+    if (!job.settings.report_follows()) return false;
+    return std::ranges::any_of(job.cluster.in_run(), [](const ClusterHost* host) {
+        const auto has_changes = [&](const char* stage) {
+            return host->find(stage) != nullptr && !host->find(stage)->data.changes.empty();
+        };
+        return has_changes("prepare") || has_changes("reboot");
+    });
+}
+
 Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const std::string& folder) {
     Json own = further_options(job, kind, fabric, from.host);
     Json options = fabric_access(job, from);
@@ -83,6 +95,8 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
                         {"topology_file", folder + "/found-topology.txt"}});
         if (const auto plan = job.uploaded(from.host, "infiniband_expected_topology")) options["expected"] = *plan;
         options.update(job.variables().as_options({{"accept_removed", "infiniband_accept_removed"}}));
+        if (kind == Scan::discover && !own.contains("since") && has_restarted_links(job))
+            options["links_restarted"] = true;
         if (kind == Scan::health && counts) options["since"] = options["snapshot"];
     } else if (kind == Scan::master) {
         const long wait = job.settings.check_mode ? 0 : job.variables().number("infiniband_link_timeout");

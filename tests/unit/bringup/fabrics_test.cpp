@@ -261,6 +261,19 @@ TEST(Fabrics, TheWorkflowCoversAll) {
     EXPECT_TRUE(site.own_snapshots.contains("/site/infiniband-report/fabric-2/fabric.json"));
 }
 
+TEST(Fabrics, LinksThatTheRunRestartedAreNoFlaps) {
+    Site site(2);
+    const auto restarts = [&] {
+        site.play("bringup");
+        return std::ranges::count_if(site.fabric_calls,
+                                     [](const auto& one) { return one.call.options.contains("links_restarted"); });
+    };
+    EXPECT_EQ(restarts(), 0);
+    site.servers["n2"].old_driver = site.old_switch = true;
+    site.variables.update({{"switch_fw_image_url", "http://image"}, {"infiniband_allow_link_loss", true}});
+    EXPECT_EQ(restarts(), 2);
+}
+
 TEST(FabricsFirmware, AFailureStopsTheLaterFabricsAndNoOtherHostCarriesOn) {
     Site site(4);
     cable(site, "a b b c");
