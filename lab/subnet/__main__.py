@@ -80,7 +80,10 @@ class Commands:
         width = ["width", str(WIDTH_CODES[lanes])] if lanes else []
         slower = ["espeed", str(SPEED_CODES[speed])] if speed else []
         for name, port in (end, self._peer(end)):  # ibsim goes by whichever end was set last
-            self._fabric.run("ibportstate", "--Direct", "0", port, *width, *slower, host=name)
+            # ibportstate gives both ends the LID 0x1234 if they have none, and the switch would answer for both.
+            is_adapter = not self._fabric.wiring.devices[name].is_switch
+            lid = ["lid", "0x1235"] if is_adapter and " lid 0 " in self._fabric.console(f'Dump "{name}"') else []
+            self._fabric.run("ibportstate", "--Direct", "0", port, *width, *slower, *lid, host=name)
 
     def set_counter(self, end: JsonEnd, counter: str, value: int) -> None:
         self._fabric.set_counter((end[0], end[1]), counter, value)

@@ -90,6 +90,8 @@ def test_hosts_follow_what_is_done_to_their_fabric():
         fabric("start-manager", "spine02")
         await_port("node01", "state", "4: ACTIVE")
         await_port("node01", "rate", "25 Gb/sec (1X EDR)")
+        lid = cluster.hosts["node01"].read("/sys/class/infiniband/mlx5_0/ports/1/lid").strip()
+        assert "node01 mlx5_0" in fabric("run", "smpquery", "nodedesc", lid)
         assert re.search(r"^SW +\d+ 21 .*leaf01.* - .*spine02", fabric("run", "ibnetdiscover", "-p"), re.M)
 
         fabric("pull", "leaf02:1")
