@@ -90,10 +90,15 @@ bool confirm_faults(Analysis& analysis) {
 
 bool is_bystander(const Analysis& analysis, Part part, const Reading& reading, Part suspect) {
     const Testbed& bed = analysis.testbed;
-    const auto is_shared = [&](const Reading* one) {
-        return one->explained || has_item(one->open, suspect) || has_item(one->open, bed.reverse(suspect));
+    const Readings& doubts = analysis.parts[part].doubts;
+    const auto is_likelier = [&](Part other) {
+        return other == suspect || other == bed.reverse(suspect) ||
+               (bed.kind(other) != PartKind::switch_node && bed.kind(part) != PartKind::switch_node &&
+                analysis.parts[other].doubts.size() > doubts.size());
     };
-    return analysis.parts[part].best >= reading.limit && std::ranges::all_of(analysis.parts[part].doubts, is_shared);
+    return analysis.parts[part].best >= reading.limit && std::ranges::all_of(doubts, [&](const Reading* one) {
+               return one->explained || std::ranges::any_of(one->open, is_likelier);
+           });
 }
 
 bool is_repeated(const Analysis& analysis, const Readings& readings) {

@@ -8,7 +8,7 @@ namespace ibkit::performance {
 // Finds what each bad reading leaves open, and the ports, cables and uplinks that are confirmed faulty.
 void weigh_evidence(Analysis& analysis);
 
-// Whether there is no more against `part` than the bad readings that it shares with `suspect`, and it did well before.
+// Whether `part` did well before, and all its bad readings have `suspect` or another likelier cause in them.
 bool is_bystander(const Analysis& analysis, Part part, const Reading& reading, Part suspect);
 
 // Whether these bad readings are too many to be chance, or to come from sharing a link.

@@ -45,6 +45,10 @@ Ports tested_among(const Analysis& analysis, Ports ports) {
     return ports;
 }
 
+bool is_transit(const Testbed& bed, Part switch_part) {
+    return std::ranges::none_of(bed.ports, [&](const TestPort& port) { return port.leaf == switch_part; });
+}
+
 Ports all_ports(const Testbed& bed) {
     Ports all(bed.ports.size());
     std::iota(all.begin(), all.end(), 0);
@@ -55,15 +59,13 @@ Ports all_ports(const Testbed& bed) {
 
 bool Inquiry::is_ailing(size_t port) const {
     if (verdict_.is_named(port)) return false;
-    return analysis_.is_confirmed_faulty(sending(port)) ||
-           std::ranges::any_of(std::array{sending(port), receiving(port)}, [&](Part way) {
-               const Readings doubts = unsolved_doubts(way);
-               const auto has_other_partner = [&](auto* one) {
-                   return one->partner_of(port) != doubts[0]->partner_of(port);
-               };
-               return std::ranges::any_of(doubts, has_other_partner) ||
-                      (!doubts.empty() && analysis_.parts[way].best < doubts[0]->limit);
-           });
+    if (analysis_.is_confirmed_faulty(sending(port))) return true;
+    Readings doubts = unsolved_doubts(sending(port));
+    std::ranges::copy(unsolved_doubts(receiving(port)), std::back_inserter(doubts));
+    if (doubts.empty()) return false;
+    const auto has_other_partner = [&](auto* one) { return one->partner_of(port) != doubts[0]->partner_of(port); };
+    return std::ranges::any_of(doubts, has_other_partner) ||
+           std::max(analysis_.parts[sending(port)].best, analysis_.parts[receiving(port)].best) < doubts[0]->limit;
 }
 
 Ports Inquiry::ailing_among(const Ports& ports) const {
@@ -201,7 +203,18 @@ void Inquiry::name_pairs_at_the_floor() {
 }
 
 bool Inquiry::is_slow_switch(Part part, const Readings& readings) const {
-    if (!is_repeated(analysis_, readings) || can_explain(bed_, readings, kLikelyFaults, part)) return false;
+    // Two of a spine's cables might explain it all. But not likely, once it was slow on twice as many.
+    std::set<Part> cables;
+    for (const Reading* one : readings) {
+        for (const Part other : one->open) {
+            if (bed_.kind(other) == PartKind::cable && bed_.hangs_on(other, part)) cables.insert(bed_.whole(other));
+        }
+    }
+    const bool is_spine = is_transit(bed_, part);
+    const int faults = is_spine && std::cmp_greater_equal(cables.size(), 2 * kLikelyFaults) ? 1 : kLikelyFaults;
+    if (!is_repeated(analysis_, readings) || can_explain(bed_, readings, faults, part)) return false;
+    if (is_spine) return !doubts_tables(part);
+
     Ports own;
     double others = 0, ailing = 0;
     for (size_t port = 0; port < bed_.ports.size(); ++port) {
@@ -213,7 +226,6 @@ bool Inquiry::is_slow_switch(Part part, const Readings& readings) const {
         ++others;
         if (is_ailing(port)) ++ailing;
     }
-    if (own.empty()) return !doubts_tables(part);
     // Where many hosts are slow, all those of some leaf are by chance.
     const double size = static_cast<double>(own.size());
     return others > 0 && !do_other_ports_ail(own) && std::pow(ailing / others, size) * others / size < 0.01;
