@@ -3,10 +3,17 @@
 #include <numeric>
 
 #include "fabric/formats/topology_file.h"
+#include "fabric/planes.h"
 
 namespace ibkit::performance {
 namespace {
 constexpr size_t kNoTier = SIZE_MAX;
+
+fabric::Topology read_folded(std::string_view text, const std::string& file) {
+    fabric::Topology topology = fabric::parse_topology(text, file).topology;
+    fabric::fold_planes(topology);
+    return topology;
+}
 
 uint32_t root_of(std::vector<uint32_t>& groups, uint32_t node) {
     while (groups[node] != node) node = groups[node] = groups[groups[node]];
@@ -28,7 +35,7 @@ bool is_degraded_link(const fabric::SavedFinding& finding) {
 }
 
 Network::Network(std::string_view text, const std::string& file, const fabric::NameMap& names, Routing how)
-    : routing(how), topology_(fabric::parse_topology(text, file).topology), names_(topology_, names) {
+    : routing(how), topology_(read_folded(text, file)), names_(topology_, names) {
     if (fabric::is_snapshot(text)) {
         auto notes = fabric::parse_snapshot_notes(text, file);
         tables_ = std::move(notes.tables);

@@ -20,7 +20,8 @@ std::vector<Part> Retests::suspects(Part first, Part end) const {
         const Readings& own = doubts(part);
         if (own.empty() || bed_.kind(part) == PartKind::switch_node) continue;
         const bool is_far = std::ranges::any_of(own, &Reading::is_far_behind);
-        const auto quiet = std::ranges::count_if(own, &Reading::quiet) + std::ranges::count_if(doubts(bed_.reverse(part)), &Reading::quiet);
+        const auto quiet = std::ranges::count_if(own, &Reading::quiet) +
+                           std::ranges::count_if(doubts(bed_.reverse(part)), &Reading::quiet);
         if (analysis_.any_good ? own.size() >= kMostDoubts && quiet >= 3 : own.size() >= 3 && quiet >= 1) continue;
         // Noise that touches a cable which did well before is not worth a round.
         if (!bed_.is_port(part) && !is_far && is_unlikely(part)) continue;
