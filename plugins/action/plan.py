@@ -31,6 +31,8 @@ WRITE_NO_FIRMWARE = (
 
 class ActionModule(WithProgress):
     _VALID_ARGS = frozenset({"step", "playbook", "batch"})
+    _connection: Any
+    _play_context: Any
 
     def _work(self, variables: Result) -> Result:
         self._variables, self._check_mode, self._diff = variables, self._task.check_mode, self._task.diff
