@@ -12,7 +12,7 @@ namespace ibkit {
 void run_module(Task& task) {
     using namespace fabric;
     const IbFabricOptions options(task.options);
-    Request request = read_request(options);
+    Request request = read_request(options, task.check_mode);
     Inputs inputs(task.host, options);
     const bool live = !inputs.source;
     Topology found = read_or_scan(request, inputs, options.managers_only);

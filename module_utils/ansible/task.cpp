@@ -1,7 +1,6 @@
 #include "ansible/task.h"
 
 #include "ansible/redaction.h"
-#include "system/check_mode.h"
 #include "system/error.h"
 #include "system/lock.h"
 #include "system/os.h"
@@ -91,7 +90,6 @@ Json run_task(const Host& host, std::string_view option_table, const std::functi
         const Json given = parse_json(read_arguments(), "The module's input");
         const Json options = validate_options(Json::parse(option_table), given);
         Task task(host, options, given.value("_ansible_check_mode", false), given.value("_ansible_diff", false));
-        is_in_check_mode = task.check_mode;
         try {
             module(task);
         } catch (const MissingTool& error) {

@@ -1,17 +1,15 @@
 #include "fabric/port_options.h"
 
 #include "ansible/json.h"
-#include "fabric/mad/mad_port.h"
 #include "fabric/vocabulary.h"
 
 namespace ibkit::fabric {
 namespace {
 
 template <typename Struct>
-ScanSettings read_own_port(const Struct& options, const Strings& exclude) {
-    exclude_local_devices(exclude);
+ScanSettings read_own_port(const Struct& options, const Strings& exclude, bool check_mode) {
     ScanSettings settings;
-    settings.from = {options.word(options.device), options.within(options.port, 1, 254), {}};
+    settings.from = {options.word(options.device), options.within(options.port, 1, 254), {}, exclude, check_mode};
     if (options.guid && *options.guid != "") settings.from.guid = read_guid("guid", *options.guid);
     const auto number = parse_decimal_or_hex<uint64_t>(options.m_key.value_or("0"));
     if (!number) throw Error("m_key must be a number of at most 64 bits, in decimal or after 0x.");
@@ -29,9 +27,11 @@ Guid read_guid(const std::string& option, const Json& value) {
     return *guid;
 }
 
-ScanSettings read_port_options(const IbFabricOptions& options) { return read_own_port(options, options.exclude); }
-ScanSettings read_port_options(const RolloutOptions& options) {
-    return read_own_port(options, options.exclude_local_devices);
+ScanSettings read_port_options(const IbFabricOptions& options, bool check_mode) {
+    return read_own_port(options, options.exclude, check_mode);
+}
+ScanSettings read_port_options(const RolloutOptions& options, bool check_mode) {
+    return read_own_port(options, options.exclude_local_devices, check_mode);
 }
 
 }  // namespace ibkit::fabric

@@ -80,7 +80,7 @@ std::optional<std::string> in_band_name(const FabricView& fabric, rdma::Guid nod
 
 // mstflint tells them apart the same way, before a reset: is_node_managed in mtcr_ul/mtcr_ib_ofed.c.
 std::map<uint32_t, bool> ask_which_are_managed(const FabricView& fabric) {
-    const auto port = fabric::open_port(fabric::choose_port(fabric::local_ports(), fabric.settings.from));
+    const auto port = fabric::open_port(fabric.settings.from);
     fabric::MadWindow window(*port, fabric.settings);
     fabric::Paths paths;
     paths.plan(fabric.topology);

@@ -34,11 +34,11 @@ void read_named_devices(FabricAccess& access, const RolloutOptions& options, con
     access.excluded.merge(keys_of_all(access.must_exist));
 }
 
-FabricAccess read_fabric_access(const Host& host, const RolloutOptions& options) {
-    FabricAccess access{fabric::read_port_options(options), fabric::scan_for_managers};
+FabricAccess read_fabric_access(const Task& task, const RolloutOptions& options) {
+    FabricAccess access{fabric::read_port_options(options, task.check_mode), fabric::scan_for_managers};
     access.settle_timeout = std::chrono::seconds(options.within(options.settle_seconds, 1, 86'400));
     if (const auto& path = options.node_name_map)
-        access.name_map = fabric::parse_name_map(fabric::read_saved_text(host, "node_name_map", *path), *path);
+        access.name_map = fabric::parse_name_map(fabric::read_saved_text(task.host, "node_name_map", *path), *path);
     read_named_devices(access, options, {});
     return access;
 }
@@ -113,7 +113,7 @@ std::string module_of_kind(const std::string& kind) {
 
 Strings switches_not_excluded(const Task& task, Strings switches) {
     const RolloutOptions options(task.options);
-    FabricAccess access = read_fabric_access(task.host, options);
+    FabricAccess access = read_fabric_access(task, options);
     if (access.excluded.empty()) return switches;
     const FabricView view = FabricView(access, {}).rescanned();
     read_named_devices(access, options, view.known_devices(switches));
@@ -128,7 +128,7 @@ Strings switches_not_excluded(const Task& task, Strings switches) {
 void run_rollout(Task& task, const std::string& kind, DeviceUpdater& updater) {
     const RolloutOptions options(task.options);
     const RolloutSettings settings = read_rollout_settings(options);
-    FabricAccess access = read_fabric_access(task.host, options);
+    FabricAccess access = read_fabric_access(task, options);
     Progress progress(task.host, module_of_kind(kind));
     if (!task.check_mode) access.say = [&](const std::string& line) { progress.say(line); };
 

@@ -7,7 +7,6 @@
 
 namespace ibkit::performance {
 namespace {
-constexpr double kAnyTraffic = 1e-9;  // Gb/s: what clears a part of a test that failed
 
 // Shares of the best figure of like pairs.
 constexpr double kLikeTheBest = 0.93;

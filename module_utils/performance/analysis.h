@@ -21,6 +21,7 @@ inline double latency_of_further_switches(const Path& path) {
 }
 
 inline constexpr size_t kTestsToBlame = 3;
+inline constexpr double kAnyTraffic = 1e-9;  // Gb/s: what clears a part of a test that failed
 
 enum class Grade {
     none,  // it tells nothing: a host dropped out, the handshake failed, or it was slow on a link that it shared
@@ -50,8 +51,11 @@ struct Reading {
     bool was_run() const { return was_started() && trial->sender_end != Ending::no_handshake; }
     bool has_figures() const;
     double gbps() const { return has_figures() ? trial->gbps.value_or(0) : 0; }
-    // The limit up to which it clears its parts.
-    double carried() const { return grade == Grade::good ? std::max(gbps(), path.ceiling) : gbps(); }
+    // The limit up to which it clears its parts. A slow one shows only that they carry something.
+    double carried() const {
+        if (is_bad()) return std::min(gbps(), kAnyTraffic);
+        return grade == Grade::good ? std::max(gbps(), path.ceiling) : gbps();
+    }
     bool latency_counts() const { return has_figures() && !crowded && !explained; }
     bool is_bad() const { return grade >= Grade::marginal; }
     bool is_far_behind() const { return grade >= Grade::slow; }

@@ -56,8 +56,9 @@ Readings evidence_against(const Analysis& analysis, Part whole) {
 
 bool is_conclusive(const Analysis& analysis, const Readings& evidence, Part whole) {
     if (!is_repeated(analysis, evidence) || can_explain(analysis.testbed, evidence, 1, whole)) return false;
-    // Three hosts have no third partner to offer.
-    return evidence.size() > kTestsToBlame || !can_explain(analysis.testbed, evidence, 2, whole);
+    // A cable often leads to only one port, whose own fault may come and go.
+    return analysis.testbed.is_port(whole) || evidence.size() > kTestsToBlame ||
+           !can_explain(analysis.testbed, evidence, 2, whole);
 }
 
 // Those with the most against them go first, and take with them the doubt that they cast on others.

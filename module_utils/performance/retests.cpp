@@ -2,6 +2,7 @@
 
 namespace ibkit::performance {
 namespace {
+constexpr double kClearlyBelow = 0.8;
 constexpr size_t kMostDoubts = 7;          // after so many bad trials, another will not tell more
 constexpr size_t kMostCableRetests = 512;  // in a round: each looks through all of a fabric's routes
 
@@ -45,9 +46,12 @@ Score Retests::plain_score(const Path& path) const {
 Score Retests::score(Part tried, Part suspect, const Path& path) const {
     Score total = plain_score(path);
     const Reading& last = *doubts(suspect).back();
-    if (!total || !has_item(path.parts, tried) || (last.gbps() > 0 && path.ceiling > 0 && path.ceiling <= last.gbps()))
-        return std::nullopt;
-    if (path.ceiling < last.limit) *total -= 100;  // it could not clear the suspect
+    if (!total || !has_item(path.parts, tried)) return std::nullopt;
+    if (path.ceiling > 0 && path.ceiling < last.limit) {
+        // It could not clear the suspect, and shows only a fault that is deep enough.
+        if (last.gbps() > kClearlyBelow * path.ceiling) return std::nullopt;
+        *total -= 100;
+    }
     const auto may_have_shared = [&](Part part) { return is_unlikely(part) && !doubts(part)[0]->quiet; };
     const auto times_beside = [&](Part part) {
         const auto has_it = [&](const Reading* one) {

@@ -5,13 +5,10 @@
 #include <poll.h>
 
 #include "rdma/smi.h"
-#include "system/check_mode.h"
 #include "system/library.h"
 
 namespace ibkit::fabric {
 namespace {
-
-Strings excluded_devices;
 
 Library load_umad() {
     const Library library("libibumad.so.3");
@@ -66,14 +63,14 @@ void add_planes(const Library& library, const std::string& smi_device, LocalPort
 bool can_manage(const LocalPort& port) { return port.may_manage || port.lacks_smi_device; }
 
 // The device stays: a subnet manager or another scan may be using it by the time that this one ends.
-LocalPort with_new_smi_device(LocalPort port) {
-    if (is_in_check_mode) {
+LocalPort with_new_smi_device(LocalPort port, const PortChoice& choice) {
+    if (choice.check_mode) {
         throw MissingPrerequisite(port.text(), " sends subnet MADs only through an SMI device, and check mode makes ",
                                   "none. Scan once without check mode, or run `rdma dev add smi0 type SMI parent ",
                                   port.device, "`.");
     }
     const Host host = local_host();
-    for (const auto& device : rdma::read_devices(host.files, excluded_devices)) {
+    for (const auto& device : rdma::read_devices(host.files, choice.exclude)) {
         if (device.name != port.device) continue;
         if (const auto smi_device = rdma::make_smi_device(host, device)) add_planes(load_umad(), *smi_device, port);
     }
@@ -236,17 +233,15 @@ class UmadTransport : public Transport {
 };
 }  // namespace
 
-void exclude_local_devices(const Strings& patterns) { excluded_devices = patterns; }
-
-std::vector<LocalPort> local_ports() {
+std::vector<LocalPort> local_ports(const PortChoice& choice) {
     constexpr int kMostDevices = 1024;  // virtual functions count too
     const Library library = load_umad();
     IBKIT_FUNCTION(library, umad_init)();
     const Host host = local_host();
-    auto devices = rdma::read_devices(host.files, excluded_devices);
-    const bool may_be_growing = !is_in_check_mode && std::ranges::any_of(devices, &rdma::Device::may_have_planes);
+    auto devices = rdma::read_devices(host.files, choice.exclude);
+    const bool may_be_growing = !choice.check_mode && std::ranges::any_of(devices, &rdma::Device::may_have_planes);
     const Descriptor lock = may_be_growing ? rdma::lock_smi_devices(host) : Descriptor();
-    if (may_be_growing) devices = rdma::read_devices(host.files, excluded_devices);
+    if (may_be_growing) devices = rdma::read_devices(host.files, choice.exclude);
     char names[kMostDevices][UMAD_CA_NAME_LEN] = {};
     const int count = IBKIT_FUNCTION(library, umad_get_cas_names)(names, kMostDevices);
 
@@ -258,7 +253,7 @@ std::vector<LocalPort> local_ports() {
         const auto found = std::ranges::find(devices, device.name, &rdma::Device::name);
         if (found != devices.end()) {
             device = *found;
-        } else if (has_item(in_sysfs, device.name) || rdma::is_excluded(device, excluded_devices)) {
+        } else if (has_item(in_sysfs, device.name) || rdma::is_excluded(device, choice.exclude)) {
             continue;  // excluded, or an SMI device
         }
         if (device.is_other_fabric) continue;
@@ -275,7 +270,7 @@ std::vector<LocalPort> local_ports() {
 }
 
 LocalPort choose_port(const std::vector<LocalPort>& ports, const PortChoice& choice) {
-    const std::string excluded = excluded_devices.empty() ? "" : cat(" Excluded: ", join(excluded_devices), ".");
+    const std::string excluded = choice.exclude.empty() ? "" : cat(" Excluded: ", join(choice.exclude), ".");
     if (ports.empty()) {
         throw MissingPrerequisite(
             "This host has no InfiniBand adapter, or its driver is not loaded: /sys/class/infiniband shows no port. "
@@ -314,8 +309,12 @@ LocalPort choose_port(const std::vector<LocalPort>& ports, const PortChoice& cho
     return ready != left.end() ? *ready : left.front();
 }
 
-std::unique_ptr<Transport> open_port(const LocalPort& port) {
-    return std::make_unique<UmadTransport>(port.lacks_smi_device ? with_new_smi_device(port) : port);
+std::unique_ptr<Transport> open_port(const LocalPort& port, const PortChoice& choice) {
+    return std::make_unique<UmadTransport>(port.lacks_smi_device ? with_new_smi_device(port, choice) : port);
+}
+
+std::unique_ptr<Transport> open_port(const PortChoice& choice) {
+    return open_port(choose_port(local_ports(choice), choice), choice);
 }
 
 }  // namespace ibkit::fabric

@@ -44,11 +44,10 @@ struct LocalPort {
     std::string text() const { return cat(device, " port ", number); }
 };
 
-// For the rest of this process, so that no scan or later question can forget them.
-void exclude_local_devices(const Strings& patterns);
 // From libibumad, so that it is the same view as that of the diagnostic tools.
-std::vector<LocalPort> local_ports();
+std::vector<LocalPort> local_ports(const PortChoice& choice);
 LocalPort choose_port(const std::vector<LocalPort>& ports, const PortChoice& choice);
-std::unique_ptr<Transport> open_port(const LocalPort& port);
+std::unique_ptr<Transport> open_port(const LocalPort& port, const PortChoice& choice);
+std::unique_ptr<Transport> open_port(const PortChoice& choice);
 
 }  // namespace ibkit::fabric

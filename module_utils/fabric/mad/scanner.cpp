@@ -256,7 +256,7 @@ std::unique_ptr<Transport> open_origin(const ScanSettings& settings, const Topol
     PortChoice choice = settings.from;
     choice.guid = topology.origin ? topology.port(*topology.origin).guid : std::nullopt;
     if (!choice.guid) throw Error("This needs a scan of the fabric from this host, not a file. Leave out source.");
-    return open_port(choose_port(local_ports(), choice));
+    return open_port(choice);
 }
 }  // namespace
 
@@ -280,8 +280,8 @@ Topology scan(Transport& transport, const ScanSettings& settings) {
 }
 
 Topology scan(const ScanSettings& settings) {
-    const LocalPort port = choose_port(local_ports(), settings.from);
-    Topology topology = scan(*open_port(port), settings);
+    const LocalPort port = choose_port(local_ports(settings.from), settings.from);
+    Topology topology = scan(*open_port(port, settings.from), settings);
     topology.origin_device = port.device;
     return topology;
 }

@@ -2,6 +2,7 @@
 
 #include "fabric/topology.h"
 #include "system/error.h"
+#include "system/text.h"
 
 namespace ibkit::fabric {
 
@@ -10,6 +11,8 @@ struct PortChoice {
     std::optional<std::string> device;
     std::optional<int> port;
     std::optional<Guid> guid;
+    Strings exclude = {};
+    bool check_mode = false;  // then no SMI device is made for it
 };
 
 struct ScanSettings {

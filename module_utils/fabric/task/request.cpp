@@ -12,8 +12,8 @@ using std::chrono::seconds;
 
 constexpr long kDay = 86'400;
 
-ScanSettings read_scan_settings(const IbFabricOptions& options) {
-    ScanSettings settings = read_port_options(options);
+ScanSettings read_scan_settings(const IbFabricOptions& options, bool check_mode) {
+    ScanSettings settings = read_port_options(options, check_mode);
     settings.in_flight = options.within(options.in_flight, 1, 256);
     settings.in_flight_per_node = options.within(options.in_flight_per_node, 1, 256);
     settings.retries = options.within(options.retries, 0, 100);
@@ -91,11 +91,11 @@ void refuse_conflicts(const IbFabricOptions& options) {
 
 }  // namespace
 
-Request read_request(const IbFabricOptions& options) {
+Request read_request(const IbFabricOptions& options, bool check_mode) {
     refuse_conflicts(options);
     refuse_overwriting(options);
     Request request;
-    request.scan = read_scan_settings(options);
+    request.scan = read_scan_settings(options, check_mode);
     request.limits = read_limits(options);
     request.acknowledged = read_acknowledgements(options);
     request.maintenance = read_device_names(options.maintenance, "maintenance");

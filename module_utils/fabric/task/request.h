@@ -19,6 +19,6 @@ struct Request {
 };
 
 // Throws on all that is wrong with the options, as far as that can be told without reading a file.
-Request read_request(const IbFabricOptions& options);
+Request read_request(const IbFabricOptions& options, bool check_mode);
 
 }  // namespace ibkit::fabric
