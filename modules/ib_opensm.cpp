@@ -1,4 +1,3 @@
-#include "fabric/mad/mad_port.h"
 #include "opensm/installation.h"
 #include "opensm/managers.h"
 #include "opensm/request.h"
@@ -22,7 +21,6 @@ void run_module(Task& task) {
         opensm::prepare_ports(task, settings);
         return;
     }
-    fabric::exclude_local_devices(settings.exclude);
     if (!systemd_is_running(task.host.files))
         throw Error("OpenSM is run by systemd, and this host has not booted with it.");
     task.lock("opensm");

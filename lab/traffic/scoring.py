@@ -23,11 +23,12 @@ class Score:
     cables: int  # steady faults of cables and switches under static routes
     cables_named: int
     rounds: int
+    retests: int
     turns: int
 
     @property
     def took_too_long(self) -> bool:
-        return self.rounds > MOST_ROUNDS * self.turns
+        return self.rounds > MOST_ROUNDS * self.turns or self.retests > MOST_ROUNDS
 
 
 def place_of(finding: Json) -> Place:
@@ -77,5 +78,6 @@ def score(folder: Path, seed: int, with_faults: bool, most_ports: int = 512) -> 
         cables=len(steady_in_fabric),
         cables_named=sum(bool(ends & places) for ends in steady_in_fabric),
         rounds=judgement["rounds"],
+        retests=len(simulation.timetables) - 1,
         turns=count_turns(site),
     )

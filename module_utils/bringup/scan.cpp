@@ -9,6 +9,8 @@ namespace {
 constexpr std::array kPortChoice{"device", "port", "guid"};
 
 bool is_whole(Scan kind) { return kind == Scan::discover || kind == Scan::health; }
+// Around the load, it tells which lower rates are by design.
+bool takes_plan(Scan kind) { return is_whole(kind) || kind == Scan::before_load || kind == Scan::after_load; }
 
 void drop(Json& options, std::initializer_list<const char*> names) {
     for (const char* name : names) options.erase(name);
@@ -88,16 +90,17 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
     if (!names_own_port(job)) options["one_of_several"] = true;
     if (kind != Scan::extent && kind != Scan::names) options["managers"] = managers_ports(job, fabric);
     if (const auto names = job.uploaded(from.host, "infiniband_node_name_map")) options["node_name_map"] = *names;
+    if (const auto plan = job.uploaded(from.host, "infiniband_expected_topology"); plan && takes_plan(kind))
+        options["expected"] = *plan;
     const bool counts = own.value("counters", Json(true)) != false;
     if (is_whole(kind)) {
         options.update({{"snapshot", folder + "/fabric.json"},
                         {"cable_list", folder + "/found-cables.csv"},
                         {"topology_file", folder + "/found-topology.txt"}});
-        if (const auto plan = job.uploaded(from.host, "infiniband_expected_topology")) options["expected"] = *plan;
         options.update(job.variables().as_options({{"accept_removed", "infiniband_accept_removed"}}));
         if (kind == Scan::discover && !own.contains("since") && has_restarted_links(job))
             options["links_restarted"] = true;
-        if (kind == Scan::health && counts) options["since"] = options["snapshot"];
+        if (kind == Scan::health) options["since"] = options["snapshot"];
     } else if (kind == Scan::master) {
         const long wait = job.settings.check_mode ? 0 : job.variables().number("infiniband_link_timeout");
         options.update({{"managers_only", true}, {"wait_for_master", wait}});
@@ -107,6 +110,8 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
         options.update({{"snapshot", folder + "/routes.json"}, {"forwarding_tables", true}});
     } else if (kind == Scan::after_load) {
         if (counts) options["since"] = folder + "/routes.json";
+        // No host reboots under the load, so a link that went down has failed.
+        options["counter_limits"] = Json::array({{{"counter", "link_downed"}, {"growth", 0}}});
     } else {
         own.update({{"counters", false}, {"cable_details", "never"}, {"maintenance", job.state.unplaced_maintenance}});
     }
@@ -175,7 +180,7 @@ bool download(Job& job, const std::string& host, const Strings& files, const std
 
 ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, const Strings& names) {
     std::vector<const char*> inputs{"infiniband_node_name_map"};
-    if (is_whole(kind)) inputs.push_back("infiniband_expected_topology");
+    if (takes_plan(kind)) inputs.push_back("infiniband_expected_topology");
     if (ModuleResult sent = job.upload(from.host, inputs); sent.failed()) return sent;
 
     const bool is_managers = from.host == job.state.manager;

@@ -61,7 +61,10 @@ class Managers {
   private:
     uint64_t m_key() const { return number_of(setup_.options, "m_key").value_or(0); }
 
+    fabric::PortChoice from(const LocalPort& port) const { return {{}, {}, port.guid, exclude_, task_.check_mode}; }
+
     void choose(const Settings& settings) {
+        exclude_ = settings.exclude;
         const auto ports = cluster_ports(setup_.devices);
         if (!asks_ && supervision_.verify != Verify::never && !setup_.ports_are_named &&
             std::ranges::count_if(ports, &LocalPort::has_link) > 1) {
@@ -69,7 +72,7 @@ class Managers {
         }
         // Our key goes onto a fabric that may be a stranger's only if that does not answer without one.
         const Look look = [this](const LocalPort& port, bool is_configured) {
-            return is_configured ? look_from(port.guid, m_key(), former_m_key_) : look_from(port.guid, 0, m_key());
+            return is_configured ? look_from(from(port), m_key(), former_m_key_) : look_from(from(port), 0, m_key());
         };
         choice_ = choose_fabrics(task_.host, setup_, settings, supervision_, asks_ ? look : Look());
         setup_.serve(choice_.served);
@@ -92,7 +95,7 @@ class Managers {
     View look(size_t index) const {
         if (is_idle(index)) return View({});
         const OptionValues& former = former_options_[index];
-        return look_from(setup_.instances[index].port.guid, m_key(),
+        return look_from(from(setup_.instances[index].port), m_key(),
                          former.empty() ? former_m_key_ : number_of(former, "m_key").value_or(0));
     }
 
@@ -265,6 +268,7 @@ class Managers {
     }
 
     Task& task_;
+    Strings exclude_;
     const Supervision& supervision_;
     Setup setup_;
     Choice choice_;

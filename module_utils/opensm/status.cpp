@@ -48,9 +48,9 @@ const SeenManager* View::master() const {
     return found == managers.end() ? nullptr : &*found;
 }
 
-View look_from(Guid port, uint64_t m_key, uint64_t other_m_key) {
+View look_from(const fabric::PortChoice& port, uint64_t m_key, uint64_t other_m_key) {
     fabric::ScanSettings settings;
-    settings.from.guid = port;
+    settings.from = port;
     settings.m_key = m_key;
     if (other_m_key == m_key) return View(fabric::scan_for_managers(settings));
     try {

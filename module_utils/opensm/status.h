@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fabric/topology.h"
+#include "fabric/mad/scanner.h"
 #include "opensm/opensm.h"
 
 // What the fabric says of its subnet managers, and what OpenSM's log says of its sweeps.
@@ -36,7 +36,7 @@ struct View {
     bool has_silent_nodes = false;
 };
 // Tries the other key if the first does not get everywhere.
-View look_from(Guid port, uint64_t m_key, uint64_t other_m_key);
+View look_from(const fabric::PortChoice& port, uint64_t m_key, uint64_t other_m_key);
 
 // Throws unless starting the setup's managers takes nothing away. `views` are by instance, and `ours` are the ports
 // from which the site's own managers may run.

@@ -5,6 +5,7 @@ namespace {
 constexpr size_t kMostEnds = 150'000;  // their results are about 70 MB of JSON
 constexpr size_t kMostCoverageRounds = 16;
 constexpr size_t kLeastRetests = 4;
+constexpr size_t kMostRetests = 8;                                // a playbook has a play for each
 constexpr size_t kUsualSteps = kExploringRounds + kLeastRetests;  // after the fixed rounds, for each of a port's turns
 
 // Hosts go through a timetable by themselves, also after Ctrl-C, so it should take only minutes.
@@ -60,7 +61,8 @@ Timetable next_fixed_rounds(const Analysis& analysis, size_t done, size_t fixed,
 
 Timetable next_retests(const Analysis& analysis, const Journal& journal, size_t fixed) {
     const size_t coverage_steps = std::max(journal.first_timetable_rounds, fixed) - fixed;
-    const size_t last_step = std::max(kUsualSteps * analysis.testbed.turns, coverage_steps + kLeastRetests);
+    const size_t last_step =
+        std::clamp(kUsualSteps * analysis.testbed.turns, coverage_steps + kLeastRetests, coverage_steps + kMostRetests);
     const size_t step = journal.rounds + 1 - fixed;
     if (step > last_step) return {};
     auto trials = plan_retests(analysis, journal.rounds + 1, {last_step - step, coverage_steps > 0});

@@ -63,6 +63,22 @@ class Causes {
 
 }  // namespace
 
+void drop_repeated_rates(Report& report) {
+    const auto key_of = [](const Fault& fault, const Place& cable) {
+        return std::pair(fault.fabric, std::ranges::min(cable));
+    };
+    std::map<std::pair<int, FabricEnd>, Severity> degraded;
+    for (const Fault& fault : report.findings) {
+        for (const Place& cable : fault.check == "link_degraded" ? fault.places() : std::vector<Place>())
+            degraded.emplace(key_of(fault, cable), fault.severity);
+    }
+    std::erase_if(report.findings, [&](const Fault& fault) {
+        if (fault.check != "port_rate" || fault.own_cable.empty()) return false;
+        const auto found = degraded.find(key_of(fault, fault.own_cable));
+        return found != degraded.end() && found->second <= fault.severity;
+    });
+}
+
 std::map<size_t, size_t> find_causes(const Report& report) {
     const Causes causes(report);
     std::map<size_t, size_t> found;

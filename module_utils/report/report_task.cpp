@@ -3,6 +3,7 @@
 #include "ansible/results.h"
 #include "fabric/formats/topology_file.h"
 #include "report/as_json.h"
+#include "report/causes.h"
 #include "report/comparison.h"
 #include "report/from_snapshot.h"
 #include "report/junit.h"
@@ -100,6 +101,7 @@ void add_fabric_map(const Host& host, Report& report, const std::string& snapsho
         }
     }
     place_on_fabrics(report);
+    drop_repeated_rates(report);
 }
 
 void publish(Task& task, const Report& report, const std::string& folder, std::string_view page_template) {

@@ -56,7 +56,7 @@ DOCUMENTATION:
         - C(quick) has each port send and receive, and loads the cables between switches. That is one timetable.
         - C(full) first tests all pairs of each rail, in one round less than there are hosts, or as many if their number is odd.
           A timetable has up to 75 of those rounds and 150,000 ends, and fewer rounds if the tests have a C(duration).
-        - Timetables of one round follow if anything needs a retest. They are at most 8, or a multiple where ports take turns.
+        - Up to 8 timetables of one round follow if anything needs a retest.
       type: str
       choices: [quick, full]
       default: quick
@@ -174,7 +174,7 @@ RETURN:
     returned: success
     type: int
   timetables:
-    description: How many timetables are certain to come whatever the results, this one included. Retests may follow them.
+    description: How many timetables are certain to come whatever the results, this one included. At most 8 more follow them.
     returned: success
     type: int
   ends:

@@ -99,14 +99,15 @@ def test_one_job_covers_a_cable_or_the_same_trouble_on_many_hosts(tmp_path):
         if " " in end["node"]
     )
     narrow = {"check": "port_rate", "severity": "warning", "message": "mlx5_0 port 1 runs at 50 Gb/s."}
-    data_of(options, "host_checks", host)["findings"] = [narrow]
+    slow_to_start = {"check": "port_state", "severity": "warning", "message": "mlx5_0 port 1 is in Init."}
+    data_of(options, "host_checks", host)["findings"] = [narrow, slow_to_start]
     for name in options["hosts"][:12]:
         data_of(options, "reboot", name)["reboot_reasons"] = ["new firmware"]
 
     _, report = write(**options)
 
     [both] = [job for job in report["todo"] if len(job["lines"]) == 2]
-    assert (both["check"], both["lines"][1]) == ("link_degraded", f"{host}: {narrow['message']}")
+    assert (both["check"], both["lines"][1]) == ("link_degraded", f"{host}: {slow_to_start['message']}")
     assert report["todo"][-1]["lines"] == ["node[01-12]: each needs a reboot: new firmware."]
     assert sorted(at for job in report["todo"] for at in job["findings"]) == list(range(4 + 1 + 12))
 

@@ -116,7 +116,9 @@ Json routing_engine_of(Job& job, const ModuleResult& scan) {
                has_item(job.cluster.host(name).infiniband_guids(), plain_text(guid));
     });
     if (master != ours.end()) {
-        const ModuleResult status = job.caller.on_host(*master, {"ib_opensm", {{"state", "status"}}, true});
+        Json options{{"state", "status"}};
+        options.update(job.exclusions_of(*master, "exclude"));
+        const ModuleResult status = job.caller.on_host(*master, {"ib_opensm", options, true});
         for (const Json& instance : status["instances"]) {
             if (instance.at("guid") == guid) return instance.at("routing_engine");
         }
@@ -164,7 +166,7 @@ void plan_next_timetable(Job& job) {
     const ModuleResult plan =
         job.caller.on_controller({"ib_perf_plan", {{"journal", journal_of(job)}, {"results", results}}});
     order_timetable(job, plan);
-    if (--job.state.timetables == 0) play_timetables(job, certain_timetables(plan));
+    if (--job.state.timetables == 0) play_timetables(job, 1);
 }
 
 void judge_measurements(Job& job) {
