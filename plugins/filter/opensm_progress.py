@@ -125,6 +125,14 @@ def _warning(absent: list[str], fabrics: list[list[Result]]) -> str:
     return " ".join(sentences)
 
 
+def _peers(peers: list[Any], latest: dict[str, Result]) -> list[Any]:
+    """Without the ports that their hosts leave alone: a manager on one of those, such as UFM's, is not the site's."""
+    unserved = {int(port["guid"], 16) for result in latest.values() for port in result.get("left_alone", [])}
+    return [
+        guid for guid in peers if (int(guid.replace(":", ""), 16) if isinstance(guid, str) else guid) not in unserved
+    ]
+
+
 def _summary(steps: dict[str, Result]) -> Result:
     changes = [change for step in CHANGING_STEPS for change in steps.get(step, {}).get("changes", [])]
     latest = _latest(steps)
@@ -143,6 +151,11 @@ def opensm_progress(managers: list[str], hostvars: Mapping[str, Any]) -> Result:
         "objection": _objection(taken),
         "order": _order(latest),
         "prefixes": _prefixes(fabrics),
+        "peers": {
+            host: _peers(hostvars[host]["_infiniband_opensm_site"]["peers"], latest)
+            for host, result in latest.items()
+            if not result.get("failed")
+        },
         "results": results,
         "changed": any(result["changed"] for result in results.values()),
         "warning": _warning([host for host in managers if host not in taken], fabrics),

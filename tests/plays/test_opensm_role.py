@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from managing import QUICK_FAILOVER, group, guid_of, master, pids, pkeys, port_info
+from managing import QUICK_FAILOVER, eventually, group, guid_of, master, pids, pkeys, port_info
 from running import CHECKOUT
 
 from lab import CardSpec, HostSpec
@@ -64,6 +64,20 @@ def test_managers_agree_on_each_fabric_and_leave_a_strangers_alone(ansible, star
     ]
     again = ansible.play(cluster, ROLE, groups={"ib_subnet_managers": ["node02", "node01"]})
     assert set(again.recap("changed").values()) == {0} and "WARNING" not in again.output
+
+
+def test_a_strangers_manager_on_one_of_our_managers_hosts_keeps_its_fabric(ansible, start_cluster):
+    cluster = start_cluster(on_subnets("node01", 0, 1), on_subnets("node02", 0, 1), fabric=True)
+    (primary, standby), groups = cluster.hosts.values(), {"ib_subnet_managers": ["node01", "node02"]}
+    ansible.play(cluster, ROLE, variables={"infiniband_opensm_guid": "mlx5_0"}, groups=groups)
+    port = guid_of(primary, "mlx5_1")
+    primary.run(f"systemd-run --unit ufm -E OSM_CACHE_DIR=/tmp opensm -F /dev/null -f /tmp/ufm.log -p 1 -g {port}")
+    eventually(lambda: master(cluster.fabric, "spine03") == (port, 1))
+
+    run = ansible.play(cluster, ROLE, groups=groups)
+
+    assert set(run.recap("changed").values()) == {0} and list(prefixes(standby)) == [guid_of(standby)]
+    assert master(cluster.fabric, "spine03") == (port, 1)
 
 
 @pytest.mark.full

@@ -20,7 +20,7 @@
       routing_engine: "{{ infiniband_opensm_routing_engine }}"
       root_guids: "{{ infiniband_opensm_root_guids }}"
       hosts_have_vfs: "{{ _infiniband_opensm_site.hosts_have_vfs }}"
-      peers: "{{ _infiniband_opensm_site.peers }}"
+      peers: "{{ _infiniband_opensm_site.serving_peers | default(_infiniband_opensm_site.peers) }}"
       allow_takeover: "{{ infiniband_opensm_allow_takeover }}"
     # A fault of the fabric must not stop the change that would cure it.
     verify: report
@@ -50,9 +50,11 @@
       changed_when: false
       register: _infiniband_opensm_second_preview
 
-- name: Decide the order, and each fabric's subnet prefix
+- name: Decide the order, the peers, and each fabric's subnet prefix
   ansible.builtin.set_fact:
     _infiniband_opensm_prefixes: "{{ _infiniband_opensm_progress.prefixes }}"
+    _infiniband_opensm_site: >-
+      {{ _infiniband_opensm_site | combine({'serving_peers': _infiniband_opensm_progress.peers[inventory_hostname]}) }}
     _infiniband_opensm_order: "{{ _infiniband_opensm_progress.order }}"
     _infiniband_opensm_objection: "{{ _infiniband_opensm_progress.objection }}"
 
