@@ -15,7 +15,6 @@ constexpr double kNearTheFloor = 0.9;  // of the floor
 
 // So many pairs without a host in common are not all slow through faults of their own.
 constexpr size_t kPairsOfAClass = 4;
-constexpr double kMuchLater = 1.15;
 
 bool has_ending(const Trial& trial, Ending ending) {
     return trial.sender_end == ending || trial.receiver_end == ending;
@@ -87,8 +86,7 @@ size_t Analysis::latency_kind_of(const Path& path) const {
 
 bool Analysis::proves(const Reading& reading, Part part) const {
     if (reading.grade != Grade::good) return false;
-    return !testbed.is_port(part) ||
-           testbed.ports[reading.partner_of(port_of(part))].ceiling >= testbed.ports[port_of(part)].attainable;
+    return !testbed.is_port(part) || reading.path.ceiling >= testbed.ports[port_of(part)].attainable;
 }
 
 void Analysis::follow_ports() {
@@ -188,7 +186,6 @@ void Analysis::grade_latency() {
     std::map<size_t, double> best;
     for (auto& [kind, all] : by_kind) best[kind] = best_of(all.begin(), all.end());
 
-    std::vector<double> least(ports.size(), std::numeric_limits<double>::infinity());
     for (Reading& reading : readings) {
         if (!reading.latency_counts()) continue;
         const Trial& trial = *reading.trial;
@@ -202,7 +199,7 @@ void Analysis::grade_latency() {
         reading.lateness = std::max(of_error, share(trial.latency_us, limits.latency_warning_us + further_us));
         if (reading.lateness > 1) reading.latency_grade = of_error > 1 ? LatencyGrade::error : LatencyGrade::warning;
         for (const size_t port : {trial.sender, trial.receiver}) {
-            least[port] = std::min(least[port], reading.lateness);
+            ports[port].least_lateness = std::min(ports[port].least_lateness, reading.lateness);
             reading.lateness > 1 ? ports[port].late.push_back(&reading) : ports[port].late.clear();
         }
     }
@@ -211,7 +208,8 @@ void Analysis::grade_latency() {
             const size_t partner = reading->partner_of(port);
             const bool is_only_late_here = std::ranges::all_of(
                 ports[partner].late, [&](const Reading* one) { return one->partner_of(partner) == port; });
-            if (is_only_late_here && least[partner] * kMuchLater < reading->lateness)
+            const bool is_less_late = is_only_late_here || ports[partner].late.size() < ports[port].late.size();
+            if (is_less_late && ports[partner].did_much_better_than(*reading))
                 ports[port].high_latency.push_back(reading);
         }
     }

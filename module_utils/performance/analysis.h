@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "performance/journal.h"
 #include "performance/testbed.h"
 
@@ -87,10 +89,12 @@ struct PortState {
     Readings unheard;                         // and from this sender, to receivers that others reach
     Readings late;                            // since its last good latency
     Readings high_latency;                    // those of them whose partners do much better elsewhere
+    double least_lateness = std::numeric_limits<double>::infinity();
 
     bool is_out() const { return lost || unusable; }
     bool cannot_answer() const { return !answered && spans_timetables(unanswered); }
     bool cannot_call() const { return !called && spans_timetables(unheard); }
+    bool did_much_better_than(const Reading& one) const { return 1.15 * least_lateness < one.lateness; }
     bool is_late() const { return high_latency.size() >= kTestsToBlame; }
 };
 

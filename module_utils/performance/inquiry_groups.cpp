@@ -228,7 +228,8 @@ bool Inquiry::is_slow_switch(Part part, const Readings& readings) const {
     }
     // Where many hosts are slow, all those of some leaf are by chance.
     const double size = static_cast<double>(own.size());
-    return others > 0 && !do_other_ports_ail(own) && std::pow(ailing / others, size) * others / size < 0.01;
+    return readings.size() >= 2 * kTestsToBlame && others > 0 && !do_other_ports_ail(own) &&
+           std::pow(ailing / others, size) * others / size < 0.01;
 }
 
 // A switch through which nothing went well, on too many of its links for them to be at fault.

@@ -34,8 +34,8 @@ bool is_degraded_link(const fabric::SavedFinding& finding) {
     return finding.check == "link_degraded" && finding.is_error && !finding.acknowledged;
 }
 
-Network::Network(std::string_view text, const std::string& file, const fabric::NameMap& names, Routing how)
-    : routing(how), topology_(read_folded(text, file)), names_(topology_, names) {
+Network::Network(std::string_view text, const std::string& path, const fabric::NameMap& names, Routing how)
+    : file(path), routing(how), topology_(read_folded(text, file)), names_(topology_, names) {
     if (fabric::is_snapshot(text)) {
         auto notes = fabric::parse_snapshot_notes(text, file);
         tables_ = std::move(notes.tables);

@@ -15,8 +15,8 @@ bool is_degraded_link(const fabric::SavedFinding& finding);
 // The switches and cables of one scan, as parts.
 class Network {
   public:
-    // From one of our snapshots, or any other file that tells the ports' GUIDs. `file` is for errors.
-    Network(std::string_view text, const std::string& file, const fabric::NameMap& names, Routing how);
+    // From one of our snapshots, or any other file that tells the ports' GUIDs.
+    Network(std::string_view text, const std::string& path, const fabric::NameMap& names, Routing how);
     Network(const Network&) = delete;
     Network& operator=(const Network&) = delete;
     ~Network() = default;
@@ -31,6 +31,7 @@ class Network {
         bool is_of_pod = false;
     };
 
+    const std::string file;
     const Routing routing;
     bool was_judged = false;  // by a scan, whose findings it has
 

@@ -157,21 +157,27 @@ void Retests::try_slow_pairs(bool with_the_unsure) {
     }
 }
 
+// Those that are late the longest go first, with partners that have done much better.
 void Retests::try_late_ports() {
+    const auto late = [&](size_t port) -> const Readings& { return analysis_.ports[port].late; };
+    Ports suspects;
     for (size_t port = 0; port < bed_.ports.size(); ++port) {
-        const Readings& late = analysis_.ports[port].high_latency;
-        const auto has = [&](size_t partner) {
-            return std::ranges::any_of(late, [&](const Reading* one) { return one->partner_of(port) == partner; });
-        };
-        if (late.empty() || late.size() >= kTestsToBlame) continue;
+        if (!late(port).empty() && late(port).size() < kMostDoubts && !analysis_.ports[port].is_late())
+            suspects.push_back(port);
+    }
+    std::ranges::stable_sort(suspects, std::greater(), [&](size_t port) { return late(port).size(); });
+    for (const size_t port : suspects) {
         Pairs pairs = round_.pairs_for(sending(port));
         std::erase_if(pairs, [&](const auto& pair) {
-            const PortState& partner = analysis_.ports[pair.second];
-            return !analysis_.parts[receiving(pair.second)].proven || (!partner.late.empty() && !has(pair.second));
+            return !analysis_.ports[pair.second].did_much_better_than(*late(port).back()) ||
+                   analysis_.ports[pair.second].is_late();
         });
-        round_.place_best(pairs, [&](const Path& path) {
+        round_.place_best(pairs, [&](const Path& path) -> Score {
+            const auto has_met =
+                std::ranges::any_of(late(port), [&](auto* one) { return one->partner_of(port) == path.receiver(); });
             const Score plain = plain_score(path);
-            return plain && has(path.receiver()) ? *plain - 30 : plain;
+            if (!plain) return plain;
+            return *plain - (has_met ? 30 : 0) - 10 * static_cast<double>(late(path.receiver()).size());
         });
     }
 }

@@ -44,8 +44,8 @@ class Coverage {
         const TestPort& from = bed_.ports[path.sender()];
         const TestPort& to = bed_.ports[path.receiver()];
         double gain = 0;
-        if (is_untried(path.parts[0]) && to.ceiling >= from.attainable) gain += 100;
-        if (is_untried(path.parts[1]) && from.ceiling >= to.attainable) gain += 100;
+        if (is_untried(path.parts[0]) && path.ceiling >= from.attainable) gain += 100;
+        if (is_untried(path.parts[1]) && path.ceiling >= to.attainable) gain += 100;
         if (aims_.tries_cables && from.ceiling >= from.attainable && to.ceiling >= to.attainable) {
             for (const Part part : path.cables.empty() ? path.uplinks : path.cables) {
                 if (is_untried(part) && (!aims_.only_planned_cables || state(part).planned)) gain += 10;

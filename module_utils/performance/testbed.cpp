@@ -82,7 +82,8 @@ void Testbed::assign_fabrics() {
     // No scan sees a VF, or the second half of a Socket Direct card.
     const auto fabric_of = [&](const TestPort& port) {
         for (const size_t other : hosts[port.host]) {
-            if (ports[other].network && !port.physical_port.empty() && ports[other].physical_port == port.physical_port)
+            if (ports[other].network && ports[other].subnet == port.subnet && !port.physical_port.empty() &&
+                ports[other].physical_port == port.physical_port)
                 return ports[other].fabric;
         }
         const auto& alike = by_subnet[port.subnet];

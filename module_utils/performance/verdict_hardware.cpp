@@ -5,7 +5,7 @@
 
 namespace ibkit::performance {
 namespace {
-constexpr size_t kRare = 6;  // times fewer
+constexpr size_t kRare = 3;  // times fewer
 
 std::string pcie_link(std::optional<int> width, std::optional<double> speed_gts) {
     return cat("x", width.value_or(0), " at ", to_text(compact_number(speed_gts)), " GT/s");
@@ -115,9 +115,11 @@ class HardwareJudge {
                 judge_link(port, fastest_link[facts.model]);
             } else {
                 // A slot at its own maximum is not faulty. But a rare one may have the wrong card, or BIOS setting.
-                const auto [best, count] = *ceilings[likeness(facts)].rbegin();
-                if (kRare * ceilings[likeness(facts)][facts.ceiling] < count)
-                    by_slot_[facts.ceiling].add(port, best, !facts.slot_findings.empty());
+                const Histogram& like = ceilings[likeness(facts)];
+                size_t faster = 0;
+                for (auto one = like.upper_bound(facts.ceiling); one != like.end(); ++one) faster += one->second;
+                if (kRare * like.at(facts.ceiling) <= faster)
+                    by_slot_[facts.ceiling].add(port, like.rbegin()->first, !facts.slot_findings.empty());
             }
         }
     }

@@ -49,9 +49,19 @@ void name_latency(Verdict& verdict) {
     std::vector<bool> is_culprit(verdict.ports.size());
     std::map<size_t, Ports> by_host;
     Ports all;
+    // A leaf on which all ports are late may be the cause itself.
+    std::map<std::optional<Part>, std::pair<size_t, size_t>> by_leaf;
+    for (size_t port = 0; port < is_culprit.size(); ++port) {
+        auto& [late, count] = by_leaf[verdict.bed.ports[port].leaf];
+        late += analysis.ports[port].late.empty() ? 0 : 1;
+        ++count;
+    }
     for (size_t port = 0; port < is_culprit.size(); ++port) {
         const PortState& state = analysis.ports[port];
-        is_culprit[port] = state.is_late() && !can_explain(verdict.bed, state.high_latency, 1, sending(port));
+        const auto [late, count] = by_leaf[verdict.bed.ports[port].leaf];
+        const bool may_be_leaf = late == count && count > kTestsToBlame && by_leaf.size() > 1;
+        is_culprit[port] =
+            state.is_late() && !may_be_leaf && !can_explain(verdict.bed, state.high_latency, 1, sending(port));
         if (!is_culprit[port] || verdict.is_named(port)) continue;
         by_host[verdict.bed.ports[port].host].push_back(port);
         all.push_back(port);
@@ -77,10 +87,21 @@ void name_latency(Verdict& verdict) {
     }
     if (late.empty()) return;
     std::ranges::stable_sort(late, std::greater(), &Reading::lateness);
-    verdict.add({"latency", severity_of(late, tests),
+    Severity severity = severity_of(late, tests);
+    for (size_t port = 0; port < is_culprit.size(); ++port) {
+        const PortState& state = analysis.ports[port];
+        const auto is_inexcusable = [&](const Reading* one) {
+            return one->latency_grade == LatencyGrade::error && !is_culprit[one->partner_of(port)];
+        };
+        if (is_culprit[port] || state.least_lateness <= 1 || std::ranges::count_if(state.late, is_inexcusable) < 2)
+            continue;
+        severity = Severity::error;
+        verdict.mark(port, PortStatus::unknown);
+    }
+    verdict.add({"latency", severity,
                  cat("Latency is high in ", analysis.summary.trials > 0 ? "at least " : "", late.size(), " of ",
                      analysis.trial_count(), " tests: ", latencies(verdict, late),
-                     " No single port is to blame. Check the hosts' power saving.")});
+                     " No single port is to blame. Check the hosts' power saving, and their switches.")});
 }
 
 }  // namespace ibkit::performance

@@ -131,7 +131,11 @@ class Verification {
     void take_fabric_findings() {
         try {
             for (const Json& finding : call_.fabric_findings) {
-                for (const auto& network : bed_.networks) network->add_finding(fabric::read_saved_finding(finding));
+                const Json snapshot = finding.value("snapshot", Json());
+                for (const auto& network : bed_.networks) {
+                    if (snapshot.is_null() || snapshot == network->file)
+                        network->add_finding(fabric::read_saved_finding(finding));
+                }
             }
         } catch (const Json::exception&) {
             throw Error("fabric_findings must be the findings that ib_fabric returned.");

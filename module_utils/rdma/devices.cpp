@@ -96,7 +96,8 @@ void apply_cluster_rule(const Folder& folder, Device& device) {
     // An EFA is no channel adapter, and has no link layer. Omni-Path says that it is one, and that its link layer is
     // InfiniBand.
     device.is_other_fabric = !folder.text("node_type").value_or("1:").starts_with("1:") ||
-                             folder.text("ports/1/link_layer") == "Unknown" || device.driver == "hfi1";
+                             folder.text("ports/1/link_layer") == "Unknown" ||
+                             device.driver.value_or("").starts_with("hfi");
     for (Port& port : device.ports) {
         port.is_cluster_port = is_physical && device.is_on_cluster() && port.is_infiniband();
         if (port.is_cluster_port && !port.may_send_smps && device.pci_address)

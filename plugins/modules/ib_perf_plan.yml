@@ -86,7 +86,9 @@ DOCUMENTATION:
       description: The one that the scan had.
       type: str
     fabric_findings:
-      description: The C(findings) of a scan after the tests, with the counters' growth. A finished journal is judged again with them.
+      description:
+        - The C(findings) of a scan after the tests, with the counters' growth. A finished journal is judged again with them.
+        - Where names repeat among the I(fabrics), give each finding the key C(snapshot), with the path of its fabric's.
       type: list
       elements: dict
       default: []

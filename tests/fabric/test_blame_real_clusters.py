@@ -107,15 +107,48 @@ def test_cards_behind_one_pcie_link_take_turns(cluster):
     assert min(pair["gbps"] for pair in judgement["pairs"]) > 190
 
 
-def test_the_halves_of_a_socket_direct_card_take_turns(cluster):
+@pytest.mark.parametrize(("apart", "ports_at_once"), [(1, 1), (256, 2)], ids=["Socket Direct", "one GUID for a host"])
+def test_devices_of_one_physical_port_take_turns(cluster, apart, ports_at_once):
     simulation = cluster(1, 4, rails=2)
     hosts = simulation.host_ports()
-    for host in hosts:
-        for device in host["devices"]:
-            device["system_image_guid"] = host["devices"][0]["ports"][0]["guid"]
+    for number, host in enumerate(hosts, 1):
+        for index, device in enumerate(host["devices"]):
+            device.update(
+                system_image_guid=f"{number << 16:#018x}", node_guid=f"{(number << 16) + index * apart:#018x}"
+            )
 
     assert simulation.run(hosts=hosts)["findings"] == []
-    assert all(len({host for host, _ in itertools.chain(*pairs)}) == 2 * len(pairs) for pairs in simulation.rounds)
+    assert len(simulation.rounds[0]) == 2 * ports_at_once
+
+
+def test_a_test_that_slower_cables_cap_does_not_prove_a_port(cluster):
+    for victim in cluster(3, 4).hosts:
+        simulation = cluster(3, 4, 4, faults=Faults(sending={(victim, 0): 0.55}))
+        simulation.site.trees[0].gbps = 100
+        assert blame(simulation.run()) == [("slow_port", "port", victim)]
+
+
+@pytest.mark.parametrize(("leaves", "hosts_per_leaf", "late"), [(1, 8, 3), (4, 16, 16)])
+def test_many_late_hosts_that_meet_each_other_are_not_good(cluster, leaves, hosts_per_leaf, late):
+    simulation = cluster(leaves, hosts_per_leaf, 16)
+    simulation.faults.latency_us = dict.fromkeys(simulation.hosts[:late], 6)
+
+    judgement = simulation.run()
+
+    assert judgement["verdict"] == "fail" and [host for host, _ in not_good(judgement)] == simulation.hosts[:late]
+
+
+def test_a_scans_finding_counts_only_on_its_own_fabric(cluster, tmp_path):
+    simulation = cluster(1, 4)
+    add_storage(simulation, device=1, servers=2)
+    simulation.faults.slow_port("node0002", 0.5)
+    simulation.run()
+
+    def check_with(snapshot):
+        finding = scan_finding("leaf00", 3) | {"snapshot": str(tmp_path / snapshot)}
+        return simulation.call(fabric_findings=[finding])["judgement"]["findings"][0]["check"]
+
+    assert (check_with("fabric-0.json"), check_with("fabric-1.json")) == ("slow_cable", "slow_port")
 
 
 @pytest.mark.parametrize(("can_do", "found"), [(8, []), (16, [("slow_slot", "slot", "node0001")])])
@@ -130,7 +163,7 @@ def test_a_slower_pcie_uplink_sets_the_floor_and_is_a_fault_only_below_its_own_m
     assert blame(simulation.run(hosts=hosts)) == found
 
 
-@pytest.mark.parametrize(("older", "found"), [(10, []), (2, [("slow_slot", UNKNOWN, "")])])
+@pytest.mark.parametrize(("older", "found"), [(10, []), (5, [("slow_slot", UNKNOWN, "")])])
 def test_older_hosts_are_judged_by_their_own_slots_and_rare_ones_are_one_warning(cluster, older, found):
     simulation = cluster()
     for host in simulation.hosts[:older]:

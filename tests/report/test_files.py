@@ -116,7 +116,7 @@ def test_the_snapshot_gives_the_findings_beyond_the_records_200(tmp_path):
     wiring = fat_tree(240)
     (tmp_path / "plan.csv").write_text(wiring.cable_list())
     for number in range(1, 231):
-        wiring.set_rate((f"node{number:03}", 1), "1xHDR")
+        wiring.set_rate((f"node{number:03}", 1), ["1xHDR", "1xEDR"][number % 2])  # no class has one rate
     scanned = scan(
         tmp_path, wiring, expected=tmp_path / "plan.csv", acknowledged=[{"node": "node001", "reason": "ticket 7"}]
     )

@@ -208,8 +208,8 @@ class RateCheck {
             groups[{rate_of(one.cable), members.contains(one.cable.one), one.against_plan}].push_back(one);
         for (const auto& [key, group] : groups) {
             const auto& [rate, is_class, against_plan] = key;
-            constexpr size_t kTooManyForChance = 8;
-            if (is_class || (is_sold(rate) && group.size() >= kTooManyForChance)) {
+            const size_t too_many_for_chance = std::max<size_t>(8, cables_.size() / 50);
+            if (is_class || (is_sold(rate) && group.size() >= too_many_for_chance)) {
                 report_class(group, is_class && is_sold(rate) && !against_plan);
             } else {
                 for (const Shortfall& one : group) report_cable(one);
