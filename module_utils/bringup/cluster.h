@@ -25,6 +25,7 @@ struct PortFacts {
     RecordData::CanaryPort place;
     bool is_cluster_port = false;
     std::string state, guid;
+    std::string physical_port = {};  // the same for both halves of a Socket Direct card; empty if it is not known
 
     bool has_link() const { return is_cluster_port && !state.empty() && state != "down"; }
 };

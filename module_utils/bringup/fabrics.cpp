@@ -5,11 +5,6 @@ namespace {
 
 constexpr const char* kFabricsStage = "fabrics";
 
-std::vector<Record> fabric_records_of_whole_runs(Job& job) {
-    return read_record_list(
-        job.caller.on_host(job.state.manager, {"ib_record", {{"scope", "run"}, {"fabric_only", true}}})["records"]);
-}
-
 Strings ports_in_snapshot(Job& job, bool on_controller, const std::string& folder) {
     const Call read{
         "ib_fabric", {{"source", folder + "/fabric.json"}, {"one_of_several", true}, {"fail_on", "never"}}, true};
@@ -32,16 +27,6 @@ void inherit_snapshots(Job& job) {
     if (!inherited.empty()) job.state.fabrics = std::move(inherited);
 }
 
-// A partial run goes by the whole cluster's numbers, but may have left a rollout unfinished.
-void take_numbers_of_whole_runs(Job& job) {
-    const std::vector<Fabric> own = job.state.fabrics;
-    std::vector<Record> kept = fabric_records_of_whole_runs(job);
-    recall_fabrics(job, kept);
-    for (const Fabric& fabric : own) {
-        if (!fabric.burner.empty()) fabric_numbered(job, fabric.number).burner = fabric.burner;
-    }
-}
-
 }  // namespace
 
 void recall_fabrics(Job& job, std::vector<Record>& kept) {
@@ -55,9 +40,24 @@ void recall_fabrics(Job& job, std::vector<Record>& kept) {
     kept.erase(record);
 }
 
+void recall_fabrics_of_whole_runs(Job& job) {
+    std::vector<Record> kept = read_record_list(
+        job.caller.on_host(job.state.manager, {"ib_record", {{"scope", "run"}, {"fabric_only", true}}})["records"]);
+    recall_fabrics(job, kept);
+}
+
+void keep_fabrics_for_all_runs(Job& job) {
+    auto record = fabrics_record(job);
+    if (!record || job.settings.check_mode) return;
+    record->run.clear();  // so that the last whole run's records stay
+    record->data.partial |= job.settings.is_partial;
+    const ModuleResult stored = job.on_manager(
+        {"ib_record", {{"scope", "run"}, {"records", as_json(std::vector<Record>{*record})}, {"read", false}}});
+    if (stored.failed()) job.warn("The manager host has not noted who updates which fabric. " + stored.message());
+}
+
 void recall_fabrics_from_snapshots(Job& job) {
     if (std::exchange(job.state.has_recalled, true)) return;
-    if (job.settings.is_partial) take_numbers_of_whole_runs(job);
     if (!job.state.absent_manager.empty()) inherit_snapshots(job);
     // With one port, the manager host's last scan can be of no other fabric than that port's.
     if (!job.state.fabrics.empty() || job.cluster.host(job.state.manager).infiniband_guids().size() < 2) return;
@@ -75,8 +75,7 @@ std::optional<Record> fabrics_record(const Job& job) {
 }
 
 bool is_known_as_one_fabric(Job& job) {
-    std::vector<Record> kept = fabric_records_of_whole_runs(job);
-    recall_fabrics(job, kept);
+    recall_fabrics_of_whole_runs(job);
     const bool is_one = count_fabrics(job) == 1 && !job.state.has_unreached;
     job.state.fabrics.clear();  // the manager host may yet change
     return is_one;
@@ -100,7 +99,6 @@ size_t count_fabrics(const Job& job) {
 
 std::vector<ScanPort> linked_ports(Job& job) {
     Strings names{job.state.manager};
-    for (const Fabric& fabric : job.state.fabrics) names.insert(names.begin(), fabric.burner);
     names.insert(names.end(), job.settings.subnet_managers.begin(), job.settings.subnet_managers.end());
     for (auto& name : job.cluster.names(Standing::in_run)) names.push_back(std::move(name));
 
@@ -117,6 +115,11 @@ std::vector<ScanPort> linked_ports(Job& job) {
             ports.insert(is_opensms ? ports.begin() : ports.end(),
                          {name, port.place.device, port.place.port, port.guid});
         }
+    }
+    for (const Fabric& fabric : job.state.fabrics) {
+        std::stable_partition(ports.begin(), ports.end(), [&](const ScanPort& port) {
+            return port.host == fabric.burner && has_item(fabric.ports, port.guid);
+        });
     }
     return ports;
 }

@@ -10,6 +10,9 @@ inline constexpr int kMostFabrics = 16;
 
 // Takes the record `fabrics` out of those that the manager host keeps, if they have one.
 void recall_fabrics(Job& job, std::vector<Record>& kept);
+// A partial run goes by the whole cluster's numbers and burners too.
+void recall_fabrics_of_whole_runs(Job& job);
+void keep_fabrics_for_all_runs(Job& job);
 // Where that record is lacking, the last scans' snapshots tell the same. Asks at most once in a job.
 void recall_fabrics_from_snapshots(Job& job);
 // Null if no fabric is known.
@@ -22,8 +25,8 @@ Fabric* fabric_with_port(Job& job, const std::string& guid);
 // Of those that still have a port.
 size_t count_fabrics(const Job& job);
 
-// The cluster ports with a link, of the hosts that may scan, in the order in which they are tried: the manager host's
-// first, then the subnet managers'.
+// The cluster ports with a link, of the hosts that may scan, in the order in which they are tried: a burner's on its
+// fabric first, then the manager host's, then the subnet managers'.
 std::vector<ScanPort> linked_ports(Job& job);
 
 // Where the manager host keeps a fabric's last scan, and where the controller's copies are.

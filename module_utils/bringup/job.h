@@ -60,6 +60,7 @@ struct ScanPort {
     std::string host = {}, device = {};
     int port = 0;
     std::string guid = {};
+    bool is_keyless = false;  // its fabric may be a stranger's, and answers without our M_Key
 
     std::string text() const { return HostPort{host, device, port}.text(); }
 };
@@ -76,7 +77,9 @@ struct RolloutWay {
     int fabric = 1;
     ScanPort from = {};
     bool has_master = true;
-    Strings names = {};  // of the devices that the variables name, those that are on this fabric
+    Strings names = {};   // of the devices that the variables name, those that are on this fabric
+    bool is_ours = true;  // otherwise only named devices are written
+    bool is_begun = false;
 };
 
 // What one step leaves for the next.

@@ -190,6 +190,7 @@ void join_run(Job& job) {
     const bool is_new = job.settings.starts_a_run() || job.settings.is_nightly();
     std::vector<Record> kept = job.state.uses_manager ? kept_on_manager(job, is_new) : std::vector<Record>();
     recall_fabrics(job, kept);
+    if (job.settings.is_partial && job.state.uses_manager) recall_fabrics_of_whole_runs(job);
     const Handed handed = read_handed(job);
     for (ClusterHost* host : job.cluster.in_run()) {
         const auto note = host->records.extract("drain");

@@ -70,9 +70,16 @@ Json further_options(Job& job, Scan kind, int fabric, const std::string& host) {
     return own;
 }
 
-// Whether the run itself may have taken links down, which the stage health must not take for flaps.
-bool has_restarted_links(Job& job) {
-    if (job.state.stage == "firmware") return true;
+bool has_restarted_devices(Job& job) {
+    const Record* firmware = job.cluster.fabric().find("firmware");
+    if (firmware == nullptr || !job.variables().is_on("infiniband_allow_link_loss")) return false;
+    return firmware->data.stopped || std::ranges::any_of(firmware->data.versions, [](const VersionRow& row) {
+               return row.kind != VersionKind::adapter &&
+                      (row.status == VersionStatus::updated || row.status == VersionStatus::failed);
+           });
+}
+
+bool has_restarted_hosts(Job& job) {
     if (!job.settings.report_follows()) return false;
     return std::ranges::any_of(job.cluster.in_run(), [](const ClusterHost* host) {
         const auto has_changes = [&](const char* stage) {
@@ -98,8 +105,11 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
                         {"cable_list", folder + "/found-cables.csv"},
                         {"topology_file", folder + "/found-topology.txt"}});
         options.update(job.variables().as_options({{"accept_removed", "infiniband_accept_removed"}}));
-        if (kind == Scan::discover && !own.contains("since") && has_restarted_links(job))
-            options["links_restarted"] = true;
+        // The stage health must not take the links that the run itself took down for flaps.
+        const bool is_after_firmware = job.state.stage == "firmware";
+        if (kind == Scan::discover && !own.contains("since") &&
+            (is_after_firmware ? has_restarted_devices(job) : has_restarted_hosts(job)))
+            options["links_restarted"] = is_after_firmware ? "all" : "hosts";
         if (kind == Scan::health) options["since"] = options["snapshot"];
     } else if (kind == Scan::master) {
         const long wait = job.settings.check_mode ? 0 : job.variables().number("infiniband_link_timeout");
@@ -116,6 +126,7 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
         own.update({{"counters", false}, {"cable_details", "never"}, {"maintenance", job.state.unplaced_maintenance}});
     }
     options.update(own);
+    if (from.is_keyless) options.erase("m_key");
     options["fail_on"] = "never";
     return options;
 }
@@ -123,6 +134,16 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
 ModuleResult copy_between(Job& job, const std::string& source, const Strings& files, const std::string& host,
                           const std::string& folder) {
     return job.on_host(host, {"relay", {{"source", source}, {"files", files}, {"dest", folder}}});
+}
+
+// A memory of its own would miss what whole runs have accepted since. It lasts only where there has been none.
+ModuleResult start_from_whole_runs(Job& job, int fabric, const std::string& kept) {
+    const bool is_first = !job.state.has_scanned && (!job.settings.in_workflow || job.state.stage == "discover");
+    if (!job.settings.is_partial || !is_first || job.settings.check_mode || !job.state.absent_manager.empty())
+        return {};
+    const Strings files{folder_on_manager(job, fabric, false) + "/fabric.json"};
+    return job.on_manager(
+        {"relay", {{"source", job.state.manager}, {"files", files}, {"dest", kept}, {"optional", true}}});
 }
 
 // The manager host keeps every fabric's baseline, so that any host may scan next.
@@ -154,6 +175,7 @@ Json fabric_access(Job& job, const ScanPort& from) {
     for (const char* name : {"device", "port", "guid", "m_key"}) {
         if (own.contains(name)) options[name] = own[name];
     }
+    if (from.is_keyless) options.erase("m_key");
     options["maintenance"] = job.settings.maintenance;
     return options;
 }
@@ -188,6 +210,8 @@ ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, 
     const std::string folder = is_managers ? kept : cat("/var/cache/ibkit/scans", subfolder_of_fabric(fabric));
     Json options = scan_options(job, kind, fabric, from, folder);
     if (kind == Scan::extent) options["maintenance"] = names;
+    if (ModuleResult copy = is_whole(kind) ? start_from_whole_runs(job, fabric, kept) : ModuleResult(); copy.failed())
+        return copy;
     if (is_whole(kind) && !is_managers) {
         ModuleResult lent = copy_between(job, job.state.manager, {kept + "/fabric.json"}, from.host, folder);
         if (lent.failed()) return lent;

@@ -120,7 +120,11 @@ class ScanRecorder {
                                       ports_in_words(group.ports), ")");
         std::string rest;
         switch (group.cause) {
-            case Unreached::Cause::scan_unfinished:  // that scan's own finding is the error
+            case Unreached::Cause::scan_unfinished:
+                rest = ", since a scan could not finish. Run it again.";
+                if (std::ranges::none_of(survey_.scans, [](auto& scan) { return scan.result["verdict"] == "fail"; }))
+                    break;
+                // That scan's own finding is the error.
                 for (const ScanPort& port : group.ports) own_.port_guids.push_back(port.guid);
                 return own_.skipped.push_back(cat(ports_in_words(group.ports), " (a scan could not finish)."));
             case Unreached::Cause::scan_failed:

@@ -22,9 +22,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobSettings, playbook, stages, skipped_stages
                                    inventory_size, maintenance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostRollout, batches, canaries, started, burning, failed_burns, stop)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Play, step, hosts, serial, outside)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanPort, host, device, port, guid)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanPort, host, device, port, guid, is_keyless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fabric, number, ports, burner, way)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RolloutWay, fabric, from, has_master, names)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RolloutWay, fabric, from, has_master, names, is_ours, is_begun)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, settings, run_table.options, host_table.options, run, refusal, manager,
                                    uses_manager, unplaced_maintenance, stage, ordering_step, ordered, play, rollout,
                                    canary_ports, scan_guid, uploads, has_scanned, tried_steps, firmware_trials,

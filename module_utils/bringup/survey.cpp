@@ -48,11 +48,20 @@ class Surveyor {
     };
 
     bool is_over() const { return lost_manager_ || is_unfinished_; }
-    bool is_reached(const ScanPort& port) const { return reached_.contains(port.guid); }
+    // The second half of a Socket Direct card is a virtual port, which no scan shows.
+    bool is_reached(const ScanPort& port) const {
+        const auto [first, last] = twins_.equal_range(port.guid);
+        return reached_.contains(port.guid) ||
+               std::any_of(first, last, [&](const auto& twin) { return reached_.contains(twin.second); });
+    }
     int known_fabric_of(const std::string& guid) const { return known_.contains(guid) ? known_.at(guid) : 0; }
 
     void list_ports() {
         ports_ = linked_ports(job_);
+        std::set<std::string> hosts;
+        for (const ScanPort& port : ports_) {
+            if (hosts.insert(port.host).second) list_twins(job_.cluster.host(port.host).ports());
+        }
         for (const Fabric& fabric : job_.state.fabrics) {
             for (const auto& guid : fabric.ports) known_[guid] = fabric.number;
         }
@@ -62,6 +71,15 @@ class Surveyor {
         const bool has_port = std::ranges::count(ports_, manager.name, &ScanPort::host) > 0;
         if (!has_port && (is_unknown || ports_.empty()))
             ports_.insert(ports_.begin(), {manager.name, "", 0, job_.state.scan_guid});
+    }
+
+    void list_twins(const std::vector<PortFacts>& ports) {
+        for (const PortFacts& one : ports) {
+            for (const PortFacts& other : ports) {
+                if (one.guid != other.guid && !one.physical_port.empty() && one.physical_port == other.physical_port)
+                    twins_.emplace(one.guid, other.guid);
+            }
+        }
     }
 
     // Where no other fabric can be mistaken for the first, its scan needs no probe.
@@ -86,11 +104,17 @@ class Surveyor {
     void scan_placed_fabrics() {
         for (size_t index = 0; index < job_.state.fabrics.size() && !lost_manager_; ++index) {
             const int number = job_.state.fabrics[index].number;
+            job_.state.fabrics[index].way.is_keyless &= !has_our_key(number);
             const ScanPort from = job_.state.fabrics[index].way;
             if (from.host.empty() || std::ranges::count(survey_.scans, number, &Scanned::fabric) > 0) continue;
             // Two fabrics may have been joined since they were told apart.
-            const bool is_joined = is_reached(from) && reached_.at(from.guid) != number;
-            ModuleResult scan = is_joined ? ModuleResult() : scan_fabric(job_, kind_, number, from, names_);
+            const bool is_joined = reached_.contains(from.guid) && reached_.at(from.guid) != number;
+            ModuleResult scan = is_joined ? ModuleResult() : scan_once(number, from);
+            if (may_be_of_an_island(number, scan)) {
+                set_aside_[number] = std::move(scan);
+                fabric_numbered(job_, number).way = {};
+                continue;
+            }
             if (!is_joined && (!scan.failed() || scan.has("verdict"))) {
                 is_unfinished_ |= !has_seen_all(scan);
                 take_ports(number, from, scan.texts("reached_ports"));
@@ -102,6 +126,37 @@ class Surveyor {
             std::erase_if(reached_, [&](const auto& entry) { return entry.second == number; });
             if (!is_joined) take_failure(from, scan);
         }
+    }
+
+    // Then probes must tell which part keeps the fabric's number.
+    bool may_be_of_an_island(int number, const ModuleResult& scan) {
+        return probed_ == 0 && kind_ != Scan::after_load && has_seen_all(scan) &&
+               2 * scan["reached_ports"].size() < fabric_numbered(job_, number).ports.size();
+    }
+
+    // A second scan of the same part would not see the counters' growth again.
+    ModuleResult scan_once(int number, const ScanPort& from) {
+        auto earlier = set_aside_.extract(number);
+        if (earlier && has_item(earlier.mapped().texts("reached_ports"), from.guid)) return std::move(earlier.mapped());
+        return scan_fabric(job_, kind_, number, from, names_);
+    }
+
+    bool has_our_key(int number) const {
+        const auto is_on_it = [&](const std::string& guid) { return known_fabric_of(guid) == number; };
+        return number == 1 || (number != 0 && std::ranges::any_of(job_.state.managers_ports, is_on_it));
+    }
+
+    // Our key goes onto a fabric that may be a stranger's only if that does not answer without one.
+    ModuleResult probe_from(ScanPort& port) {
+        const bool is_first = known_.empty() && probed_ == 0;
+        ++probed_;
+        if (!is_first && !has_our_key(known_fabric_of(port.guid)) && fabric_access(job_, port).contains("m_key")) {
+            port.is_keyless = true;
+            ModuleResult scan = scan_fabric(job_, Scan::extent, 0, port);
+            if (has_seen_all(scan) || scan.connection_lost()) return scan;
+            port.is_keyless = false;
+        }
+        return scan_fabric(job_, Scan::extent, 0, port);
     }
 
     void take_ports(int number, const ScanPort& from, const Strings& ports) {
@@ -163,17 +218,18 @@ class Surveyor {
 
     bool place_further_fabrics() {
         std::vector<Probe> probes;
-        for (const ScanPort& port : ports_) {
-            if (is_over() || probed_ == kMostProbes) break;
+        bool is_cut_short = false;
+        for (ScanPort port : ports_) {
+            if (is_over() || is_cut_short || probed_ == kMostProbes) break;
             if (!may_try(port)) continue;
-            ++probed_;
-            const ModuleResult scan = scan_fabric(job_, Scan::extent, 0, port);
+            const ModuleResult scan = probe_from(port);
             if (scan.failed()) {
                 take_failure(port, scan);
                 continue;
             }
-            // What a scan that could not finish has missed would pass for further fabrics.
-            is_unfinished_ |= !has_seen_all(scan);
+            // What a scan that could not finish has missed would pass for further fabrics, so the real scan comes
+            // first.
+            is_cut_short = !has_seen_all(scan);
             take_managers(scan);
             const Strings ports = scan.texts("reached_ports");
             const auto shared = std::ranges::find_if(ports, [&](auto& guid) { return reached_.contains(guid); });
@@ -183,8 +239,7 @@ class Surveyor {
             for (const auto& guid : ports) reached_.emplace(guid, owner);
         }
         number_fabrics(probes);
-        if (is_unfinished_) scan_placed_fabrics();
-        return !probes.empty();
+        return is_cut_short || !probes.empty();
     }
 
     // A fabric that has come apart lives on in the part that has most of its ports.
@@ -257,9 +312,11 @@ class Surveyor {
     Scan kind_;
     const Strings& names_;
     std::vector<ScanPort> ports_;
-    std::map<std::string, int> known_;    // by GUID: the fabric that it was last found on
-    std::map<std::string, int> reached_;  // the same, in this survey; 0 if that has no number
-    std::set<std::string> gone_;          // ports that turned out to have no link
+    std::map<std::string, int> known_;               // by GUID: the fabric that it was last found on
+    std::map<std::string, int> reached_;             // the same, in this survey; 0 if that has no number
+    std::set<std::string> gone_;                     // ports that turned out to have no link
+    std::multimap<std::string, std::string> twins_;  // by GUID: the others of the same physical port
+    std::map<int, ModuleResult> set_aside_;          // by fabric: a scan that may be of an island
     std::map<std::string, Failures> failures_;
     std::string retried_;
     size_t probed_ = 0;

@@ -82,9 +82,9 @@ class ActionModule(WithProgress):
     def _call_download(self, **options: Any) -> Result:
         return download(self, **options)
 
-    def _call_relay(self, source: str, files: list[str], dest: str) -> Result:
+    def _call_relay(self, source: str, files: list[str], dest: str, optional: bool = False) -> Result:
         host = self._shown_host
-        return relay(lambda: self._turn_to(source), lambda: self._turn_to(host), files, dest)
+        return relay(lambda: self._turn_to(source), lambda: self._turn_to(host), files, dest, optional)
 
     def _call_declarations(self) -> Result:
         return inventory.declarations()

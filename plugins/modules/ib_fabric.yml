@@ -124,10 +124,10 @@ DOCUMENTATION:
       default: []
     links_restarted:
       description:
-        - Links were taken down on purpose, as by a firmware update. For a run with I(snapshot) and without I(since).
-        - The counters of the links that went down then count from this scan on.
-      type: bool
-      default: false
+        - Which links were taken down on purpose, those of C(hosts) or C(all). For a run with I(snapshot) and without I(since).
+        - The counters of those that went down, at most 4 times, then count from this scan on.
+      type: str
+      choices: [hosts, all]
     counter_limits:
       description:
         - Replaces the default limits, which C(docs/fabric.md) lists, of the counters that it names.

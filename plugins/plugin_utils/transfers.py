@@ -78,15 +78,20 @@ def download(action: Any, files: list[str], dest: str, keep: list[str], *, optio
     return {"warnings": warnings}
 
 
-def relay(source: Callable[[], Any], target: Callable[[], Any], files: list[str], dest: str) -> dict[str, Any]:
-    """Makes `dest` on one host have what another has of `files`. The callables give the action, turned to each host."""
+def relay(
+    source: Callable[[], Any], target: Callable[[], Any], files: list[str], dest: str, optional: bool = False
+) -> dict[str, Any]:
+    """Makes `dest` on one host have what another has of `files`. The callables give the action, turned to each host.
+
+    With `optional`, a file that the source lacks stays in `dest`.
+    """
     with tempfile.TemporaryDirectory() as folder:
         for file in map(Path, files):
             copy = Path(folder) / file.name
             if source()._low_level_execute_command(shlex.join(["test", "-e", str(file)]))["rc"] == 0:
                 source()._connection.fetch_file(str(file), str(copy))
                 upload(target(), {file.name: str(copy)}, dest)
-            else:
+            elif not optional:
                 target()._low_level_execute_command(shlex.join(["rm", "-f", f"{dest}/{file.name}"]))
     return {}
 

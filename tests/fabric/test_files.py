@@ -152,7 +152,7 @@ def test_the_result_has_200_findings_and_the_snapshot_all(tmp_path):
         ({"source": "plan", "cable_list": "."}, "is a folder"),
         ({"source": "plan", "clear_counters": True}, "takes a scan"),
         ({"source": "plan", "since": "plan"}, "not the snapshot of a scan"),
-        ({"source": "plan", "since": "plan", "links_restarted": True}, "do not go together"),
+        ({"source": "plan", "since": "plan", "links_restarted": "all"}, "do not go together"),
         ({"source": "plan", "managers": ["0x12g"]}, "must have a port GUID"),
         ({"source": "plan", "m_key": "hunter2"}, "m_key must be a number"),
         ({"source": "plan", "acknowledged": [{"port": 3}]}, "needs a node"),

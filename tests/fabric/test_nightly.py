@@ -95,9 +95,25 @@ def test_a_bring_up_may_restart_hosts_before_its_first_scan_and_after(night):
 
 def test_links_that_were_restarted_on_purpose_count_afresh_and_the_others_do_not(night, wiring):
     counters = downs(1, *wiring.devices["spine01"].peers.values()) | {HOST_PORT: {"symbol_error": 9000}}
-    night(counters, since=None, links_restarted=True)
+    night(counters, since=None, links_restarted="all")
     [finding] = night(counters)["findings"]
     assert "symbol_error of leaf02 port 1 grew by 9000" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("restarted", "port", "count", "is_excused"),
+    [
+        ("hosts", HOST_PORT, 4, True),
+        ("hosts", HOST_PORT, 200, False),
+        ("hosts", UPLINK, 1, False),
+        ("all", HOST_PORT, 200, False),
+        ("all", UPLINK, 4, True),
+        ("all", UPLINK, 8, False),
+    ],
+)
+def test_a_restart_excuses_only_the_downs_that_it_can_cause(night, restarted, port, count, is_excused):
+    night(downs(count, port), since=None, links_restarted=restarted)
+    assert checks(night(downs(count, port))) == ([] if is_excused else ["counter_growth"])
 
 
 def test_a_snapshot_that_was_never_written_with_since_is_a_fresh_baseline(night, wiring, tmp_path):

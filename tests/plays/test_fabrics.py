@@ -86,7 +86,8 @@ def test_a_flap_is_not_forgotten_when_the_manager_host_is_back(ansible, cluster)
 @pytest.mark.full
 def test_a_bring_up_updates_and_measures_both(ansible, cluster):
     image = f"{BASE_URL}/firmware/fw-Quantum-27_2008_3328.bin"
-    play(ansible, cluster, "bringup", switch_fw_image_url=image, infiniband_allow_link_loss=True)
+    variables = {"infiniband_allow_link_loss": True, "infiniband_firmware_fabrics": [2]}
+    play(ansible, cluster, "bringup", switch_fw_image_url=image, **variables)
 
     switches = [one for one in cluster.fabric.devices()["switches"].values() if not one["managed"]]
     assert [(one["running"], one["burns"]) for one in switches] == [("27.2008.3328", 1)] * 4

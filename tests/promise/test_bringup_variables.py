@@ -180,6 +180,11 @@ SCENES = [
             "infiniband_clusterkit_timeout": option("ib_clusterkit", "timeout", 14401),
         },
     ),
+    Scene(
+        "firmware --check",
+        {"infiniband_firmware_fabrics": Shows(["storage"], "infiniband_firmware_fabrics has .*storage")},
+        {"switch_fw_image_url": f"{FIRMWARE}/fw-Quantum-27_2008_3328.bin"},
+    ),
     # These reach no module. The planner's unit tests and tests/plays/test_prepare.py see what they do to a rollout.
     Scene("prepare --check", {"infiniband_host_canary": Shows("maybe", "infiniband_host_canary.*maybe")}),
     Scene("prepare --check", {"infiniband_replace_canary": Shows("maybe", "infiniband_replace_canary.*maybe")}),

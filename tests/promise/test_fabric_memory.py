@@ -16,7 +16,7 @@ def test_accept_removed_and_links_restarted(tmp_path):
 
     scan(0, since=snapshot)
     unplug(wiring, "node08")
-    scan(1, links_restarted=True)
+    scan(1, links_restarted="all")
 
     assert scan(1, since=snapshot) == ["node_missing"]
     assert scan(1, since=snapshot, accept_removed=["node08"]) == []

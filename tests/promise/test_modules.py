@@ -185,6 +185,12 @@ def test_each_module_is_called():
     assert set(CALLS) == {path.stem for path in (CHECKOUT / "modules").glob("*.cpp")} - PLUMBING
 
 
+def test_a_rollout_on_a_numbered_fabric_takes_the_maintenance_of_the_others(host):
+    options = CALLS["ib_switch_fw"][0][0] | {"maintenance": ["far-leaf"]}
+    assert "far-leaf" in str(succeed(host, "ib_switch_fw", **options)["warnings"])
+    assert "far-leaf" not in str(succeed(host, "ib_switch_fw", fabric=2, **options).get("warnings"))
+
+
 @pytest.mark.parametrize("module", CALLS)
 def test_a_module_returns_what_its_manual_says(host, module):
     returned = {}

@@ -78,7 +78,6 @@ void try_steps(Job& job) {
     auto hosts = job.cluster.in_run();
     std::erase_if(hosts, [&](auto* host) { return !job.state.drops_links && !burnt_in_band.contains(host->name); });
     if (!firmware_record(job).ok()) return;
-    note_burners(job);
     order_drains(job, hosts);
 }
 

@@ -195,6 +195,16 @@ std::optional<ModuleResult> confine_to_fabric(Job& job, const FirmwareStep& step
     }
 }
 
+// Empty if the step is to go to that fabric.
+std::string why_left_out(Job& job, const FirmwareStep& step, const RolloutWay& way) {
+    if (job.state.rollout_ways.size() > 1 && step.kind && !way.has_master) return "it has no subnet manager.";
+    const bool names_devices =
+        !step.is_in_band || (step.kind == VersionKind::adapter && !burns_all_in_band(job.variables()));
+    if (way.is_ours || names_devices) return "";
+    return cat("its master is on no host of the cluster, so it may be somebody else's. To include it, add ", way.fabric,
+               " to infiniband_firmware_fabrics.");
+}
+
 void add_result(ModuleResult& all, const ModuleResult& result, int fabric) {
     // A module that did not answer, as over a lost connection, may have got anywhere.
     const bool changed = all.changed() || result.changed() || (result.failed() && !result.has("changed"));
@@ -234,6 +244,11 @@ std::string provide_firmware_input(Job& job) {
     if (job.settings.is_subset && burns_all_in_band(job.variables()))
         return "infiniband_in_band_adapters is true, which would also burn the hosts that infiniband_hosts leaves out, "
                "undrained. List the hosts to burn in band.";
+    for (const Json& item : job.variables()["infiniband_firmware_fabrics"]) {
+        if (const std::string text = plain_text(item);
+            text != "all" && text.find_first_not_of("0123456789") != std::string::npos)
+            return cat("infiniband_firmware_fabrics has '", text, "'. Give the fabrics' numbers, or all.");
+    }
     if (!job.state.uses_manager) return "No host of this run can reach the fabric's devices.";
     const ModuleResult sent = send_firmware_files(job, job.state.manager);
     // The stage check reports a lost host itself.
@@ -241,13 +256,12 @@ std::string provide_firmware_input(Job& job) {
 }
 
 ModuleResult call_firmware_step(Job& job, const FirmwareStep& step, bool dry, bool may_drop_links) {
-    const std::vector<RolloutWay> ways = job.state.rollout_ways;
+    auto& ways = job.state.rollout_ways;
     ModuleResult all;
-    for (const RolloutWay& way : ways) {
-        if (all.has("msg") || (ways.size() > 1 && step.kind && !way.has_master)) {
-            all.json["left_out"].push_back(
-                cat(step.title, " on fabric ", way.fabric, ": ",
-                    all.has("msg") ? "the flow stopped before it." : "it has no subnet manager."));
+    for (RolloutWay& way : ways) {
+        if (const std::string why = all.has("msg") ? "the flow stopped before it." : why_left_out(job, step, way);
+            !why.empty()) {
+            all.json["left_out"].push_back(cat(step.title, " on fabric ", way.fabric, ": ", why));
             continue;
         }
         ModuleResult result = send_firmware_files(job, way.from.host);
@@ -256,6 +270,7 @@ ModuleResult call_firmware_step(Job& job, const FirmwareStep& step, bool dry, bo
         } else {
             Call call = rollout_call(job, step, way, dry, may_drop_links);
             const auto own = ways.size() > 1 ? confine_to_fabric(job, step, way, call) : std::nullopt;
+            if (!own && !dry && step.kind) note_burner(job, way);
             result = own ? *own : job.on_host(way.from.host, call);
         }
         if (ways.size() == 1) return result;

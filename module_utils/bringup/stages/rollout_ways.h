@@ -12,8 +12,8 @@ RolloutWay managers_way(Job& job);
 std::string find_rollout_ways(Job& job, Strings& left_out);
 
 // Only the host that has restarted a device knows that it has not come back, so no other may carry on. This notes the
-// hosts before they begin, and forgets them once no device is in doubt.
-void note_burners(Job& job);
+// host before it begins, and forgets those that began once no device is in doubt.
+void note_burner(Job& job, RolloutWay& way);
 void release_burners(Job& job);
 
 }  // namespace ibkit::bringup

@@ -89,10 +89,6 @@ void order_timetable(Job& job, const ModuleResult& plan) {
     }
 }
 
-size_t certain_timetables(const ModuleResult& plan) {
-    return plan.has("timetables") ? std::max<size_t>(plan["timetables"].get<size_t>(), 1) : 1;
-}
-
 // One play runs the `count` timetables that are certain to come. Each retest then has a play of its own hosts.
 void play_timetables(Job& job, size_t count) {
     Play& play = job.state.play;
@@ -146,7 +142,7 @@ void start_measuring(Job& job) {
     if (job.variables().is_on("infiniband_scan_fabric")) learn_routes(job);
     const ModuleResult plan = plan_first_timetable(job, hosts, false);
     order_timetable(job, plan);
-    play_timetables(job, certain_timetables(plan));
+    play_timetables(job, plan.has("timetables") ? std::max<size_t>(plan["timetables"].get<size_t>(), 1) : 1);
 }
 
 void take_tests(Job& job, ClusterHost& host, const Replies& replies) {

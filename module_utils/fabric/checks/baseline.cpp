@@ -49,10 +49,13 @@ std::vector<RememberedSample> Baseline::to_remember(const Topology& now, Settled
         constexpr auto kDowns = static_cast<size_t>(Counter::link_downed);
         uint64_t& downs = sample.counters.values[kDowns];
         const uint64_t downs_now = port.counters->values[kDowns];
-        if (settled == Settled::links_that_went_down && downs_now != downs) return;
+        const bool is_trunk = is_same_trunk(now, ref, sample);
+        const bool was_restarted =
+            settled == Settled::restarted_links || (settled == Settled::restarted_hosts && !is_trunk);
+        const uint64_t new_downs = downs_now >= downs ? downs_now - downs : downs_now;  // a restart may reset it
+        if (was_restarted && downs_now != downs && new_downs <= kDownsOfAnUpdate) return;
         // A bring-up restarts hosts before this scan and after it.
-        if (!is_same_trunk(now, ref, sample) && downs_now >= downs && downs_now - downs <= kDownsOfARestart)
-            downs = downs_now;
+        if (!is_trunk && downs_now >= downs && new_downs <= kDownsOfARestart) downs = downs_now;
         if (sample.counters.values != port.counters->values) kept.push_back(sample);
     });
     for (const auto& [key, sample] : samples_) {

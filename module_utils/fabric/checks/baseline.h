@@ -9,6 +9,9 @@ namespace ibkit::fabric {
 // How often a host's link may go down between two scans. One restart takes it down at the shutdown, and again when the
 // driver takes the card over from the firmware.
 inline constexpr uint64_t kDownsOfARestart = 2;
+// How often an update may take a link down: a host's by a new driver and a reboot, and one between switches by the
+// restart of each and of each end of the cable.
+inline constexpr uint64_t kDownsOfAnUpdate = 4;
 
 // The last counters that earlier scans read of each port, from which growth counts.
 class Baseline {
@@ -18,7 +21,7 @@ class Baseline {
     // Null if there is none that the port's counters can be compared with.
     const RememberedSample* find(const Topology& now, PortRef port) const;
     // Whose growth needs no later verdict, of the ports that a scan has read.
-    enum class Settled : uint8_t { none, links_that_went_down, all };
+    enum class Settled : uint8_t { none, restarted_hosts, restarted_links, all };
     // Those that the next scan still needs: of ports that `now` did not read, and of those that have counted since and
     // are not `settled`. `now.lost` must be set.
     std::vector<RememberedSample> to_remember(const Topology& now, Settled settled) const;

@@ -8,7 +8,8 @@ namespace ibkit::fabric {
 Memory::Memory(const IbFabricOptions& options, const Request& request, const Inputs& inputs, const NamedFabric& fabric)
     : judges_(options.since.has_value()) {
     if (!inputs.earlier) return;
-    if (options.links_restarted) settled_ = Baseline::Settled::links_that_went_down;
+    if (options.links_restarted == "hosts") settled_ = Baseline::Settled::restarted_hosts;
+    if (options.links_restarted == "all") settled_ = Baseline::Settled::restarted_links;
     if (judges_ || options.clear_counters) settled_ = Baseline::Settled::all;
     const NamedFabric& earlier = inputs.earlier->fabric;
     if (judges_ && fabric.topology.scanned_at && earlier.topology.scanned_at > fabric.topology.scanned_at)

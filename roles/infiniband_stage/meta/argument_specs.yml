@@ -60,6 +60,10 @@ argument_specs:
         description: Whether the stage firmware may restart switches and activate cables.
         type: bool
         default: false
+      infiniband_firmware_fabrics:
+        description: The numbers of further fabrics that get firmware although their master is on no host of the cluster, or C(all).
+        type: list
+        elements: str
       infiniband_rollout_options:
         description: Further options for the modules of the stage firmware, such as C(batch_size).
         type: dict

@@ -265,19 +265,165 @@ TEST(Fabrics, LinksThatTheRunRestartedAreNoFlaps) {
     Site site(2);
     const auto restarts = [&] {
         site.play("bringup");
-        return std::ranges::count_if(site.fabric_calls,
-                                     [](const auto& one) { return one.call.options.contains("links_restarted"); });
+        Strings kinds;
+        for (const auto& one : site.fabric_calls) {
+            if (one.call.options.contains("links_restarted")) kinds.push_back(one.call.options["links_restarted"]);
+        }
+        return join(kinds, " ");
     };
-    EXPECT_EQ(restarts(), 0);
+    EXPECT_EQ(restarts(), "");
     site.servers["n2"].old_driver = site.old_switch = true;
-    site.variables.update({{"switch_fw_image_url", "http://image"}, {"infiniband_allow_link_loss", true}});
-    EXPECT_EQ(restarts(), 2);
+    site.variables["switch_fw_image_url"] = "http://image";
+    EXPECT_EQ(restarts(), "hosts");  // the switch is only written
+    site.variables["infiniband_allow_link_loss"] = true;
+    EXPECT_EQ(restarts(), "all");
+}
+
+TEST(Fabrics, AProbeThatDoesNotFinishHidesNoFurtherOne) {
+    Site site(2);
+    cable(site, "ab ab");
+    site.hiccups = {'a'};
+    site.scan_results['b'] = an_error("link_degraded");
+    site.play("health");
+    EXPECT_EQ(ways_of(site), "a:n1 b:n1");
+    EXPECT_TRUE(site.failed && mentions(site.output, {"error: Fabric 2: bad"}));
+}
+
+TEST(Fabrics, TheNumberStaysWithTheLargerPartWhenTheManagerHostIsCutOff) {
+    Site site(5);
+    site.play("health");
+    cable(site, "x x a a a");
+    site.play("health");
+    EXPECT_EQ(last_on(site, 'a').call.options["since"], "/var/cache/ibkit/scans/fabric.json");
+    EXPECT_TRUE(mentions(site.output, {"(mlx5_0 of n[1-2]): they are cut off from the rest of fabric 1"}));
+
+    cable(site, "a a a a a");
+    site.play("health");
+    cable(site, "a a - - -");
+    site.play("health");
+    EXPECT_EQ(ways_of(site), "a:n1");  // a second scan would miss what the counters showed the first
+}
+
+TEST(Fabrics, OurKeyGoesOntoAFurtherOneOnlyIfThatWantsIt) {
+    Site site(2);
+    cable(site, "abc abc");
+    site.locked = {'c'};
+    site.variables.update({{"infiniband_opensm_options", {{"m_key", "0x5"}}},
+                           {"switch_fw_image_url", "http://image"},
+                           {"infiniband_firmware_fabrics", {"all"}}});
+    for (const char* playbook : {"health", "firmware"}) {
+        site.play(playbook);
+        EXPECT_FALSE(site.failed) << site.output;
+        for (const auto& one : site.fabric_calls) {
+            if (one.fabric == 'c' && one.call.dry) continue;
+            EXPECT_EQ(one.call.options.contains("m_key"), one.fabric != 'b') << playbook << one.fabric;
+        }
+    }
+    EXPECT_EQ(ways_of(site, "ib_switch_fw"), "a:n1 b:n1 c:n1");
+}
+
+TEST(Fabrics, TheSecondHalfOfASocketDirectCardIsNone) {
+    Site site(2);
+    cable(site, "av aw");
+    for (auto& entry : site.servers) entry.second.is_socket_direct = true;
+    site.play("health");
+    EXPECT_FALSE(site.failed) << site.output;
+    for (const auto& one : site.fabric_calls) EXPECT_EQ(one.fabric, 'a');
+}
+
+TEST(Fabrics, APartialRunStartsFromTheWholeClustersLastScan) {
+    Site site(3);
+    site.limit = {"n1", "n2"};
+    site.play("health");
+    cable(site, "a a -");
+    site.limit.clear();
+    site.play("health");
+    site.limit = {"n1", "n2"};
+    site.play("health");
+    EXPECT_EQ(last_on(site, 'a').baseline.size(), 2);
+}
+
+TEST(FabricsFirmware, AFurtherOneGetsItOnlyWithOurMasterOrOnRequest) {
+    Site site(3);
+    cable(site, "ab ab c");
+    site.servers["n3"].routing_engine = "ftree";
+    site.variables.update({{"switch_fw_image_url", "http://image"}, {"infiniband_in_band_adapters", true}});
+    site.play("bringup");
+    EXPECT_EQ(ways_of(site, "ib_switch_fw"), "a:n1 c:n3");
+    EXPECT_EQ(ways_of(site, "ib_hca_fw"), "a:n1 c:n3");
+    EXPECT_TRUE(mentions(site.output, {"switch firmware on fabric 2", "add 2 to infiniband_firmware_fabrics"}));
+
+    site.variables["infiniband_firmware_fabrics"] = {2};
+    site.play("firmware");
+    EXPECT_EQ(ways_of(site, "ib_switch_fw"), "a:n1 b:n1 c:n3");
+
+    site.variables["infiniband_firmware_fabrics"] = {"storage"};
+    site.play("firmware");
+    EXPECT_TRUE(site.failed && mentions(site.output, {"infiniband_firmware_fabrics has 'storage'"}));
+}
+
+// Its rollout on fabric b stops.
+void stop_on_second_fabric(Site& site) {
+    site.variables.update({{"switch_fw_image_url", "http://image"}, {"infiniband_firmware_fabrics", {"all"}}});
+    site.fatal_fabric = 'b';
+    site.play("firmware");
+    site.fatal_fabric = ' ';
+    EXPECT_TRUE(site.failed);
+}
+
+TEST(FabricsFirmware, WholeAndPartialRunsKnowOfEachOthersStops) {
+    for (const bool is_first_partial : {true, false}) {
+        Site site(4);
+        const Strings some{"n1", "n2", "n3"};
+        cable(site, "a b b a");
+        site.limit = is_first_partial ? some : Strings();
+        stop_on_second_fabric(site);
+        site.limit = is_first_partial ? Strings() : some;
+        cable(site, "a - b a");
+        site.play("firmware");
+        EXPECT_EQ(ways_of(site, "ib_switch_fw"), "");
+
+        cable(site, "a b b a");
+        site.play("firmware");
+        site.limit = is_first_partial ? some : Strings();
+        cable(site, "a - b a");
+        site.play("firmware");
+        EXPECT_EQ(ways_of(site, "ib_switch_fw"), "a:n1 b:n3");
+    }
+}
+
+TEST(FabricsFirmware, ANamedPortHasItsFabricsNumberAndBurner) {
+    Site site(2);
+    cable(site, "ab ab");
+    stop_on_second_fabric(site);
+    site.variables["infiniband_fabric_options"] = {{"device", "mlx5_1"}};
+    site.play("firmware");
+    EXPECT_EQ(last_on(site, 'b', "ib_switch_fw").call.options["fabric"], 2);
+
+    Site other(2);
+    cable(other, "a- ab");
+    stop_on_second_fabric(other);
+    cable(other, "ab ab");
+    other.play("health");
+    other.variables["infiniband_fabric_options"] = {{"device", "mlx5_1"}};
+    other.play("firmware");
+    EXPECT_EQ(ways_of(other, "ib_switch_fw"), "");
+    EXPECT_TRUE(mentions(other.output, {"n2 cannot reach fabric 2", "Name no port"}));
+}
+
+TEST(FabricsFirmware, ABurnerGoesFirstOnlyOnItsOwn) {
+    Site site(2);
+    cable(site, "a ab");
+    stop_on_second_fabric(site);
+    site.play("firmware");
+    EXPECT_EQ(ways_of(site, "ib_switch_fw"), "a:n1 b:n2");
+    EXPECT_FALSE(site.failed) << site.output;
 }
 
 TEST(FabricsFirmware, AFailureStopsTheLaterFabricsAndNoOtherHostCarriesOn) {
     Site site(4);
     cable(site, "a b b c");
-    site.variables["switch_fw_image_url"] = "http://image";
+    site.variables.update({{"switch_fw_image_url", "http://image"}, {"infiniband_firmware_fabrics", {"all"}}});
     site.fatal_fabric = 'b';
     site.play("firmware");
     EXPECT_EQ(ways_of(site, "ib_switch_fw"), "a:n1 b:n2");

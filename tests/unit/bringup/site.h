@@ -22,6 +22,7 @@ struct Server {
     bool has_link = true;
     std::vector<char> cabling{'a'};  // for mlx5_0, mlx5_1 and so on: the letter of its fabric, or '-' without a link
     bool cannot_scan = false;
+    bool is_socket_direct = false;                  // its devices are the halves of one card
     std::string routing_engine = {};                // of its OpenSM, which is then master wherever it has a link
     std::map<std::string, Strings> snapshots = {};  // by path: the ports in it
 
@@ -43,6 +44,8 @@ class Site : public Caller {
     std::map<std::string, Strings> on_the_fabric;  // the names that a scan finds, with their adapters' GUIDs
     bool old_switch = false, switch_fails = false, has_master = true, scan_fails = false;
     std::set<char> masterless;
+    std::set<char> locked;                 // fabrics that answer only with an M_Key
+    std::set<char> hiccups;                // fabrics whose next scan does not finish
     char fatal_fabric = ' ';               // its switch does not survive an update. That of 'a' is `old_switch`
     std::map<char, Json> scan_results;     // by fabric: what its scans return besides
     std::map<char, Strings> names_on;      // by fabric: its devices' names

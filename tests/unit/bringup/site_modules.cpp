@@ -44,6 +44,7 @@ Json Site::facts_of(const std::string& host) const {
                            {"psid", server.psid},
                            {"firmware_version", "1.0"},
                            {"node_guid", server.guid_of(card)},
+                           {"system_image_guid", server.guid_of(server.is_socket_direct ? 0 : card)},
                            {"virtual_function", false},
                            {"ports", Json::array({port})}});
     }
@@ -212,6 +213,7 @@ Json Site::scan(const std::optional<std::string>& host, const Call& call) {
         fabric_calls.push_back({*host, fabric, call, snapshots.contains(since) ? snapshots.at(since) : Strings()});
         if (servers.at(*host).cannot_scan) return {{"failed", true}, {"msg", "libibumad is not installed."}};
     }
+    if (locked.contains(fabric) && !given.contains("m_key")) return {{"failed", true}, {"msg", "No answer."}};
     if (scan_fails || fabric == '-') return {{"failed", true}, {"msg", "No port has a link."}};
     Strings unmatched = given.value("maintenance", Strings());
     std::erase_if(unmatched,
@@ -244,6 +246,8 @@ Json Site::scan(const std::optional<std::string>& host, const Call& call) {
         snapshots[given["snapshot"]] = reached;
         result["written"].push_back(given["snapshot"]);
     }
+    if (hiccups.erase(fabric) > 0)
+        result["findings"].push_back({{"check", "scan_unfinished"}, {"severity", "error"}, {"message", "Timed out."}});
     if (scan_results.contains(fabric)) result.update(scan_results.at(fabric));
     if (result.contains("findings")) result["verdict"] = "fail";
     return result;
