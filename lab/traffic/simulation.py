@@ -56,9 +56,8 @@ class Faults:
         def now(faults: dict[Any, float]) -> dict[Any, float]:
             return {place: value for place, value in faults.items() if number in self.rounds.get(place, [number])}
 
-        timed = map(now, (self.sending, self.receiving, self.cables, self.switches, self.latency_us))
-        sending, receiving, cables, switches, latency_us = timed
-        return Faults(sending, receiving, cables, switches, latency_us, pcie_widths=self.pcie_widths)
+        timed = (now(self.sending), now(self.receiving), now(self.cables), now(self.switches), now(self.latency_us))
+        return Faults(*timed, pcie_widths=self.pcie_widths)
 
 
 @dataclass

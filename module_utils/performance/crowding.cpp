@@ -5,11 +5,18 @@
 namespace ibkit::performance {
 namespace {
 
+// A host that drops out takes with it the results of the tests that it ran before.
+bool may_have_run(const Trial& trial) {
+    return std::ranges::all_of(std::array{trial.sender_end, trial.receiver_end}, [](Ending end) {
+        return end == Ending::done || end == Ending::failed || end == Ending::lost;
+    });
+}
+
 class RoundLoad {
   public:
     RoundLoad(const Analysis& analysis, std::span<const Reading> round) : analysis_(analysis), bed_(analysis.testbed) {
         for (const Reading& one : round) {
-            if (one.trial->sharing || !one.was_run()) continue;
+            if (one.trial->sharing || !may_have_run(*one.trial)) continue;
             for (const Part cable : one.path.cables) ++users_[cable];
             for (const Part uplinks : one.path.uplinks) {
                 ++users_[uplinks];

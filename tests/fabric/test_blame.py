@@ -259,6 +259,11 @@ def test_full_confirms_a_slow_port_that_has_a_leaf_to_itself(cluster, routes):
     assert blame(simulation.run(routes, schedule="full")) == [("slow_port", "port", "node0007")]
 
 
+def test_pairs_that_shared_a_cable_with_a_host_that_died_later_are_not_slow(cluster):
+    judgement = cluster(2, 6, 3, faults=Faults(dying={"node0001": 11})).run(schedule="full")
+    assert blame(judgement) == [("host_lost", "host", "node0001")]
+
+
 def test_full_counts_down_its_timetables_even_if_all_hosts_drop_out(cluster):
     simulation = cluster(4, 5)
 
