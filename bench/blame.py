@@ -36,6 +36,8 @@ def main() -> int:
 
     print(f"{len(seeds)} clusters of {min(one.ports for one in scores)} to {max(one.ports for one in scores)} ports")
     print("Verdicts when healthy:", dict(Counter(one.verdict for one in healthy)))
+    warnings = Counter(check + " (hashed routes)" * one.is_hashed for one in healthy for check in one.warnings)
+    print("Warnings when healthy:", dict(sorted(warnings.items())))
     show("Errors when healthy", errors)
     show(f"Missed of {steady} steady host faults", missed)
     show("Healthy parts blamed", wrong)

@@ -16,6 +16,8 @@ class Score:
     ports: int
     verdict: str
     errors: list[str]
+    warnings: set[str]  # their checks
+    is_hashed: bool
     steady: int
     missed: list[str]  # of the steady host faults
     wrongly_blamed: list[str]
@@ -71,6 +73,8 @@ def score(folder: Path, seed: int, with_faults: bool, most_ports: int = 512) -> 
         ports=len(site.cards),
         verdict=judgement["verdict"],
         errors=[one["message"] for one in findings if one["severity"] == "error"],
+        warnings={one["check"] for one in findings if one["severity"] == "warning"},
+        is_hashed=any(tree.forwarding == "hashed" for tree in site.trees),
         steady=len(planted.steady),
         missed=[f"{check} {place}" for check, place in planted.steady if (check, place) not in named],
         wrongly_blamed=wrong,
