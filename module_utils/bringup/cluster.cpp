@@ -1,5 +1,6 @@
 #include "bringup/cluster.h"
 
+#include "facts/physical_port.h"
 #include "net/address.h"
 
 namespace ibkit::bringup {
@@ -46,15 +47,13 @@ std::vector<PortFacts> ClusterHost::ports() const {
     std::vector<PortFacts> all;
     for (const Json& device : part_of(facts, "devices")) {
         if (device.at("virtual_function") == true) continue;
-        const std::string chip = text_in(device, "system_image_guid"), address = text_in(device, "pci_address");
-        const bool is_placed = !chip.empty() && contains(address, ".");
         for (const Json& port : device.at("ports")) {
-            all.push_back(
-                {{device.at("name"), address, port.at("number")},
-                 port.at("cluster_port") == true,
-                 text_in(port, "state"),
-                 text_in(port, "guid"),
-                 is_placed ? cat(chip, address.substr(address.rfind('.')), ":", port.at("number").get<int>()) : ""});
+            all.push_back({{device.at("name"), text_in(device, "pci_address"), port.at("number")},
+                           port.at("cluster_port") == true,
+                           text_in(port, "state"),
+                           text_in(port, "guid"),
+                           ibkit::facts::physical_port_of(facts.at("devices").get_ref<const Json::array_t&>(), device,
+                                                          port.at("number"))});
         }
     }
     return all;

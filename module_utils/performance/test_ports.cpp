@@ -1,6 +1,7 @@
 #include "performance/test_ports.h"
 
 #include "ansible/json.h"
+#include "facts/physical_port.h"
 #include "results/migration.h"
 #include "results/module_results.h"
 
@@ -79,24 +80,6 @@ TestPort read_port(const HostOptions& host, const Json& device, const Json& port
     return read;
 }
 
-// The halves of a Socket Direct card are in two slots, and have the same function for a port. The system image GUID
-// does not tell by itself, since some makers give one to all cards of a host.
-std::string physical_port_of(const HostOptions& host, const Json& device, int port) {
-    const auto function = [](const Json& one) {
-        const std::string address = text_fact(one, "pci_address");
-        return address.substr(std::min(address.size(), address.rfind('.')));
-    };
-    const auto guid = rdma::Guid::parse(text_fact(device, "node_guid"));
-    for (const Json& other : host.devices) {
-        const auto is_same = [&](const char* key) { return text_fact(other, key) == text_fact(device, key); };
-        const auto others_guid = rdma::Guid::parse(text_fact(other, "node_guid"));
-        if (guid && others_guid && guid->may_share_card_with(*others_guid) && is_same("system_image_guid") &&
-            is_same("psid") && !text_fact(device, "system_image_guid").empty() && function(other) == function(device))
-            return cat(text_fact(other, "name"), ":", port);
-    }
-    return "";
-}
-
 // A device that the user names may be RoCE, or a VF.
 bool is_wanted(const Strings& named, const Json& device, const Json& port) {
     if (!named.empty()) return has_item(named, device.at("name").get<std::string>());
@@ -117,7 +100,8 @@ HostPorts read_host_ports(const HostOptions& host) {
             for (const Json& port : device.at("ports")) {
                 if (!is_wanted(host.only_devices, device, port)) continue;
                 TestPort read = read_port(host, device, port);
-                if (!read.is_virtual) read.physical_port = physical_port_of(host, device, read.endpoint.port);
+                if (!read.is_virtual)
+                    read.physical_port = facts::physical_port_of(host.devices, device, read.endpoint.port);
                 if (const auto gbps = read.link_gbps(); gbps && !read.physical_port.empty())
                     read.feeds.push_back({read.physical_port, *gbps});
                 if (text_fact(port, "state") == "active") {

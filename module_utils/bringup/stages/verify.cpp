@@ -13,6 +13,8 @@ constexpr int kMostRecordedFindings = 20'000;
 
 std::string journal_of(const Job& job) { return job.settings.report_folder + "/performance/journal.json"; }
 
+std::string routes_of(Job& job, int fabric) { return controllers_folder(job, fabric, "/performance") + "/routes.json"; }
+
 Json host_ports(const ClusterHost& host) {
     Json entry = host.variables.as_options({{"address", "infiniband_perftest_address"},
                                             {"only_devices", "infiniband_perftest_devices"},
@@ -127,7 +129,7 @@ void learn_routes(Job& job) {
     const Survey survey = survey_fabrics(job, Scan::before_load);
     for (const Scanned& scan : survey.scans) {
         if (!scan.result.is("is_fetched")) continue;
-        Json fabric{{"snapshot", controllers_folder(job, scan.fabric, "/performance") + "/routes.json"}};
+        Json fabric{{"snapshot", routes_of(job, scan.fabric)}};
         if (const Json engine = routing_engine_of(job, scan.result); !engine.is_null())
             fabric["routing_engine"] = engine;
         job.state.routes.push_back(std::move(fabric));
@@ -171,7 +173,8 @@ void judge_measurements(Job& job) {
     const Survey growth = survey_fabrics(job, Scan::after_load);  // the verdict stands without it
     Json findings = Json::array();
     for (const Scanned& scan : growth.scans) {
-        for (const Json& finding : scan.result["findings"]) findings.push_back(finding);
+        for (const Json& finding : scan.result["findings"])
+            findings.emplace_back(finding)["snapshot"] = routes_of(job, scan.fabric);
     }
     if (growth.scans.empty()) return;
     const ModuleResult again =
