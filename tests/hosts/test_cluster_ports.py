@@ -25,7 +25,7 @@ def test_the_bridge_is_neither_waited_for_nor_judged(host):
     facts = succeed(host, "ib_facts", wait_for_links=3600)["ansible_facts"]["infiniband"]
     assert [device["ports"][0]["cluster_port"] for device in facts["devices"]] == [False, True, True]
     assert facts["infiniband_cards"] == [COMPUTE.pci_address, SPARED.pci_address]
-    link = {"speed_gts": 16.0, "width": 16, "max_speed_gts": 16.0, "max_width": 16}
+    link = {"speed_gts": 16.0, "width": 16, "max_speed_gts": 64.0, "max_width": 16}
     assert facts["devices"][1]["pcie_bridges"] == [{"address": "0000:40:01.1", **link}]
 
     skipped = ["memory_registration", "memory_lock"]
