@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ansible/json.h"
 #include "results/finding.h"
 
@@ -19,6 +21,18 @@ Json returned_list(const std::vector<Item>& items) {
     for (size_t index = 0; index < std::min(items.size(), kMostReturnedItems); ++index)
         list.push_back(as_json(items[index]));
     return list;
+}
+
+// The first `most`, but one of each check and severity in any case. So no kind of fault hides behind many of another.
+template <typename Item>
+std::vector<Item> cut_findings(const std::vector<Item>& all, size_t most = kMostReturnedItems) {
+    std::set<std::pair<std::string_view, Severity>> unseen;
+    for (const Item& one : all) unseen.emplace(one.check, one.severity);
+    std::vector<Item> kept;
+    for (const Item& one : all) {
+        if (unseen.erase({one.check, one.severity}) > 0 || kept.size() + unseen.size() < most) kept.push_back(one);
+    }
+    return kept;
 }
 
 }  // namespace ibkit

@@ -1,7 +1,5 @@
 #include "performance/judgement.h"
 
-#include <set>
-
 #include "ansible/results.h"
 
 namespace ibkit::performance {
@@ -61,17 +59,6 @@ bool is_ok(const Analysis& analysis, const Reading& one) {
     return std::ranges::none_of(one.open, [&](Part part) { return analysis.parts[part].doubts.size() > 1; });
 }
 
-// The worst, but first one of each check. So no kind of fault is hidden behind many of another.
-std::vector<const Blame*> choose_findings(const std::vector<const Blame*>& all, size_t most) {
-    std::set<std::pair<std::string, Severity>> kinds;
-    std::vector<const Blame*> chosen, others;
-    for (const Blame* blame : all)
-        (kinds.emplace(blame->check, blame->severity).second ? chosen : others).push_back(blame);
-    for (size_t index = 0; index < others.size() && chosen.size() < most; ++index) chosen.push_back(others[index]);
-    std::ranges::sort(chosen);
-    return chosen;
-}
-
 Json describe_pair(const Analysis& analysis, const Reading& one) {
     const Testbed& bed = analysis.testbed;
     const Trial& trial = *one.trial;
@@ -116,12 +103,12 @@ Json describe_judgement(const Analysis& analysis, const Verdict& verdict, bool s
                 {"latency_p99_us", limits.latency_p99_us},
                 {"latency_peer_factor", limits.latency_peer_factor}}}};
     Findings all;
-    std::vector<const Blame*> told;
+    std::vector<Blame> told;
     for (const Blame& blame : verdict.findings) {
         all.push_back({blame.check, blame.severity, ""});
-        if (!skip_known || !blame.is_known) told.push_back(&blame);
+        if (!skip_known || !blame.is_known) told.push_back(blame);
     }
-    for (const Blame* blame : choose_findings(told, most_findings)) json["findings"].push_back(describe_blame(*blame));
+    for (const Blame& blame : cut_findings(told, most_findings)) json["findings"].push_back(describe_blame(blame));
     if (const size_t more = told.size() - json["findings"].size(); more > 0) {
         json["findings"].push_back(
             describe_blame({{"more_findings", Severity::warning,

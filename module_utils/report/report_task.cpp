@@ -42,18 +42,6 @@ void write_plan(Task& task, const Report& report, const std::string& folder, Str
     }
 }
 
-// The cap on a result's list never drops the only finding of a check.
-Findings returned_findings(const Report& report) {
-    std::set<std::string_view> unseen;
-    for (const Fault& fault : report.findings) unseen.insert(fault.check);
-    Findings findings;
-    for (const Fault& fault : report.findings) {
-        if (unseen.erase(fault.check) > 0 || findings.size() + unseen.size() < kMostReturnedItems)
-            findings.push_back(fault);
-    }
-    return findings;
-}
-
 // The comparison is not worth losing the verdict for.
 Json compare_with_stored(Task& task, const Json& report, const std::string& path) {
     try {
@@ -108,7 +96,7 @@ void publish(Task& task, const Report& report, const std::string& folder, std::s
     Strings summary = render_summary(report);
     // Set first, so that a file that cannot be written does not cost the verdict.
     task.result.update({{"verdict", report.verdict()},
-                        {"findings", returned_list(returned_findings(report))},
+                        {"findings", returned_list(cut_findings(report.findings))},
                         {"finding_count", report.findings.size()},
                         {"summary", summary},
                         {"written", Json::array()}});
