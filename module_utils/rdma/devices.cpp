@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "rdma/interfaces.h"
+#include "system/error.h"
+#include "system/host_range.h"
 
 namespace ibkit::rdma {
 namespace {
@@ -149,6 +151,24 @@ void add_counters(const Folder& folder, Counters& counters) {
     }
 }
 
+// An entry that can match nothing would have a card burnt that was to be spared.
+Strings device_patterns(const Strings& exclude) {
+    constexpr std::string_view kPciPattern = "0123456789abcdefABCDEF*?[]!^,-";
+    Strings patterns;
+    for (const auto& entry : exclude) {
+        for (const auto& pattern : split_outside_brackets(entry, ",; \t\r\n")) {
+            const Strings parts = split_outside_brackets(pattern, ":");
+            const bool names_a_port = parts.size() > 1 && parts[0].find_first_not_of(kPciPattern) != std::string::npos;
+            if (names_a_port || pattern.starts_with('-') || split_outside_brackets(pattern, "/='\"{}").size() > 1)
+                throw Error("Cannot exclude '", pattern.substr(0, 200),
+                            "': it can match no device. Give a whole device's name such as mlx5_0, its PCI address, "
+                            "or a shell pattern such as mlx5_[01].");
+            if (!pattern.empty()) patterns.push_back(pattern);
+        }
+    }
+    return patterns;
+}
+
 }  // namespace
 
 std::string name_of(LinkLayer layer) { return layer == LinkLayer::infiniband ? "infiniband" : "ethernet"; }
@@ -168,7 +188,7 @@ std::optional<LinkRate> LinkRate::parse(std::string_view text) {
 }
 
 bool is_excluded(const Device& device, const Strings& exclude) {
-    return std::any_of(exclude.begin(), exclude.end(), [&](const std::string& pattern) {
+    return std::ranges::any_of(device_patterns(exclude), [&](const std::string& pattern) {
         const auto matches = [&](const std::string& text) {
             return ::fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
         };

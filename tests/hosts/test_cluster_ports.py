@@ -43,6 +43,10 @@ def test_firmware_spares_the_bridge_unless_it_is_named_and_an_excluded_card_alwa
     host.write("/srv/bridge.bin", (tmp_path / "fw.bin").read_bytes())
     given = {"images": [IMAGE, "/srv/bridge.bin"], "exclude_local_devices": ["mlx5_2"]}
 
+    assert "'mlx5_2:1'" in refuse(host, "ib_hca_fw", images=[IMAGE], exclude_local_devices=["mlx5_2:1"])
+    typed = succeed(host, "ib_hca_fw", images=[IMAGE], exclude_local_devices="mlx5_9, mlx5_2", check=True)
+    assert [card["pci_address"] for card in typed["cards"]] == [COMPUTE.pci_address]
+
     burnt = succeed(host, "ib_hca_fw", **given)
     assert [card["pci_address"] for card in burnt["cards"]] == [COMPUTE.pci_address]
     assert "exclude_local_devices" in refuse(host, "ib_hca_fw", **given, devices=["mlx5_2"])

@@ -43,6 +43,21 @@ TEST_F(ClusterPorts, OneMarkedFunctionMakesTheWholeSlotAnNvlinkBridge) {
     EXPECT_TRUE(may_have_infiniband(machine.files(), driverless.at(1), {}, {}));
 }
 
+TEST_F(ClusterPorts, ExclusionsAreTakenAsTypedOrRefused) {
+    add("mlx5_0", "0000:03:00.0", 0x10);
+    add("mlx5_1", "0000:3b:00.0", 0x20);
+    add("mlx5_2", "0000:41:00.0", 0x30);
+    for (const Strings& typed : std::vector<Strings>{{"mlx5_0", " mlx5_1"},
+                                                     {"mlx5_0 mlx5_1\n", ""},
+                                                     {"MLX5_0,mlx5_1;"},
+                                                     {"mlx5_[0,1]"},
+                                                     {"mlx[[:digit:]]_[!2]"},
+                                                     {"03:00.0 *:3[A-C]:00.?"}})
+        EXPECT_EQ(devices(typed), "mlx5_2+") << join(typed, "|");
+    for (const char* typed : {"mlx5_0:1", "mlx5_0/1", "-mlx5_0", "'mlx5_0'", "mlx5_{0..1}"})
+        EXPECT_TRUE(contains(refusal([&] { devices({"*", typed}); }), cat("Cannot exclude '", typed, "'"))) << typed;
+}
+
 TEST_F(ClusterPorts, OtherKindsOfRdmaDeviceHaveNone) {
     int number = 0;
     for (const char* name : {"efa_0", "hfi1_0", "mlx5_0", "roce0", "vf0"}) {
