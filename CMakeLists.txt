@@ -6,8 +6,6 @@ option(IBKIT_FUZZER "Build the fuzzer, with Clang, instead of the modules" OFF)
 option(IBKIT_COVERAGE "Build the modules and the unit tests to count the lines that they run" OFF)
 option(IBKIT_ONE_OFF "Build for use rather than for development: whatever the compiler warns of" OFF)
 option(IBKIT_BY_FOLDER "Compile each folder as one file: a whole build is sooner, a small change later" ON)
-# The modules wait for tools, not for the CPU, and -O1 builds much sooner than -O2.
-set(IBKIT_OPTIMIZE -O1 CACHE STRING "The modules' level of optimization")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -29,7 +27,8 @@ elseif(IBKIT_COVERAGE)
   add_compile_options(-O0 -D_GLIBCXX_ASSERTIONS)
   add_link_options(--coverage -static-libstdc++ -static-libgcc -s)
 else()
-  add_compile_options(${IBKIT_OPTIMIZE} -ffunction-sections -fdata-sections -fvisibility=hidden
+  # The modules wait for tools, not for the CPU, and each is sent to every host.
+  add_compile_options(-Os -ffunction-sections -fdata-sections -fvisibility=hidden
                       -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-pie -static-libstdc++ -static-libgcc -s LINKER:--gc-sections,-z,relro,-z,now,-z,noexecstack)
 endif()

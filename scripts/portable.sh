@@ -40,7 +40,7 @@ configure_portable() {
         compiler=(-DCMAKE_CXX_COMPILER="$cpu-linux-gnu-g++")
     fi
     # -Os: each host is sent these binaries, and reads one through for its checksum in every task.
-    cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DIBKIT_ONE_OFF=ON -DIBKIT_OPTIMIZE=-Os "${compiler[@]}" \
+    cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DIBKIT_ONE_OFF=ON "${compiler[@]}" \
         -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$cpu" \
         -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$folder/bin" >/dev/null
 }

@@ -146,6 +146,11 @@ Strings Names::keys_of(const std::string& name) {
     return all;
 }
 
+std::string Names::port_label(PortRef port) const {
+    const Port* known = topology_->node(port).find_port(port.port);
+    return known != nullptr && known->label ? printable(*known->label) : "";
+}
+
 std::string Names::end(PortRef port) const {
     const Node& node = topology_->node(port);
     const bool only = !node.is_switch() && port.port == 1 && node.port_count.value_or(node.ports.size()) <= 1;

@@ -41,6 +41,8 @@ class Names {
 
     // Safe to show, and with the GUID where the name does not tell the node from others.
     const std::string& label(uint32_t node) const { return entries_.at(node).label; }
+    // What is written on the panel or in the plan, where that is not the port's number: "17/1". Safe to show.
+    std::string port_label(PortRef port) const;
     // "leaf003 port 21". An adapter's only port goes without its number.
     std::string end(PortRef port) const;
     // "leaf003 port 21 <-> gpu-041 mlx5_2": a switch comes first.

@@ -74,6 +74,10 @@ struct Port {
     std::optional<std::vector<uint16_t>> pkeys;  // of end ports; with the membership bit, without empty slots
     std::optional<CounterSample> counters;
     std::optional<CounterSample> earlier_counters;  // if the scan sampled twice
+
+    // From the cabling plan.
+    std::optional<uint16_t> gbps;                // of a planned link whose rate is given only so
+    std::optional<std::string> label, cable_id;  // the label only where it says more than the number
 };
 
 struct Node {
@@ -88,6 +92,10 @@ struct Node {
     std::optional<uint8_t> planes;        // of a multi-plane switch: the chips that were found
     std::vector<Port> ports;              // those that are known, by rising number
     std::vector<std::string> unanswered;  // what the node was asked in vain, such as "PortInfo of port 3"
+
+    // From the cabling plan.
+    std::optional<std::string> planned_name;  // of a node that has no name of its own
+    std::optional<std::string> rack, unit;
 
     bool is_switch() const { return kind == NodeKind::switch_node; }
     const Port* find_port(uint8_t number) const {

@@ -28,9 +28,15 @@ struct HostPort {
 struct FabricEnd {
     std::string node;
     int port = 0;
+    // How a technician finds it. These are no part of its identity.
+    std::string label = {}, rack = {}, unit = {}, cable_id = {};
+    std::vector<FabricEnd> belongs = {};  // the one port that its plug is to be moved to, if it is in the wrong one
 
     std::string text() const { return cat(node, port > 0 ? cat(" port ", port) : ""); }
-    auto operator<=>(const FabricEnd&) const = default;
+    bool operator==(const FabricEnd& other) const { return node == other.node && port == other.port; }
+    std::strong_ordering operator<=>(const FabricEnd& other) const {
+        return node != other.node ? node <=> other.node : port <=> other.port;
+    }
 };
 
 // Where a finding is. In a host's own record, an empty `host` means that host.

@@ -23,6 +23,42 @@ DOCUMENTATION:
     expected:
       description: The intended cabling, as any file that I(source) takes. Nodes are matched by GUID or by name.
       type: path
+    host_ports:
+      description:
+        - The hosts' RDMA ports, as M(ibkit.infiniband.ib_facts) gives them. With them, a host's end in I(expected) may be
+          C(ib0), C(HCA-1) or C(mlx5_0), whatever the adapter calls itself on the fabric.
+        - List all ports of a host, those with Ethernet too, since C(HCA-1) and its like count all devices.
+      type: list
+      elements: dict
+      default: []
+      suboptions:
+        host:
+          description: The host's name in the inventory. Findings about its cables have it as C(host).
+          type: str
+          required: true
+        hostname:
+          description: The name that the host gives itself, which the plan may use as well.
+          type: str
+        ports:
+          description: Its ports.
+          type: list
+          elements: dict
+          default: []
+          suboptions:
+            device:
+              description: The RDMA device, such as C(mlx5_0).
+              type: str
+              required: true
+            port:
+              description: The port's number.
+              type: int
+              default: 1
+            guid:
+              description: The port's GUID. Leave it out for an Ethernet port.
+              type: str
+            interface:
+              description: Its IPoIB interface, such as C(ib0).
+              type: str
     snapshot:
       description:
         - Where to write a snapshot, which holds the whole fabric and all findings. It is written also when the task fails

@@ -118,6 +118,8 @@ void visit_fields(Record& record, const Visit& visit) {
         visit("pkeys", record.pkeys);
         visit("counters", record.counters);
         visit("earlier_counters", record.earlier_counters);
+        visit("label", record.label);
+        visit("cable_id", record.cable_id);
     } else if constexpr (std::is_same_v<Plain, Node>) {
         visit("kind", record.kind);
         visit("guid", record.guid);
@@ -130,6 +132,9 @@ void visit_fields(Record& record, const Visit& visit) {
         visit("planes", record.planes);
         visit("ports", record.ports);
         visit("unanswered", record.unanswered);
+        visit("planned_name", record.planned_name);
+        visit("rack", record.rack);
+        visit("unit", record.unit);
     } else if constexpr (std::is_same_v<Plain, Manager>) {
         visit("port", record.port);
         visit("guid", record.guid);

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "fabric/topology.h"
+#include "fabric/formats/cable_plan.h"
 #include "system/host.h"
 
 namespace ibkit::fabric {
 
 struct TopologyFile {
-    Topology topology;
-    Strings truncation_signs;  // too weak to refuse the file for
+    Topology topology;                // of a file that has the ports' numbers
+    std::optional<CablePlan> cables;  // in its place, of one that has labels
+    Strings truncation_signs;         // too weak to refuse the file for
+    Strings read_as;                  // a sentence for each table: its format, and which column was taken for what
+    Strings warnings;
 };
 
 // A snapshot, the output of ibnetdiscover or a cable list, told apart by content. `file` is for errors.

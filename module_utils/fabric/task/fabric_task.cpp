@@ -1,0 +1,69 @@
+#include "fabric/task/fabric_task.h"
+
+#include "fabric/checks/health.h"
+#include "fabric/checks/manager_checks.h"
+#include "fabric/checks/results.h"
+#include "fabric/planes.h"
+#include "fabric/task/outputs.h"
+#include "fabric/task/steps.h"
+#include "fabric/tool_keys.h"
+#include "system/error.h"
+
+namespace ibkit::fabric {
+
+void run_fabric_task(Task& task) {
+    const IbFabricOptions options(task.options);
+    Request request = read_request(options, task.check_mode);
+    Inputs inputs(task.host, options);
+    const bool live = !inputs.source;
+    Topology found = read_or_scan(request, inputs, options.managers_only);
+    if (options.one_of_several) task.result["reached_ports"] = reached_ports(found);
+    // Counters are reset chip by chip.
+    std::optional<NamedFabric> chips;
+    if (options.clear_counters && has_planes(found)) chips.emplace(found, inputs.name_map);
+    fold_planes(found);
+    NamedFabric fabric(std::move(found), inputs.name_map);
+    acknowledge_maintenance(task.result, request, fabric, inputs);
+    if (options.one_of_several) narrow_plan(task.result, fabric, inputs);
+
+    Assessment assessment(fabric);
+    check_completeness(assessment);
+    check_managers(assessment, request.managers.ports_in_use(fabric.topology));
+    if (options.managers_only) {
+        assessment.not_checked.emplace_back("All but the subnet managers: managers_only is set.");
+        assessment.conclude(request.acknowledged);
+        describe_verdict(task.result, assessment);
+        note_unused_acknowledgements(task, options, request);
+        return fail_as_asked(options.fail_on, assessment);
+    }
+
+    const Memory memory(options, request, inputs, fabric);
+    check_fabric(assessment, inputs, memory, request.limits);
+    const auto route =
+        options.route ? std::optional(follow_route(assessment, request.scan, *options.route)) : std::nullopt;
+    std::vector<CableEnd> cables;
+    if (live && options.cable_details != "never") {
+        CableSettings settings = request.cables;
+        if (request.scan.m_key != 0) settings.key_advice = why_tools_lack_m_key(task.host);
+        cables = check_cables(assessment, task.host.tools, settings);
+    } else {
+        assessment.not_checked.push_back(
+            cat("Bit error rates: ", live ? "cable_details is never." : "they take a scan."));
+    }
+    assessment.conclude(request.acknowledged);
+
+    describe_verdict(task.result, assessment);
+    describe_fabric(task.result, assessment, cables, request.limits);
+    if (route) task.result["route"] = describe_route(assessment, *route);
+    note_unused_acknowledgements(task, options, request);
+    const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric, chips) : Strings();
+    memory.hand_on(fabric.topology);
+    const bool has_tables = options.forwarding_tables && !is_multi_plane(fabric.topology);
+    write_files(task, options, assessment, cables,
+                has_tables ? read_forwarding_tables(request.scan, fabric.topology) : ForwardingTables());
+    if (!refused.empty())
+        throw Error(some_of(refused), " did not confirm the reset of the counters. Run the task again.");
+    fail_as_asked(options.fail_on, assessment);
+}
+
+}  // namespace ibkit::fabric
