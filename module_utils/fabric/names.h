@@ -7,8 +7,6 @@
 namespace ibkit::fabric {
 
 using NameMap = std::map<Guid, std::string>;
-// Lines of a GUID and a name, as infiniband-diags read them. `file` is for errors.
-NameMap parse_name_map(std::string_view text, const std::string& file);
 
 // The part of a switch that does in-network reductions. It looks like an adapter, but has neither host nor cable.
 bool is_aggregation_node(const Node& node);

@@ -1,6 +1,7 @@
 #include "firmware/rollout.h"
 
 #include "ansible/task.h"
+#include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
 #include "fabric/port_options.h"
 #include "fabric/tool_keys.h"

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
 #include "performance/judgement.h"
 #include "performance/summary.h"

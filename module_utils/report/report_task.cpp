@@ -1,6 +1,7 @@
 #include "report/report_task.h"
 
 #include "ansible/results.h"
+#include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
 #include "report/as_json.h"
 #include "report/causes.h"

@@ -11,6 +11,7 @@
 #include "fabric/checks/results.h"
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
+#include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
 #include "fabric/planes.h"
 #include "fabric/routing/forwarding.h"

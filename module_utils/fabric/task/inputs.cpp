@@ -1,6 +1,7 @@
 #include "fabric/task/inputs.h"
 
 #include "fabric/checks/losses.h"
+#include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
 #include "fabric/planes.h"
 #include "fabric/task/paths.h"

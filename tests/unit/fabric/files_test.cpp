@@ -2,6 +2,7 @@
 
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
+#include "fabric/formats/name_map.h"
 #include "fabric/formats/snapshot.h"
 #include "fabric/formats/topology_file.h"
 #include "fabric/untrusted_text.h"
