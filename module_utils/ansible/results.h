@@ -13,6 +13,7 @@ inline constexpr size_t kMostReturnedItems = 200;
 
 // The parts of its location that are not meant are left out.
 Json as_json(const Finding& finding);
+Json as_json(const FabricEnd& end);
 
 // As many of the first items as a result has room for.
 template <typename Item>

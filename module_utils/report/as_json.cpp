@@ -56,8 +56,8 @@ static Json as_json(const Fault& fault) {
     if (fault.fabric > 0) json["fabric"] = fault.fabric;
     for (const Place& place : fault.places()) {
         Json& ends = json["places"].emplace_back(Json::array());
-        for (const auto& [node, port] : place)
-            ends.push_back({{"node", node}, {"port", port > 0 ? Json(port) : Json()}});
+        for (const FabricEnd& end : place)
+            ends.push_back({{"node", end.node}, {"port", end.port > 0 ? Json(end.port) : Json()}});
     }
     return json;
 }

@@ -52,6 +52,9 @@ struct Finding {
     Severity severity;
     std::string message;
     Location location = {};
+    size_t end_count = 0;  // of all its ends, where a result had room for only some
+
+    bool is_cut() const { return end_count > location.ends.size(); }
 };
 using Findings = std::vector<Finding>;
 

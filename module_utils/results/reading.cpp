@@ -28,7 +28,16 @@ constexpr std::array kDetails{"acknowledged_count",
 
 HostPort host_port_in(Fields& item) { return {item.text("host"), item.text("device"), item.whole_number("port")}; }
 
-FabricEnd fabric_end_in(Fields& end) { return {end.text("node"), end.whole_number("port")}; }
+FabricEnd fabric_port_in(Fields& end) {
+    return {end.text("node"), end.whole_number("port"), end.text("label"),
+            end.text("rack"), end.text("unit"),         end.text("cable_id")};
+}
+
+FabricEnd fabric_end_in(Fields& end) {
+    FabricEnd read = fabric_port_in(end);
+    if (auto target = end.object("belongs", fabric_port_in)) read.belongs.push_back(std::move(*target));
+    return read;
+}
 
 Finding finding_in(Fields& item) {
     item.require({"check", "severity", "message"});
@@ -36,7 +45,8 @@ Finding finding_in(Fields& item) {
     return {item.text("check"),
             item.choice<Severity>("severity"),
             item.text("message"),
-            {host_port_in(item), item.objects("ends", fabric_end_in)}};
+            {host_port_in(item), item.objects("ends", fabric_end_in)},
+            static_cast<size_t>(item.whole_number("end_count"))};
 }
 
 VersionRow version_in(Fields& row) {
@@ -122,6 +132,7 @@ void read_scan(Fields& from, RecordData& data) {
         return PlugLabel{fabric_end_in(plug), plug.text("part_number"), plug.text("serial_number")};
     });
     data.written = from.texts("written");
+    data.read_as = from.texts("read_as");
 }
 
 MeasuredPair pair_in(Fields& pair) {

@@ -104,6 +104,7 @@ struct RecordData {
     std::vector<AcknowledgedFinding> acknowledged = {};
     std::vector<PlugLabel> cables = {};
     Strings written = {};  // the snapshot comes first
+    Strings read_as = {};  // how each of its files was read
 
     // Of measurements.
     std::vector<MeasuredPair> pairs = {};

@@ -31,8 +31,13 @@ Json host_port_json(const HostPort& at) {
     return json;
 }
 
-Json fabric_end_json(const FabricEnd& end) {
-    return {{"node", end.node}, {"port", end.port > 0 ? Json(end.port) : Json()}};
+Json fabric_port_json(const FabricEnd& end) {
+    Json json{{"node", end.node}, {"port", end.port > 0 ? Json(end.port) : Json()}};
+    put(json, "label", end.label);
+    put(json, "rack", end.rack);
+    put(json, "unit", end.unit);
+    put(json, "cable_id", end.cable_id);
+    return json;
 }
 
 Json interface_json(const InterfaceRow& row) {
@@ -61,11 +66,12 @@ void put_scan(Json& json, const RecordData& data) {
             return item;
         }));
     put(json, "cables", json_list(data.cables, [](const PlugLabel& plug) {
-            Json item = fabric_end_json(plug.end);
+            Json item = as_json(plug.end);
             item.update({{"part_number", plug.part_number}, {"serial_number", plug.serial_number}});
             return item;
         }));
     put(json, "written", data.written);
+    put(json, "read_as", data.read_as);
 }
 
 Json pair_json(const MeasuredPair& pair) {
@@ -145,10 +151,17 @@ Json data_json(const RecordData& data) {
 
 }  // namespace
 
+Json as_json(const FabricEnd& end) {
+    Json json = fabric_port_json(end);
+    if (!end.belongs.empty()) json["belongs"] = fabric_port_json(end.belongs[0]);
+    return json;
+}
+
 Json as_json(const Finding& finding) {
     Json json = host_port_json(finding.location);
     json.update({{"check", finding.check}, {"severity", name_of(finding.severity)}, {"message", finding.message}});
-    put(json, "ends", json_list(finding.location.ends, fabric_end_json));
+    put(json, "ends", json_list(finding.location.ends));
+    if (finding.is_cut()) json["end_count"] = finding.end_count;
     return json;
 }
 
