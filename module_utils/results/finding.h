@@ -52,7 +52,8 @@ struct Finding {
     Severity severity;
     std::string message;
     Location location = {};
-    size_t end_count = 0;  // of all its ends, where a result had room for only some
+    size_t end_count = 0;    // of all its ends, where a result had room for only some
+    Strings addresses = {};  // of IPoIB: those that it finds out of reach
 
     bool is_cut() const { return end_count > location.ends.size(); }
 };

@@ -46,7 +46,8 @@ Finding finding_in(Fields& item) {
             item.choice<Severity>("severity"),
             item.text("message"),
             {host_port_in(item), item.objects("ends", fabric_end_in)},
-            static_cast<size_t>(item.whole_number("end_count"))};
+            static_cast<size_t>(item.whole_number("end_count")),
+            item.texts("addresses")};
 }
 
 VersionRow version_in(Fields& row) {

@@ -162,6 +162,7 @@ Json as_json(const Finding& finding) {
     json.update({{"check", finding.check}, {"severity", name_of(finding.severity)}, {"message", finding.message}});
     put(json, "ends", json_list(finding.location.ends));
     if (finding.is_cut()) json["end_count"] = finding.end_count;
+    put(json, "addresses", finding.addresses);
     return json;
 }
 
