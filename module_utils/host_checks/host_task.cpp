@@ -1,6 +1,8 @@
 #include "host_checks/host_task.h"
 
+#include "ansible/results.h"
 #include "rdma/kernel_modules.h"
+#include "results/module_results.h"
 #include "system/error.h"
 #include "system/os.h"
 
@@ -104,6 +106,23 @@ HostReport check_host(const Host& host, const IbHostCheckOptions& options, const
     run("peer", [&] { check_peers(report, host.tools, links(), peers, peer_timeout); });
     sort_worst_first(report.findings);
     return report;
+}
+
+void run_host_task(Task& task) {
+    const IbHostCheckOptions options(task.options);
+    const auto devices = rdma::read_devices(task.host.files, options.exclude);
+    const auto [findings, not_checked, gpudirect] = check_host(task.host, options, devices);
+    task.result.update({{"verdict", verdict_of(findings)},
+                        {"findings", returned_list(findings)},
+                        {"finding_count", findings.size()},
+                        {"installed", as_json(read_installed(task.host, devices))},
+                        {"not_checked", returned_list(not_checked)}});
+    if (gpudirect) task.result["gpudirect"] = describe_gpudirect(*gpudirect);
+
+    if ((options.fail_on == "error" && has_error(findings)) || (options.fail_on == "warning" && !findings.empty())) {
+        throw Error(findings[0].message,
+                    findings.size() > 1 ? cat(" There is more in findings, which has ", findings.size(), ".") : "");
+    }
 }
 
 }  // namespace ibkit::host_checks

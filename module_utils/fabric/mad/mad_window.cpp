@@ -38,9 +38,15 @@ void MadWindow::ask_unknown_node(mad::Request request, Handler handler) {
     for_unknown_nodes_.push_back({std::move(request), std::move(handler), std::nullopt});
 }
 
+void MadWindow::begin(std::string_view activity) {
+    activity_ = activity;
+    answers_ = 0;
+}
+
 void MadWindow::run() {
     // Even when out of time it waits for what is in flight, so that no reply finds the port closed.
     for (fill(); free_slots_.size() < slots_.size(); fill()) {
+        if (settings_.progress) settings_.progress(activity_, answers_);
         if (const auto received = transport_.receive(kGrace)) {
             accept(*received);
         } else {
@@ -56,6 +62,7 @@ void MadWindow::pause(milliseconds length) {
     deadline_ += length;
     const auto end = now() + length;
     for (auto time = now(); time < end; time = now()) {
+        if (settings_.progress) settings_.progress("Waiting to read the counters again", 0);
         transport_.receive(std::min(std::chrono::ceil<milliseconds>(end - time), milliseconds{1000}));
     }
 }
@@ -180,7 +187,10 @@ void MadWindow::conclude(size_t index, mad::Status status, const mad::Packet& re
     const bool try_again = lost && slot.tries > 0 && slot.tries < tries_for(slot.question);
     slot.transaction = 0;
     if (try_again && now() < deadline_) return repeats_.push_back(index);
-    if (!lost) adapt_width(slot.tries > 1);
+    if (!lost) {
+        ++answers_;
+        adapt_width(slot.tries > 1);
+    }
 
     const Question question = std::move(slot.question);
     free_slots_.push_back(index);

@@ -30,6 +30,8 @@ class MadWindow {
     // For whatever is behind a port. It is sent before the others, so that these never pile up and go in a burst.
     void ask_unknown_node(mad::Request request, Handler handler);
 
+    // Names what the following questions are for, to whoever follows the progress.
+    void begin(std::string_view activity);
     // Until every handler was called. At the deadline the rest are dropped without a call.
     void run();
     // Does not count towards the deadline.
@@ -75,6 +77,8 @@ class MadWindow {
     ScanSettings settings_;
     Transport::Clock::time_point deadline_;
     bool out_of_time_ = false;
+    std::string_view activity_ = "Asking the fabric";
+    size_t answers_ = 0;  // of that activity
     uint32_t sent_ = 0;
     std::vector<Slot> slots_;
     size_t width_;  // how many may have been sent just now, and still await their reply

@@ -17,6 +17,7 @@ class EndPortReader {
     EndPortReader(MadWindow& window, Discovered& found) : window_(window), found_(found), topology_(found.topology) {}
 
     void read_managers() {
+        window_.begin("Asking the subnet managers");
         std::vector<Manager> managers;
         for (const PortRef port : found_.manager_ports) {
             ask(port, Attribute::sm_info, 0, [this, port, &managers](const Reply& reply) {
@@ -33,6 +34,7 @@ class EndPortReader {
     }
 
     void read_pkeys() {
+        window_.begin("Reading the partitions");
         for (uint32_t node = 0; node < topology_.nodes.size(); ++node) {
             for (const Port& port : topology_.nodes[node].ports) {
                 if (port.guid && port.state) read_pkey_block({node, port.number}, 0, {});
@@ -43,6 +45,7 @@ class EndPortReader {
 
     // A model that ignores the question would cost a time-out for each of its devices, so a few are asked first.
     void read_firmware() {
+        window_.begin("Reading the firmware versions");
         constexpr size_t kFew = 8;
         struct Model {
             std::vector<PortRef> devices;
@@ -139,6 +142,7 @@ class EndPortReader {
 void read_counters(MadWindow& window, Topology& topology, std::chrono::milliseconds second_sample_after) {
     CounterReader reader(window, topology);
     const auto sample = [&] {
+        window.begin("Reading the counters");
         const auto start = window.now();
         reader.sample(topology);
         return start + (window.now() - start) / 2;
@@ -263,6 +267,7 @@ std::unique_ptr<Transport> open_origin(const ScanSettings& settings, const Topol
 Topology scan(Transport& transport, const ScanSettings& settings) {
     const auto started = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
     MadWindow window(transport, settings);
+    window.begin("Finding the nodes and cables");
     Discovered found = discover(window);
     Topology& topology = found.topology;
     topology.scanned_at = started;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "fabric/topology.h"
 #include "system/error.h"
 #include "system/text.h"
@@ -15,6 +17,9 @@ struct PortChoice {
     bool check_mode = false;  // then no SMI device is made for it
 };
 
+// Is told many times a second what the scan is doing, and how many answers that has had.
+using ScanProgress = std::function<void(std::string_view activity, size_t answers)>;
+
 struct ScanSettings {
     PortChoice from;
     uint64_t m_key = 0;
@@ -27,6 +32,7 @@ struct ScanSettings {
     bool pkeys = true;
     bool firmware = true;
     std::chrono::milliseconds second_sample_after{0};  // 0: one sample
+    ScanProgress progress = {};
 };
 
 // Waiting may cure it.

@@ -11,9 +11,10 @@
 
 namespace ibkit::fabric {
 
-void run_fabric_task(Task& task) {
+void run_fabric_task(Task& task, const Observer& observer) {
     const IbFabricOptions options(task.options);
     Request request = read_request(options, task.check_mode);
+    request.scan.progress = observer.progress;
     Inputs inputs(task.host, options);
     const bool live = !inputs.source;
     Topology found = read_or_scan(request, inputs, options.managers_only);
@@ -54,6 +55,7 @@ void run_fabric_task(Task& task) {
 
     describe_verdict(task.result, assessment);
     describe_fabric(task.result, assessment, cables, request.limits);
+    if (observer.concluded) observer.concluded(assessment, cables, inputs.name_map);
     if (route) task.result["route"] = describe_route(assessment, *route);
     note_unused_acknowledgements(task, options, request);
     const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric, chips) : Strings();
