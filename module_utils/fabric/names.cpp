@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "fabric/panel.h"
 #include "fabric/untrusted_text.h"
 #include "fabric/vocabulary.h"
 #include "system/error.h"
@@ -41,6 +42,8 @@ std::string without_domain(const std::string& name) {
 
 }  // namespace
 
+std::string short_name(std::string_view name) { return without_domain(folded(name)); }
+
 bool is_aggregation_node(const Node& node) {
     return node.kind == NodeKind::adapter && node.description.ends_with("Technologies Aggregation Node");
 }
@@ -67,7 +70,7 @@ Names::Names(const Topology& topology, const NameMap& map) : topology_(&topology
         Entry& entry = entries_.emplace_back();
         entry.name = given_name(node, map);
         if (!node.is_switch()) entry.host = split(without_domain(folded(entry.name)), ' ').front();
-        ++uses[entry.name];
+        ++uses[entry.name.empty() ? node.planned_name.value_or("") : entry.name];
     }
     for (size_t index = 0; index < entries_.size(); ++index) {
         const Node& node = topology.nodes[index];
@@ -75,7 +78,11 @@ Names::Names(const Topology& topology, const NameMap& map) : topology_(&topology
         const auto guids = guids_of(node);
         const std::string guid = guids.empty() ? "without a GUID" : guids.front().text();
         entry.unique = !entry.name.empty() && uses[entry.name] == 1;
-        if (entry.name.empty()) {
+        if (entry.name.empty() && node.planned_name) {
+            // Two unnamed hosts could be in each other's place unseen, so an adapter keeps its GUID.
+            const bool is_clear = node.is_switch() && uses[*node.planned_name] == 1;
+            entry.label = cat(printable(*node.planned_name), is_clear ? "" : cat(" (", guid, ")"));
+        } else if (entry.name.empty()) {
             entry.label = cat(is_aggregation_node(node) ? "aggregation node" : name_of(node.kind), " ", guid);
         } else {
             entry.label = cat(printable(entry.name), entry.unique ? "" : cat(" (", guid, ")"));
@@ -109,6 +116,8 @@ Strings Names::spellings(uint32_t node) const {
 Strings Names::keys(uint32_t node) const {
     Strings all = spellings(node);
     if (!host(node).empty()) all.push_back(cat("HOST ", host(node)));
+    if (const Node& own = topology_->nodes[node]; all.empty() && own.is_switch() && own.planned_name)
+        all.push_back(folded(*own.planned_name));
     for (const Guid guid : guids_of(topology_->nodes[node])) all.push_back(cat("GUID ", guid));
     return all;
 }
@@ -123,7 +132,9 @@ Strings Names::keys_of(const std::string& name) {
 
 std::string Names::port_label(PortRef port) const {
     const Port* known = topology_->node(port).find_port(port.port);
-    return known != nullptr && known->label ? printable(*known->label) : "";
+    if (known == nullptr || !known->label) return panel_label(topology_->node(port), port.port);
+    const bool is_in_name = !topology_->node(port).is_switch() && lower(*known->label) == lower(device(port.node));
+    return is_in_name ? "" : printable(*known->label);
 }
 
 std::string Names::end(PortRef port) const {
@@ -132,13 +143,27 @@ std::string Names::end(PortRef port) const {
     return only || port.port == 0 ? label(port.node) : cat(label(port.node), " port ", port.port);
 }
 
+std::string Names::plug(PortRef port) const {
+    const Node& node = topology_->node(port);
+    Strings where;
+    if (const std::string text = port_label(port); !text.empty()) where.push_back("label " + text);
+    if (node.rack) where.push_back(cat(lower(*node.rack).starts_with("rack") ? "" : "rack ", printable(*node.rack)));
+    if (node.unit) where.push_back("U" + printable(*node.unit));
+    return where.empty() ? end(port) : cat(end(port), " (", join(where), ")");
+}
+
 std::string Names::link(PortRef one, PortRef other) const {
     const auto rank = [&](PortRef port) {
         return std::tuple<bool, const std::string&, uint8_t>(!topology_->node(port).is_switch(), label(port.node),
                                                              port.port);
     };
     if (rank(other) < rank(one)) std::swap(one, other);
-    return cat(end(one), " <-> ", end(other));
+    const auto id_at = [&](PortRef port) {
+        const Port* known = topology_->node(port).find_port(port.port);
+        return known != nullptr ? known->cable_id.value_or("") : "";
+    };
+    const bool has_id = !id_at(one).empty() && id_at(one) == id_at(other);
+    return cat(plug(one), " <-> ", plug(other), has_id ? cat(" [cable ", printable(id_at(one)), "]") : "");
 }
 
 }  // namespace ibkit::fabric

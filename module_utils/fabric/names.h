@@ -16,6 +16,9 @@ bool is_internal(const Topology& topology, const Cable& cable);
 // The node's GUID, and those of its ports.
 std::vector<Guid> guids_of(const Node& node);
 
+// In lower case, with single blanks, and without a host's domain.
+std::string short_name(std::string_view name);
+
 // The nodes of a topology as people know them.
 class Names {
   public:
@@ -37,13 +40,15 @@ class Names {
     Strings keys(uint32_t node) const;
     static Strings keys_of(const std::string& name);
 
-    // Safe to show, and with the GUID where the name does not tell the node from others.
+    // Safe to show, and with the GUID where the name does not tell the node from others. Without a name, the plan's.
     const std::string& label(uint32_t node) const { return entries_.at(node).label; }
     // What is written on the panel or in the plan, where that is not the port's number: "17/1". Safe to show.
     std::string port_label(PortRef port) const;
     // "leaf003 port 21". An adapter's only port goes without its number.
     std::string end(PortRef port) const;
-    // "leaf003 port 21 <-> gpu-041 mlx5_2": a switch comes first.
+    // With all that helps to find it: "leaf003 port 33 (label 17/1, rack R9, U30)".
+    std::string plug(PortRef port) const;
+    // Two plugs, a switch's first: "leaf003 port 21 <-> gpu-041 mlx5_2", and the cable's ID if the plan has one.
     std::string link(PortRef one, PortRef other) const;
 
   private:

@@ -1,10 +1,17 @@
 #include "fabric/checks/absences.h"
 
+#include "fabric/untrusted_text.h"
+
 namespace ibkit::fabric {
 namespace {
 
-std::string end_text(const End& end) { return end.fabric->names.end(end.port); }
-std::string cable_text(const Place& cable) { return cat(end_text(cable[0]), " <-> ", end_text(cable[1])); }
+std::string end_text(const End& end) { return end.fabric->names.plug(end.port); }
+
+std::string cable_text(const Place& cable) {
+    const Port* port = cable[0].find();
+    const std::string id = port != nullptr && port->cable_id ? cat(" [cable ", printable(*port->cable_id), "]") : "";
+    return cat(end_text(cable[0]), " <-> ", end_text(cable[1]), id);
+}
 
 std::string cables_text(const std::vector<Place>& cables) {
     Strings links;
@@ -161,12 +168,12 @@ void Absences::report_switch(const std::vector<uint32_t>& group) {
     std::string advice = silent ? "Restart it, or check its M_Key." : advice_for(cables, "Check its power and cables.");
     if (cables.empty() && source_ == Source::plan)
         advice = "Nothing that it should be cabled to is there either: is this the plan of this fabric?";
-    out_.add(
-        silent ? "node_silent" : "node_missing", Severity::error,
-        cat(wanted_.names.label(group[0]), silent ? " has links, but does not answer" : " is missing from the fabric",
-            group.size() > 1 ? cat(", which cuts off ", those_behind(wanted_, group)) : "", ". ",
-            cables.empty() ? "" : cat("Its cables: ", cables_text(cables), ". "), advice),
-        {{{&wanted_, {group[0], 0}}}});
+    out_.add(silent ? "node_silent" : "node_missing", Severity::error,
+             cat(wanted_.names.plug({group[0], 0}),
+                 silent ? " has links, but does not answer" : " is missing from the fabric",
+                 group.size() > 1 ? cat(", which cuts off ", those_behind(wanted_, group)) : "", ". ",
+                 cables.empty() ? "" : cat("Its cables: ", cables_text(cables), ". "), advice),
+             {{{&wanted_, {group[0], 0}}}});
     for (const Place& cable : cables) out_.explained.insert(cable[0].port);
 }
 

@@ -15,7 +15,9 @@ std::vector<Acknowledgement*> covering(const Acknowledgements& all, const std::s
         }
     };
     for (const End& end : place) {
-        for (const auto& key : end.fabric->names.keys(end.port.node)) look_up(key, end.port.port);
+        for (const auto port : {std::optional(end.port), end.belongs}) {
+            for (const auto& key : port ? end.fabric->names.keys(port->node) : Strings()) look_up(key, port->port);
+        }
     }
     look_up("", 0);
     return found;
@@ -51,6 +53,11 @@ void Assessment::add(std::string check, Severity severity, std::string message, 
 void Assessment::explain(std::string check, Severity severity, std::string message, std::vector<Place> places) {
     add(std::move(check), severity, std::move(message), std::move(places));
     for (const PortRef port : ports_of(faults.back())) explained.insert(port);
+    for (const Place& place : faults.back().places) {
+        for (const End& end : place) {
+            if (end.belongs) explained.insert(*end.belongs);
+        }
+    }
 }
 
 void Assessment::add_at(PortRef port, std::string check, Severity severity, std::string_view what) {
@@ -66,7 +73,7 @@ Place Assessment::cable_at(PortRef port) const {
 
 std::string Assessment::link_at(PortRef port) const {
     const Place place = cable_at(port);
-    return place.size() == 2 ? names.link(port, place[1].port) : names.end(port);
+    return place.size() == 2 ? names.link(port, place[1].port) : names.plug(port);
 }
 
 std::vector<PortRef> Assessment::ports_of(const Fault& fault) const {

@@ -17,13 +17,16 @@ struct NamedFabric {
     NamedFabric& operator=(const NamedFabric&) = delete;
 
     Topology topology;
-    const Names names;
+    Names names;
 };
 
 // Of the fabric, or of the plan or an earlier scan where the fabric lacks it. Port 0 stands for the whole node.
 struct End {
     const NamedFabric* fabric;
     PortRef port;
+    std::optional<PortRef> belongs = {};  // where its plug is to go, if it is in the wrong port
+
+    const Port* find() const { return fabric->topology.node(port).find_port(port.port); }
 };
 using Place = std::vector<End>;  // one cable, or one node
 
@@ -55,6 +58,7 @@ class Assessment {
 
     // What the comparisons with the plan and the earlier scan leave for the later checks.
     bool has_plan = false;
+    bool plan_has_hosts = false, plan_has_trunks = false;
     std::set<PortRef> explained;            // ports whose trouble a finding has already put down to its cause
     std::set<PortRef> misplaced;            // by Cable::one: links that are to go, whatever their rate
     std::map<PortRef, Rate> planned_rates;  // by Cable::one

@@ -1,6 +1,10 @@
 #include "fabric/checks/cabling.h"
 
 #include "fabric/checks/absences.h"
+#include "fabric/checks/mistakes.h"
+#include "fabric/checks/plan_scope.h"
+#include "fabric/planes.h"
+#include "fabric/untrusted_text.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -9,19 +13,43 @@ using Nodes = std::vector<uint32_t>;
 
 bool is_cabled(const Port& port) { return port.peer.has_value(); }
 
+// A plan's "200G" is 4xHDR or 2xNDR, so the link's own width settles it where it can.
+Rate planned_rate(const Port& planned, const Port& found) {
+    constexpr std::array kLaneGbps{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};  // by Speed
+    if (!planned.gbps) return Rate::of(planned);
+    const uint8_t own = found.planes ? kPlanes : found.lanes.value_or(4);
+    if (found.speed && own * kLaneGbps.at(static_cast<size_t>(*found.speed)) == *planned.gbps)
+        return {own, found.speed};
+    std::optional<Rate> best;
+    for (const uint8_t lanes : {4, 2, 1}) {
+        const auto speed = std::ranges::find(kLaneGbps, static_cast<double>(*planned.gbps) / lanes);
+        if (speed == kLaneGbps.end()) continue;
+        const Rate rate{lanes, static_cast<Speed>(speed - kLaneGbps.begin())};
+        const bool is_met = found.speed && own * kLaneGbps.at(static_cast<size_t>(*found.speed)) > *planned.gbps;
+        if (!Rate{own, found.speed}.falls_short_of(rate)) return rate;
+        if (!best && !is_met) best = rate;
+    }
+    return best.value_or(Rate{});
+}
+
 class Comparison {
   public:
-    Comparison(Assessment& assessment, const NamedFabric& plan)
+    Comparison(Assessment& assessment, const Matching& matching)
         : out_(assessment),
-          plan_(plan),
-          matching_(plan, assessment.fabric),
-          absences_(assessment, plan, matching_, Absences::Source::plan) {}
+          plan_(matching.plan()),
+          matching_(matching),
+          scope_(plan_),
+          absences_(assessment, plan_, matching_, Absences::Source::plan) {}
 
     void run() {
         out_.has_plan = true;
+        out_.plan_has_hosts = scope_.has_hosts;
+        out_.plan_has_trunks = scope_.has_trunks;
+        std::ranges::copy(scope_.gaps_in(out_.topology), std::back_inserter(out_.not_checked));
         report_stand_ins();
-        compare_cables();
-        report_wrong_cables();
+        report_guessed_rails();
+        for (const Cable& cable : report_mistakes(out_, compare_cables()))
+            absences_.report_cable({{&out_.fabric, cable.one}, {&out_.fabric, cable.other}});
         report_extra_nodes();
         if (whole()) {
             absences_.report_nodes();
@@ -62,8 +90,20 @@ class Comparison {
                                        "Each was taken for the node that the plan has in its place."));
     }
 
-    void compare_cables() {
-        std::set<PortRef> right;
+    void report_guessed_rails() {
+        std::set<std::string> hosts;
+        for (const auto& [planned, port] : matching_.guessed_ports())
+            hosts.insert(printable(out_.names.host(port.node)));
+        if (hosts.empty()) return;
+        out_.not_checked.push_back(
+            cat("The rails of ", counted(hosts.size(), "host"), " (", some_of({hosts.begin(), hosts.end()}, 3),
+                "): the plan does not call their adapters as they call themselves, so any adapter may have any of its ",
+                "host's cables. Write the devices' names in the plan, and give host_ports, as the playbooks do."));
+    }
+
+    Differences compare_cables() {
+        Differences differences(out_.topology);
+        PortLinks right(out_.topology);
         for (const Cable& cable : plan_.topology.cables()) {
             if (is_internal(plan_.topology, cable)) continue;
             if (!matching_.is_present(cable.one.node) || !matching_.is_present(cable.other.node)) continue;
@@ -71,117 +111,34 @@ class Comparison {
             const auto other = matching_.locate(cable.other);
             if (!one || !other) {
                 absences_.report_cable({absences_.end_for(cable.one), absences_.end_for(cable.other)});
-            } else if (peer_of(*one) == other) {
-                right.insert(std::min(*one, *other));
-                const Rate planned = Rate::of(plan_.topology.port(cable.one));
+                continue;
+            }
+            differences.count_planned({*one, *other});
+            if (peer_of(*one) == other) {
+                right.add({*one, *other});
+                const Rate planned = planned_rate(plan_.topology.port(cable.one), out_.topology.port(*one));
                 if (planned != Rate{}) out_.planned_rates[std::min(*one, *other)] = planned;
             } else {
-                planned_[*one] = *other;
-                planned_[*other] = *one;
+                differences.planned.add({*one, *other});
             }
         }
         for (const Cable& cable : out_.topology.cables()) {
-            if (right.contains(cable.one) || is_internal(out_.topology, cable)) continue;
+            if (right.peer_of(cable.one) || is_internal(out_.topology, cable)) continue;
             if (!matching_.is_planned(cable.one.node) || !matching_.is_planned(cable.other.node)) continue;
-            found_[cable.one] = cable.other;
-            found_[cable.other] = cable.one;
+            const bool is_in_the_way =
+                differences.planned.peer_of(cable.one) || differences.planned.peer_of(cable.other);
+            if (is_in_the_way || scope_.covers(out_.topology, cable)) differences.found.add(cable);
         }
-    }
-
-    // A port has at most one planned and one found cable, so the differences form chains and rings. Each is one
-    // mistake.
-    void report_wrong_cables() {
-        while (!planned_.empty() || !found_.empty()) {
-            std::vector<Cable> planned;
-            std::vector<Cable> found;
-            std::vector<PortRef> pending{(planned_.empty() ? found_ : planned_).begin()->first};
-            while (!pending.empty()) {
-                const PortRef port = pending.back();
-                pending.pop_back();
-                for (auto [from, to] : {std::pair(&planned_, &planned), std::pair(&found_, &found)}) {
-                    const auto entry = from->extract(port);
-                    if (!entry) continue;
-                    from->erase(entry.mapped());
-                    to->push_back({port, entry.mapped()});
-                    pending.push_back(entry.mapped());
-                }
-            }
-            report_mistake(planned, found);
-        }
-    }
-
-    Place place_of(const Cable& cable) const { return {{&out_.fabric, cable.one}, {&out_.fabric, cable.other}}; }
-
-    void report_mistake(const std::vector<Cable>& planned, const std::vector<Cable>& found) {
-        if (found.empty()) return absences_.report_cable(place_of(planned[0]));
-        for (const Cable& cable : found) out_.misplaced.insert(std::min(cable.one, cable.other));
-        if (planned.empty()) {
-            return out_.explain(
-                "link_extra", Severity::warning,
-                cat(out_.link_at(found[0].one), ": this cable is not in the plan. Remove it, or add it there."),
-                {place_of(found[0])});
-        }
-        std::vector<Place> places;
-        Strings links;
-        std::set<PortRef> plugged;
-        for (const Cable& cable : found) {
-            plugged.insert({cable.one, cable.other});
-            places.push_back(place_of(cable));
-            links.push_back(out_.link_at(cable.one));
-        }
-        std::ranges::sort(links);
-        bool ring = planned.size() == found.size();
-        for (const Cable& cable : planned) {
-            for (const PortRef end : {cable.one, cable.other}) {
-                if (plugged.contains(end)) continue;
-                ring = false;
-                places.back().push_back({&out_.fabric, end});
-            }
-        }
-        if (ring && found.size() == 2) {
-            return out_.explain("link_swapped", Severity::error,
-                                cat(join(links, " and "), ": these two cables are swapped. ", exchange(planned[0])),
-                                places);
-        }
-        out_.explain("link_miswired", Severity::error,
-                     cat(some_of(links), ": not cabled as planned. ",
-                         planned.size() == 1 && found.size() == 1 ? move(planned[0], found[0]) : recable(planned)),
-                     places);
-    }
-
-    // Either pair of ends will do. Two ports of one switch are the closest together.
-    std::string exchange(const Cable& planned) const {
-        const auto pair_for = [&](PortRef port, PortRef partner) {
-            const PortRef holder = peer_of(partner).value_or(partner);
-            const int adapters =
-                int{!out_.topology.node(port).is_switch()} + int{!out_.topology.node(holder).is_switch()};
-            Strings ends{out_.names.end(port), out_.names.end(holder)};
-            std::ranges::sort(ends);
-            return std::tuple(port.node != holder.node, adapters, join(ends, " and "));
-        };
-        const auto best = std::min(pair_for(planned.one, planned.other), pair_for(planned.other, planned.one));
-        return cat("Exchange the plugs in ", std::get<std::string>(best), ".");
-    }
-
-    std::string move(const Cable& planned, const Cable& found) const {
-        const bool first_stays = planned.one == found.one || planned.one == found.other;
-        const PortRef stays = first_stays ? planned.one : planned.other;
-        return cat("Move the plug from ", out_.names.end(found.one == stays ? found.other : found.one), " to ",
-                   out_.names.end(first_stays ? planned.other : planned.one), ".");
-    }
-
-    std::string recable(const std::vector<Cable>& planned) const {
-        Strings links;
-        for (const Cable& cable : planned) links.push_back(out_.names.link(cable.one, cable.other));
-        std::ranges::sort(links);
-        return cat("Cable them as ", some_of(links, 8), ".");
+        return differences;
     }
 
     void report_extra_nodes() {
         const auto& nodes = out_.topology.nodes;
         std::vector<bool> open(nodes.size());
-        for (uint32_t node = 0; node < nodes.size(); ++node) {
-            open[node] = !matching_.is_planned(node) && !is_aggregation_node(nodes[node]);
+        std::vector<Cable> cables = out_.topology.cables();
+        std::erase_if(cables, [&](const Cable& cable) { return !scope_.covers(out_.topology, cable); });
+        for (const Cable& cable : cables) {
+            for (const uint32_t node : {cable.one.node, cable.other.node}) open[node] = !matching_.is_planned(node);
         }
         const auto report = [&](PortRef port) {
             const Nodes group = take_connected(out_.topology, port.node, open);
@@ -191,25 +148,24 @@ class Comparison {
                              ". Unplug it, or add it there."),
                          {out_.cable_at(port)});
         };
-        for (const Cable& cable : out_.topology.cables()) {
+        for (const Cable& cable : cables) {
             if (open[cable.one.node] && matching_.is_planned(cable.other.node)) report(cable.one);
             if (open[cable.other.node] && matching_.is_planned(cable.one.node)) report(cable.other);
         }
         for (uint32_t node = 0; node < nodes.size(); ++node) {
-            if (open[node] && std::ranges::any_of(nodes[node].ports, is_cabled)) report({node, 0});
+            if (open[node]) report({node, 0});
         }
     }
 
     Assessment& out_;
     const NamedFabric& plan_;
-    const Matching matching_;
+    const Matching& matching_;
+    const PlanScope scope_;
     Absences absences_;
-    // Between the fabric's ports, from both ends: planned but not found, and found but not planned.
-    std::map<PortRef, PortRef> planned_, found_;
 };
 
 }  // namespace
 
-void compare_cabling(Assessment& assessment, const NamedFabric& plan) { Comparison(assessment, plan).run(); }
+void compare_cabling(Assessment& assessment, const Matching& matching) { Comparison(assessment, matching).run(); }
 
 }  // namespace ibkit::fabric

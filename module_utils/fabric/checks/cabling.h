@@ -1,10 +1,10 @@
 #pragma once
 
-#include "fabric/checks/assessment.h"
+#include "fabric/checks/matching.h"
 
 namespace ibkit::fabric {
 
-// Adds one finding for each cause of a difference. `plan` must outlive the assessment.
-void compare_cabling(Assessment& assessment, const NamedFabric& plan);
+// Adds one finding for each cause of a difference. The plan must outlive the assessment.
+void compare_cabling(Assessment& assessment, const Matching& matching);
 
 }  // namespace ibkit::fabric

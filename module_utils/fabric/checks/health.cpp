@@ -97,6 +97,7 @@ void check_descriptions(Assessment& out, const std::set<uint32_t>& twins) {
         const Node& node = out.topology.nodes[index];
         if (is_aggregation_node(node) || twins.contains(index)) continue;
         const std::string& name = out.names.name(index);
+        if (name.empty() && node.is_switch() && node.planned_name) continue;
         (name.empty() ? unnamed[node.description] : namesakes[name]).push_back(index);
     }
     for (const auto& [name, nodes] : namesakes) {
@@ -140,7 +141,7 @@ void check_silence(Assessment& out, const std::set<uint32_t>& leaves) {
         Strings ends;
         std::vector<Place> places;
         for (const PortRef ref : trunks) {
-            ends.push_back(out.names.end(ref));
+            ends.push_back(out.names.plug(ref));
             places.push_back(out.cable_at(ref));
         }
         std::ranges::sort(ends);
@@ -251,7 +252,7 @@ void check_uplinks(Assessment& out, const std::set<uint32_t>& leaves) {
             for (const auto& [number, uses] : port_uses) {
                 const Port* port = out.topology.nodes[leaf].find_port(number);
                 if (2 * uses < uplinks.size() || (port != nullptr && port->peer)) continue;
-                idle.push_back(out.names.end({leaf, number}));
+                idle.push_back(out.names.plug({leaf, number}));
                 places.push_back(out.cable_at({leaf, number}));
             }
             if (places.size() == before) places.push_back(place_of(out, leaf));
@@ -319,9 +320,9 @@ void check_health(Assessment& out) {
     }
     check_silence(out, leaves);
     check_answers(out);
-    if (out.has_plan) return;  // it says how many uplinks and cards each should have
-    check_uplinks(out, leaves);
-    check_cards(out);
+    // A plan says how many uplinks and cards each should have.
+    if (!out.plan_has_trunks) check_uplinks(out, leaves);
+    if (!out.plan_has_hosts) check_cards(out);
 }
 
 }  // namespace ibkit::fabric

@@ -1,6 +1,7 @@
 #include "fabric/checks/losses.h"
 
 #include "fabric/checks/absences.h"
+#include "fabric/checks/plan_scope.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -150,10 +151,14 @@ Losses::Losses(const NamedFabric& earlier, const NamedFabric& now, const NamedFa
                const NameMap& name_map) {
     const Matching matching(earlier, now);
     CableSet cables = absent_cables(earlier, now, matching);
+    // The plan says what should be there, but of the cables that it leaves out only the earlier scan can tell.
+    const auto scope = plan != nullptr ? std::optional(PlanScope(*plan)) : std::nullopt;
+    const bool fills_gaps = scope && !scope->gaps_in(earlier.topology).empty();
+    is_reported_ = !scope || fills_gaps;
     // After a scan that did not finish, most of these are only unseen.
     if (!cables.empty() && now.topology.unfinished.empty()) {
         const auto keys = accepted_keys(accepted);
-        const auto planned = plan != nullptr ? std::optional(Matching(*plan, earlier)) : std::nullopt;
+        const auto planned = !is_reported_ ? std::optional(Matching(*plan, earlier)) : std::nullopt;
         const auto is_given_up = [&](PortRef end) {
             const auto found = matching.locate(end);
             return keys.contains("all") || is_accepted(earlier, end, keys) ||
@@ -162,6 +167,7 @@ Losses::Losses(const NamedFabric& earlier, const NamedFabric& now, const NamedFa
         std::erase_if(cables, [&](const Cable& cable) { return is_given_up(cable.one) || is_given_up(cable.other); });
         drop_unreachable(cables, earlier.topology, matching);
     }
+    if (fills_gaps) std::erase_if(cables, [&](const Cable& cable) { return scope->covers(earlier.topology, cable); });
     Topology gone;
     CableLayer layer(gone);
     const auto end_of = [&](PortRef end) {
@@ -179,7 +185,7 @@ Losses::Losses(const NamedFabric& earlier, const NamedFabric& now, const NamedFa
 }
 
 void Losses::report(Assessment& assessment) const {
-    if (!gone_) return;
+    if (!gone_ || !is_reported_) return;
     if (!assessment.topology.unfinished.empty())
         return assessment.not_checked.push_back("Nodes and cables that are gone: the scan did not get everywhere.");
     const Matching matching(*gone_, assessment.fabric, present_);

@@ -23,6 +23,7 @@ class Losses {
     std::vector<LostCable> to_remember() const;
 
   private:
+    bool is_reported_ = true;
     std::optional<NamedFabric> gone_;               // the lost cables. Nodes that are still there have today's names
     std::vector<std::optional<uint32_t>> present_;  // by node of gone_
 };

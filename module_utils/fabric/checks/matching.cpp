@@ -8,7 +8,8 @@ using Nodes = std::vector<uint32_t>;
 // "mlx" of "gpu-041 mlx5_2", "hca" of "gpu-041 HCA-3". Names of one style can be compared; of two, they cannot.
 std::string device_style(const std::string& name) {
     const Strings parts = words(lower(name));
-    return parts.size() < 2 ? "" : parts[1].substr(0, 3);
+    if (parts.size() < 2) return "";
+    return parts[1].starts_with("mlx") ? "mlx" : parts[1].substr(0, parts[1].find_first_of("0123456789-_"));
 }
 
 }  // namespace
@@ -136,10 +137,11 @@ void Matching::match_by_host(bool sole_adapters) {
         }
     }
     for (const auto& [host, planned] : wanted) {
-        const std::string style = device_style(plan_.names.name(planned[0].node));
+        std::set<std::string> styles;
+        for (const PortRef port : planned) styles.insert(device_style(plan_.names.name(port.node)));
         std::vector<PortRef> candidates;
         for (const uint32_t node : adapters[host]) {
-            if (device_style(fabric_.names.name(node)) == style) continue;
+            if (styles == std::set{device_style(fabric_.names.name(node))}) continue;
             for (const Port& port : fabric_.topology.nodes[node].ports) {
                 if (port.peer) candidates.push_back({node, port.number});
             }
@@ -150,6 +152,7 @@ void Matching::match_by_host(bool sole_adapters) {
 }
 
 void Matching::match_ports_of_host(const std::vector<PortRef>& planned, std::vector<PortRef> candidates) {
+    const bool is_guess = planned.size() > 1 || candidates.size() > 1;
     std::ranges::sort(candidates, {}, [&](PortRef port) { return fabric_.names.end(port); });
     for (const PortRef port : planned) {
         const auto found = found_in_place_of(port);
@@ -158,6 +161,7 @@ void Matching::match_ports_of_host(const std::vector<PortRef>& planned, std::vec
     auto next = candidates.begin();
     for (const PortRef port : planned) {
         if (next != candidates.end() && ports_.emplace(port, *next).second) ++next;
+        if (is_guess && ports_.contains(port)) guessed_ports_.emplace_back(port, ports_.at(port));
     }
 }
 

@@ -29,12 +29,16 @@ class Matching {
     // Where it is known already: `nodes` has the fabric's node for each of the plan's.
     Matching(const NamedFabric& plan, const NamedFabric& fabric, const std::vector<std::optional<uint32_t>>& nodes);
 
+    const NamedFabric& plan() const { return plan_; }
     // The fabric's port for one of the plan's. The fabric may know nothing of that port but its node.
     std::optional<PortRef> locate(PortRef planned) const;
     bool is_present(uint32_t planned_node) const;
     bool is_planned(uint32_t node) const { return claimed_[node]; }
     // Pairs of a planned node and the one that has its place, but neither its GUID nor its name.
     const std::vector<std::pair<uint32_t, uint32_t>>& stand_ins() const { return stand_ins_; }
+
+    // The plan's ports, with the fabric's, where it names a host but not which of its several adapters.
+    const std::vector<std::pair<PortRef, PortRef>>& guessed_ports() const { return guessed_ports_; }
 
   private:
     void claim(uint32_t planned, uint32_t node);
@@ -51,6 +55,7 @@ class Matching {
     std::map<PortRef, PortRef> ports_;            // where the plan names a host, but not which of its adapters
     std::vector<bool> claimed_;                   // by the fabric's node
     std::vector<std::pair<uint32_t, uint32_t>> stand_ins_;
+    std::vector<std::pair<PortRef, PortRef>> guessed_ports_;
 };
 
 }  // namespace ibkit::fabric

@@ -2,25 +2,65 @@
 
 #include "ansible/results.h"
 #include "fabric/checks/manager_checks.h"
+#include "fabric/untrusted_text.h"
 
 namespace ibkit::fabric {
 namespace {
 
 constexpr size_t kMostEnds = 16;
 
+Json as_json(const NamedFabric& fabric, PortRef ref) {
+    const Node& node = fabric.topology.node(ref);
+    const Port* port = node.find_port(ref.port);
+    Json json{{"node", fabric.names.label(ref.node)}, {"port", ref.port == 0 ? Json() : Json(ref.port)}};
+    if (std::string label = fabric.names.port_label(ref); !label.empty()) json["label"] = std::move(label);
+    if (node.rack) json["rack"] = printable(*node.rack);
+    if (node.unit) json["unit"] = printable(*node.unit);
+    if (port != nullptr && port->cable_id) json["cable_id"] = printable(*port->cable_id);
+    return json;
+}
+
+Json as_json(const End& end) {
+    Json json = as_json(*end.fabric, end.port);
+    if (!end.belongs) return json;
+    // The port is planned for another cable than the one that is in it.
+    json.erase("cable_id");
+    Json belongs = as_json(*end.fabric, *end.belongs);
+    if (belongs.contains("cable_id")) json["cable_id"] = belongs["cable_id"];
+    json["belongs"] = std::move(belongs);
+    return json;
+}
+
 Json as_json(const Fault& fault, size_t most_ends) {
     Json ends = Json::array();
+    size_t count = 0;
     for (const Place& place : fault.places) {
-        for (const auto& [fabric, port] : place) {
-            if (ends.size() == most_ends) break;
-            ends.push_back(
-                {{"node", fabric->names.label(port.node)}, {"port", port.port == 0 ? Json() : Json(port.port)}});
+        for (const End& end : place) {
+            if (++count <= most_ends) ends.push_back(as_json(end));
         }
     }
     Json json = as_json(fault.finding);
     json["ends"] = std::move(ends);
+    if (count > most_ends) json["end_count"] = count;
     if (fault.acknowledged) json["reason"] = *fault.acknowledged;
     return json;
+}
+
+// As many as a result has room for, and one of each check in any case.
+Json returned_faults(const Assessment& assessment, bool acknowledged) {
+    struct Entry {
+        std::string_view check;
+        Severity severity;
+        const Fault* fault;
+    };
+    std::vector<Entry> all;
+    for (const Fault& fault : assessment.faults) {
+        if (fault.acknowledged.has_value() == acknowledged)
+            all.push_back({fault.finding.check, fault.finding.severity, &fault});
+    }
+    Json list = Json::array();
+    for (const Entry& entry : cut_findings(all)) list.push_back(as_json(*entry.fault, kMostEnds));
+    return list;
 }
 
 Json as_json(const CableEnd& end, const Names& names) {
@@ -79,11 +119,8 @@ void describe_verdict(Json& result, const Assessment& assessment) {
     result["finding_count"] = findings.size();
     result["counts"] = {{"error", errors}, {"warning", findings.size() - errors}};
     result["acknowledged_count"] = assessment.faults.size() - findings.size();
-    result["findings"] = result["acknowledged"] = Json::array();
-    for (const Fault& fault : assessment.faults) {
-        Json& list = result[fault.acknowledged ? "acknowledged" : "findings"];
-        if (list.size() < kMostReturnedItems) list.push_back(as_json(fault, kMostEnds));
-    }
+    result["findings"] = returned_faults(assessment, false);
+    result["acknowledged"] = returned_faults(assessment, true);
     result["not_checked"] = assessment.not_checked;
     Json& causes = result["not_checked_causes"] = Json::array();
     for (const auto& line : assessment.not_checked) {

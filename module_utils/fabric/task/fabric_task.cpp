@@ -2,9 +2,11 @@
 
 #include "fabric/checks/health.h"
 #include "fabric/checks/manager_checks.h"
+#include "fabric/checks/plan_words.h"
 #include "fabric/checks/results.h"
 #include "fabric/planes.h"
 #include "fabric/task/outputs.h"
+#include "fabric/task/plan_fitting.h"
 #include "fabric/task/steps.h"
 #include "fabric/tool_keys.h"
 #include "system/error.h"
@@ -16,6 +18,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     Request request = read_request(options, task.check_mode);
     request.scan.progress = observer.progress;
     Inputs inputs(task.host, options);
+    for (const auto& warning : inputs.warnings) task.warn(warning);
     const bool live = !inputs.source;
     Topology found = read_or_scan(request, inputs, options.managers_only);
     if (options.one_of_several) task.result["reached_ports"] = reached_ports(found);
@@ -24,8 +27,12 @@ void run_fabric_task(Task& task, const Observer& observer) {
     if (options.clear_counters && has_planes(found)) chips.emplace(found, inputs.name_map);
     fold_planes(found);
     NamedFabric fabric(std::move(found), inputs.name_map);
+    fit_plan(inputs, fabric, options.one_of_several);
+    if (!inputs.read_as.empty()) task.result["read_as"] = inputs.read_as;
     acknowledge_maintenance(task.result, request, fabric, inputs);
     if (options.one_of_several) narrow_plan(task.result, fabric, inputs);
+    std::optional<Matching> matching;
+    if (inputs.plan) adopt_plans_words(fabric, matching.emplace(*inputs.plan, fabric), inputs.name_map);
 
     Assessment assessment(fabric);
     check_completeness(assessment);
@@ -39,7 +46,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     }
 
     const Memory memory(options, request, inputs, fabric);
-    check_fabric(assessment, inputs, memory, request.limits);
+    check_fabric(assessment, inputs, matching, memory, request.limits);
     const auto route =
         options.route ? std::optional(follow_route(assessment, request.scan, *options.route)) : std::nullopt;
     std::vector<CableEnd> cables;
@@ -52,6 +59,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
             cat("Bit error rates: ", live ? "cable_details is never." : "they take a scan."));
     }
     assessment.conclude(request.acknowledged);
+    name_hosts(assessment, inputs.hosts);
 
     describe_verdict(task.result, assessment);
     describe_fabric(task.result, assessment, cables, request.limits);

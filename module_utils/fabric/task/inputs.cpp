@@ -3,7 +3,9 @@
 #include "fabric/checks/losses.h"
 #include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
+#include "fabric/plan/layout.h"
 #include "fabric/planes.h"
+#include "fabric/port_options.h"
 #include "fabric/task/paths.h"
 #include "system/error.h"
 
@@ -21,26 +23,43 @@ std::optional<Topology> watched_snapshot(const Host& host, const std::string& pa
     return std::nullopt;
 }
 
+KnownHosts read_host_ports(const IbFabricOptions& options) {
+    KnownHosts hosts;
+    for (const auto& item : options.host_ports) {
+        KnownHost known{item.host, {}};
+        for (const auto& port : item.ports) {
+            const auto guid = port.guid ? std::optional(read_guid(port.place_of(port.guid), *port.guid)) : std::nullopt;
+            known.ports.push_back(
+                {port.device, port.interface.value_or(""), static_cast<uint8_t>(port.within(port.port, 1, 254)), guid});
+        }
+        hosts.add(std::move(known), item.hostname.value_or(item.host));
+    }
+    return hosts;
+}
+
 }  // namespace
 
 EarlierScan::EarlierScan(Topology snapshot, const NameMap& names)
     : counters(snapshot), fabric(with_lost_cables(std::move(snapshot)), names) {}
 
-Inputs::Inputs(const Host& host, const IbFabricOptions& options) {
-    const auto load = [&](const std::optional<std::string>& member) -> std::optional<Topology> {
+Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_host_ports(options)) {
+    const auto load = [&](const std::optional<std::string>& member) -> std::optional<TopologyFile> {
         const auto path = absolute_path(member);
         if (!path) return std::nullopt;
         const std::string option = options.place_of(member);
         auto file = parse_topology(read_saved_text(host, option, *path), cat(option, " ", *path));
         for (const auto& sign : file.truncation_signs)
             truncation_signs.push_back(cat(option, " ", *path, " may be cut short: ", sign));
-        return std::move(file.topology);
+        for (const auto& sentence : &member == &options.since ? Strings() : file.read_as)
+            read_as.push_back(cat(option, ": ", sentence));
+        std::ranges::copy(file.warnings, std::back_inserter(warnings));
+        return file;
     };
     if (const auto path = absolute_path(options.node_name_map)) {
         name_map = parse_name_map(read_saved_text(host, "node_name_map", *path), cat("node_name_map ", *path));
     }
     if (const auto path = absolute_path(options.since); path && host.files.exists(*path)) {
-        Topology since = load(options.since).value_or(Topology{});
+        Topology since = load(options.since).value_or(TopologyFile{}).topology;
         if (!since.scanned_at) throw Error("since is ", *path, ", which is not the snapshot of a scan. Name one.");
         fold_planes(since);
         earlier.emplace(std::move(since), name_map);
@@ -48,14 +67,16 @@ Inputs::Inputs(const Host& host, const IbFabricOptions& options) {
         if (auto old = watched_snapshot(host, *replaced); old && old->watched)
             earlier.emplace(std::move(*old), name_map);
     }
-    if (auto planned = load(options.expected)) {
-        if (!planned->unfinished.empty()) {
+    if (auto planned = load(options.expected); planned && planned->cables) {
+        cables = std::move(planned->cables);
+    } else if (planned) {
+        if (!planned->topology.unfinished.empty()) {
             throw Error("expected is the snapshot of a scan that could not finish. Take a new one.");
         }
-        fold_planes(*planned);
-        plan.emplace(std::move(*planned), name_map);
+        fold_planes(planned->topology);
+        plan.emplace(std::move(planned->topology), name_map);
     }
-    source = load(options.source);
+    if (auto file = load(options.source)) source = topology_of(std::move(*file));
 }
 
 }  // namespace ibkit::fabric

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "fabric/checks/counter_checks.h"
+#include "fabric/formats/cable_plan.h"
+#include "fabric/known_hosts.h"
 #include "options/ib_fabric.h"
 #include "system/host.h"
 
@@ -20,10 +22,12 @@ struct Inputs {
 
     NameMap name_map;
     std::optional<EarlierScan> earlier;
+    KnownHosts hosts;
+    std::optional<CablePlan> cables;  // a plan whose labels wait for the scan
     std::optional<NamedFabric> plan;
     bool plan_is_of_other_fabrics = false;
     std::optional<Topology> source;
-    Strings truncation_signs;
+    Strings truncation_signs, read_as, warnings;
 };
 
 }  // namespace ibkit::fabric

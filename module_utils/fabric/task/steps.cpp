@@ -64,11 +64,12 @@ void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, co
     }
 }
 
-void check_fabric(Assessment& assessment, const Inputs& inputs, const Memory& memory, const CounterLimits& limits) {
+void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
+                  const Memory& memory, const CounterLimits& limits) {
     for (const auto& sign : inputs.truncation_signs)
         assessment.add("source_incomplete", Severity::warning, sign + ". Save it again.");
-    if (inputs.plan) {
-        compare_cabling(assessment, *inputs.plan);
+    if (matching) {
+        compare_cabling(assessment, *matching);
     } else if (inputs.plan_is_of_other_fabrics) {
         assessment.not_checked.emplace_back("The cabling: the plan has no part that is on this fabric.");
     } else {

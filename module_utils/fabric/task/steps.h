@@ -20,7 +20,8 @@ void narrow_plan(Json& result, const NamedFabric& fabric, Inputs& inputs);
 void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, const Request& request);
 
 // The cabling, what is gone, the links' health and the counters.
-void check_fabric(Assessment& assessment, const Inputs& inputs, const Memory& memory, const CounterLimits& limits);
+void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
+                  const Memory& memory, const CounterLimits& limits);
 // Throws on a multi-plane fabric.
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends);
 

@@ -29,7 +29,8 @@ Strings differences(const std::string& planned, const std::string& found,
     const NamedFabric plan(cabled(planned), {});
     const NamedFabric fabric(cabled(found), {});
     Assessment assessment(fabric);
-    compare_cabling(assessment, plan);
+    const Matching matching(plan, fabric);
+    compare_cabling(assessment, matching);
     return lines_of(assessment, known);
 }
 
@@ -73,7 +74,7 @@ TEST(Cabling, AnotherHostInAPlannedPlaceIsOneFinding) {
 
 TEST(Cabling, ARowOfPlugsThatIsOneOffIsOneFinding) {
     EXPECT_TRUE(is_one(differences("sw,11,a,1\nsw,12,b,1\nsw,13,c,1", "sw,12,a,1\nsw,13,b,1\nsw,14,c,1"),
-                       {"link_miswired", "Cable them as sw port 11 <-> a, sw port 12 <-> b, sw port 13 <-> c."}));
+                       {"link_miswired", "ports 12 to 14 are 1 port too high", "from sw port 12 to sw port 11."}));
 }
 
 TEST(Cabling, AHostThatIsOffIsOneFindingAndOneDeadRailIsALink) {
