@@ -136,7 +136,8 @@ void judge_and_store(const fabric::Topology& topology) {
     Assessment assessment(named);
     check_completeness(assessment);
     check_managers(assessment, {});
-    attempt([&] { return compare_cabling(assessment, plan), true; });
+    const Matching matching(plan, named);
+    attempt([&] { return compare_cabling(assessment, matching), true; });
     losses.report(assessment);
     check_health(assessment);
     check_counters(assessment, limits_with({}), &since);
