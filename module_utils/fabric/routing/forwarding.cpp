@@ -58,12 +58,18 @@ SnapshotList as_snapshot_list(const ForwardingTables& tables) {
 SnapshotNotes parse_snapshot_notes(std::string_view text, const std::string& file) {
     SnapshotNotes notes;
     std::string list;
+    Json ends = Json::array();  // kept out of their list, which the parser would search after each
     const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
         if (depth == 1 && event == Json::parse_event_t::key) {
             list = parsed.get<std::string>();
             return list == kTablesKey || list == "findings";
         }
+        if (depth == 4 && event == Json::parse_event_t::object_end) {
+            ends.push_back(std::move(parsed));
+            return false;
+        }
         if (depth != 2 || event != Json::parse_event_t::object_end) return true;
+        parsed["ends"] = std::exchange(ends, Json::array());
         if (list == kTablesKey)
             notes.tables[parsed.at("node")] = table_from_digits(parsed.at("ports").get_ref<const std::string&>());
         if (list == "findings") notes.findings.push_back(read_saved_finding(parsed));
