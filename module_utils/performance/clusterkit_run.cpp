@@ -100,8 +100,7 @@ std::string results_folder(const Files& files, const std::string& folder, const 
 void describe_kit_verdict(Task& task, const KitVerdict& verdict) {
     constexpr size_t kMostKitPairs = 20'000;
     Json& findings = task.result["findings"] = Json::array();
-    for (const auto& finding : verdict.findings) {
-        if (findings.size() == kMostReturnedItems) break;
+    for (const auto& finding : cut_findings(verdict.findings)) {
         findings.push_back(as_json(finding));
         if (!finding.host.empty()) findings.back()["host"] = finding.host;
     }

@@ -73,7 +73,8 @@ RETURN:
     returned: unless in check mode
     type: str
   findings:
-    description: Up to 200 of C(finding_count), each with C(check), C(severity) and C(message), and C(host) if one is to blame.
+    description: Up to 200 of C(finding_count), and one of every check. Each has C(check), C(severity) and C(message), and
+      C(host) if one is to blame.
     returned: unless in check mode
     type: list
     elements: dict
