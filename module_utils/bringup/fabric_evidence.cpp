@@ -11,7 +11,10 @@ std::set<std::string> blamed_by(const Findings& findings, const HostIndex& index
     for (const Finding& finding : findings) {
         if (finding.severity != Severity::error) continue;
         blamed.merge(index.find(finding.location.host));
-        for (const FabricEnd& end : finding.location.ends) blamed.merge(index.find_label(end.node));
+        for (const FabricEnd& end : finding.location.ends) {
+            blamed.merge(index.find_label(end.node));
+            for (const FabricEnd& waiting : end.belongs) blamed.merge(index.find_label(waiting.node));
+        }
     }
     return blamed;
 }
@@ -33,8 +36,12 @@ std::set<std::string> blamed_in(const Record& record, const HostIndex& index) {
     return blamed;
 }
 
-// Whether the list was cut short among the errors.
+// Whether the list was cut short among the errors, or an error among the hosts that it is about.
 bool lacks_errors(const RecordData& data) {
+    const auto hides_hosts = [](const Finding& finding) {
+        return finding.severity == Severity::error && finding.is_cut() && finding.location.host.empty();
+    };
+    if (std::ranges::any_of(data.findings, hides_hosts)) return true;
     if (data.finding_count <= data.findings.size() || data.findings.empty()) return false;
     const auto counts = data.details.find("counts");
     if (counts == data.details.end()) return data.findings.back().severity == Severity::error;

@@ -59,8 +59,10 @@ class Summarizer {
         const RecordData& data = record.data;
         const std::string who = record.host.empty() ? "" : record.host + ": ";
         if (!record.ok()) errors_.push_back(record.message.starts_with(who) ? record.message : who + record.message);
-        for (const Finding& finding : data.findings)
+        for (const Finding& finding : data.findings) {
+            if (is_scan(record) && !seen_.insert(finding.message).second) continue;  // an earlier scan had it too
             (finding.severity == Severity::error ? errors_ : warnings_).push_back(who + finding.message);
+        }
         for (const auto& reason : data.reboot_reasons)
             warnings_.push_back(cat(record.host, " needs a reboot: ", reason, "."));
         for (const auto& line : data.skipped) skip(line);
@@ -83,6 +85,9 @@ class Summarizer {
         if (data.master)
             facts_.push_back(cat("Master subnet manager: ", data.master->name, ", GUID ", data.master->guid,
                                  ", priority ", data.master->priority));
+        for (const auto& sentence : data.read_as) add_once(facts_, sentence);
+        if (data.finding_count > data.findings.size())
+            add_once(facts_, cat("Findings of the stage ", record.stage, ": ", data.finding_count, ", not all listed"));
         if (!data.acknowledged.empty()) facts_.push_back(cat("Acknowledged findings: ", data.acknowledged.size()));
         std::vector<double> figures;
         for (const MeasuredPair& pair : data.pairs) {

@@ -171,6 +171,24 @@ TEST(Resume, IsForNobodyIfTheLastScanIsMissingOrItsErrorsAreCutShort) {
     }
 }
 
+TEST(Resume, IsNotForAHostThatWrongCablesMayBeAbout) {
+    const auto drained_after = [](const Json& more) {
+        Site site(2);
+        Json finding{{"check", "link_miswired"}, {"severity", "error"}, {"message", "text"}};
+        finding.update(more);
+        site.outcomes["ib_fabric"] = {{"verdict", "fail"},
+                                      {"master", {{"name", "leaf"}, {"guid", "0x1"}, {"priority", 1}}},
+                                      {"reached_ports", Strings{site.servers["n1"].guid, site.servers["n2"].guid}},
+                                      {"findings", Json::array({finding})}};
+        site.play("bringup");
+        return left_drained(site);
+    };
+    const Json plug{{"node", "leaf"}, {"belongs", {{"node", "n2 mlx5_0"}}}};
+    EXPECT_EQ(drained_after({{"ends", Json::array({plug})}}), Strings({"n2"}));
+    EXPECT_EQ(drained_after({{"host", "n1"}, {"end_count", 18}}), Strings({"n1"}));
+    EXPECT_EQ(drained_after({{"end_count", 18}}), Strings({"n1", "n2"}));
+}
+
 TEST(Resume, IsNotForTheHostsOfAClusterKitThatLeftNoVerdictOnThem) {
     Site site(3);
     site.variables["clusterkit_hostname"] = "n[2-3]";
