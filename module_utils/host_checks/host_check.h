@@ -86,8 +86,9 @@ struct ExpectedAddress {
     std::string text() const { return prefix ? cat(ip, "/", *prefix) : ip.text(); }
 };
 void check_addresses(HostReport& report, const std::vector<net::Link>& links,
-                     const std::vector<ExpectedAddress>& expected);
+                     const std::vector<ExpectedAddress>& expected, const std::vector<rdma::Device>& devices = {});
 void check_peers(HostReport& report, const Tools& tools, const std::vector<net::Link>& links,
-                 const std::vector<ExpectedAddress>& peers, std::chrono::seconds timeout);
+                 const std::vector<ExpectedAddress>& peers, std::chrono::seconds timeout,
+                 const std::vector<rdma::Device>& devices = {});
 
 }  // namespace ibkit::host_checks

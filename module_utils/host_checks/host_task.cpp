@@ -102,8 +102,8 @@ HostReport check_host(const Host& host, const IbHostCheckOptions& options, const
     });
     run("memory_registration", [&] { check_registration(report, ports, rdma::try_registration); });
     run("memory_lock", [&] { check_memory_lock(report, host, memory_lock); });
-    run("address", [&] { check_addresses(report, links(), addresses); });
-    run("peer", [&] { check_peers(report, host.tools, links(), peers, peer_timeout); });
+    run("address", [&] { check_addresses(report, links(), addresses, devices); });
+    run("peer", [&] { check_peers(report, host.tools, links(), peers, peer_timeout, devices); });
     sort_worst_first(report.findings);
     return report;
 }

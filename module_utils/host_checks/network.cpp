@@ -30,6 +30,16 @@ std::string list_interfaces(const std::vector<net::Link>& links) {
     return listing(names);
 }
 
+// Empty for a bond, which has several.
+HostPort port_under(const net::Link& link, const std::vector<rdma::Device>& devices) {
+    for (const auto& device : devices) {
+        for (const auto& port : device.ports) {
+            if (port.interface == link.name || port.interface == link.parent) return {"", device.name, port.number};
+        }
+    }
+    return {};
+}
+
 // The packet's whole size is `bytes`. With -w, ping asks again until one answer has come.
 // The source address alone would not keep the packet from leaving by another port in the same subnet.
 Output ping(const Tools& tools, const net::Link& link, const net::Ip& source, const net::Ip& peer, int bytes,
@@ -40,8 +50,8 @@ Output ping(const Tools& tools, const net::Link& link, const net::Ip& source, co
                       timeout + std::chrono::seconds(30)});
 }
 
-void check_path(HostReport& report, const Tools& tools, const net::Link& link, const net::Ip& source,
-                const net::Ip& peer, std::chrono::seconds timeout) {
+void check_path(HostReport& report, const Tools& tools, const net::Link& link, const HostPort& port,
+                const net::Ip& source, const net::Ip& peer, std::chrono::seconds timeout) {
     constexpr int kSmallBytes = 100;
     constexpr int kNoAnswer = 1;
     const auto full = [&] { return ping(tools, link, source, peer, link.mtu, timeout).ok(); };
@@ -54,10 +64,11 @@ void check_path(HostReport& report, const Tools& tools, const net::Link& link, c
                    " bytes. Give both ends the same mode and MTU, and check the partition's MTU in the subnet ",
                    "manager.");
     } else if (small.status == kNoAnswer && contains(small.out, "transmitted")) {
-        report.add(
-            "peer", Severity::error, peer, " does not answer a ping from ", source, " on ", link.name,
+        report.add_at(
+            port, "peer", Severity::error, peer, " does not answer a ping from ", source, " on ", link.name,
             ". Check that its port is active and has that address, that both ports are in the same partition, and ",
             "that no firewall drops pings.");
+        report.findings.back().addresses = {peer.text()};
     } else {
         report.add("peer", Severity::warning, "ping could not try ", peer, " from ", link.name, ": ",
                    small.error_summary());
@@ -73,7 +84,7 @@ ExpectedAddress ExpectedAddress::from_option(std::string_view option, const std:
 }
 
 void check_addresses(HostReport& report, const std::vector<net::Link>& links,
-                     const std::vector<ExpectedAddress>& expected) {
+                     const std::vector<ExpectedAddress>& expected, const std::vector<rdma::Device>& devices) {
     if (expected.empty()) {
         report.not_checked.push_back(
             {"address", "No addresses were given, so only those present were checked.", SkipCause::not_asked_for});
@@ -98,15 +109,18 @@ void check_addresses(HostReport& report, const std::vector<net::Link>& links,
                        ", since another host has that address. Give each host its own.");
         }
         if (!link.is_infiniband || link.addresses.empty() || (link.up && link.carrier)) continue;
-        report.add("address", Severity::error, link.name, " has ", join(net::texts_of(link.addresses)),
-                   link.up ? " but no carrier. Its port is not active, or the subnet manager keeps it out of the "
-                             "partition or of its broadcast group."
-                           : " but is set down. Bring it up.");
+        report.add_at(link.up ? port_under(link, devices) : HostPort(), "address", Severity::error, link.name, " has ",
+                      join(net::texts_of(link.addresses)),
+                      link.up ? " but no carrier. Its port is not active, or the subnet manager keeps it out of the "
+                                "partition or of its broadcast group."
+                              : " but is set down. Bring it up.");
+        for (const auto& address : link.addresses) report.findings.back().addresses.push_back(address.ip.text());
     }
 }
 
 void check_peers(HostReport& report, const Tools& tools, const std::vector<net::Link>& links,
-                 const std::vector<ExpectedAddress>& peers, std::chrono::seconds timeout) {
+                 const std::vector<ExpectedAddress>& peers, std::chrono::seconds timeout,
+                 const std::vector<rdma::Device>& devices) {
     std::vector<net::Ip> others;
     for (const auto& peer : peers) {
         if (!find_holder(links, peer.ip) && !has_item(others, peer.ip)) others.push_back(peer.ip);
@@ -125,11 +139,12 @@ void check_peers(HostReport& report, const Tools& tools, const std::vector<net::
                                           [&](const net::Address& address) { return address.holds(peer); });
             if (!link.is_infiniband || own == link.addresses.end()) continue;
             is_near = true;
+            const HostPort port = link.up ? port_under(link, devices) : HostPort();
             if (link.up && link.carrier) {
-                check_path(report, tools, link, own->ip, peer, timeout);
+                check_path(report, tools, link, port, own->ip, peer, timeout);
             } else {
-                report.add("peer", Severity::error, peer, " cannot be reached from ", link.name,
-                           ", which has no link.");
+                report.add_at(port, "peer", Severity::error, peer, " cannot be reached from ", link.name,
+                              ", which has no link.");
             }
         }
         if (!is_near) elsewhere.push_back(peer.text());

@@ -56,8 +56,7 @@ static Json as_json(const Fault& fault) {
     if (fault.fabric > 0) json["fabric"] = fault.fabric;
     for (const Place& place : fault.places()) {
         Json& ends = json["places"].emplace_back(Json::array());
-        for (const FabricEnd& end : place)
-            ends.push_back({{"node", end.node}, {"port", end.port > 0 ? Json(end.port) : Json()}});
+        for (const FabricEnd& end : place) ends.push_back(ibkit::as_json(end));
     }
     return json;
 }
@@ -118,10 +117,15 @@ Json as_json(const Report& report) {
               {"partial", report.partial},
               {"left_drained", report.left_drained},
               {"acknowledged", list_of(report.acknowledged)},
+              {"read_as", report.read_as},
+              {"planned_names", report.planned_names},
               {"limits", report.limits},
               {"skipped", list_of(report.skipped)},
               {"fabric", nullptr},
               {"previous", nullptr}};
+    for (const auto& [fabric, count] : report.unlisted_acknowledged)
+        json["acknowledged"].push_back(
+            cat(report.label_of(fabric), count, " more, which only the scan's snapshot lists."));
     json["checked"] = Json::array();
     for (const Area area : report.checked) json["checked"].push_back(name_of(area));
     for (const Area area : kAreas) json["verdicts"][name_of(area)] = report.verdict_on(area);

@@ -26,40 +26,97 @@ std::string as_text(const Json& value) { return value.is_null() ? "" : plain_tex
 
 std::string text_at(const Json& object, const char* key) { return as_text(part(object, key)); }
 
-// Its check and location. A report of release 0.1.0 has no `port` or `subject`, and a `device` for only some of the
-// hosts' checks, so with such a one the key is not `exact`.
-std::string key_of_finding(const Json& finding, bool exact) {
-    Json key{part(finding, "check"), part(finding, "host")};
-    // A host's cable comes from the snapshot, which one of the runs may have lacked.
-    if (part(finding, "host").is_null()) key.push_back(part(finding, "places"));
-    if (part(finding, "area") == name_of(Area::fabric) && part(finding, "fabric") > 1)
-        key.push_back(part(finding, "fabric"));
-    if (exact || part(finding, "area") != name_of(Area::hosts)) key.push_back(part(finding, "device"));
-    if (exact) key.insert(key.end(), {part(finding, "port"), part(finding, "subject")});
-    return to_text(key);
+// A scan's finding is told by its places. Whether it also has a host depends on what the scan was given.
+bool is_told_by_places(const Json& finding) {
+    return part(finding, "host").is_null() ||
+           (part(finding, "area") == name_of(Area::fabric) && !part(finding, "places").empty());
 }
 
-// Those of `own` that have no counterpart in `other`. If a place has more findings of one check than before, the
-// ones that read as before are taken for the old ones.
-std::vector<const Json*> without_counterpart(const Json& own, const Json& other, bool exact) {
-    std::map<std::string, std::multiset<std::string>> unmatched;
-    for (const Json& finding : other) unmatched[key_of_finding(finding, exact)].insert(text_at(finding, "message"));
-    std::vector<const Json*> reworded;
-    for (const Json& finding : own) {
-        if (!unmatched[key_of_finding(finding, exact)].extract(text_at(finding, "message")))
-            reworded.push_back(&finding);
-    }
-    std::vector<const Json*> alone;
-    for (const Json* finding : reworded) {
-        auto& candidates = unmatched[key_of_finding(*finding, exact)];
-        if (candidates.empty()) {
-            alone.push_back(finding);
-        } else {
-            candidates.erase(candidates.begin());
+// How such cables are grouped into findings changes with each plug that is moved.
+bool is_about_wrong_cables(const Json& finding) {
+    return has_item({"link_swapped", "link_miswired"}, text_at(finding, "check")) && !part(finding, "places").empty();
+}
+
+// Tells what is the same in two reports.
+class Identities {
+  public:
+    // A report of release 0.1.0 has no `port` or `subject`, and a `device` for only some of the hosts' checks.
+    Identities(const Json& earlier, const Json& now)
+        : exact_(
+              std::ranges::all_of(part(earlier, "findings"), [](const Json& one) { return one.contains("subject"); })) {
+        for (const Json* report : {&now, &earlier}) {
+            for (const auto& name : part(*report, "planned_names").items()) names_.emplace(name.key(), name.value());
         }
     }
-    return alone;
-}
+
+    // The plan's name, where either report has one for the node.
+    std::string name_of_node(const std::string& label) const {
+        const auto planned = names_.find(label);
+        return planned == names_.end() ? label : planned->second;
+    }
+
+    // The findings of `own` that have no counterpart in `other`. If a place has more findings of one check than
+    // before, the ones that read as before are taken for the old ones.
+    std::vector<const Json*> without_counterpart(const Json& own, const Json& other) const {
+        std::map<std::string, std::multiset<std::string>> unmatched;
+        for (const Json& finding : other) unmatched[key_of(finding)].insert(text_at(finding, "message"));
+        std::vector<const Json*> reworded;
+        for (const Json& finding : own) {
+            if (!unmatched[key_of(finding)].extract(text_at(finding, "message"))) reworded.push_back(&finding);
+        }
+        std::vector<const Json*> alone;
+        for (const Json* finding : reworded) {
+            auto& candidates = unmatched[key_of(*finding)];
+            if (candidates.empty()) {
+                alone.push_back(finding);
+            } else {
+                candidates.erase(candidates.begin());
+            }
+        }
+        return alone;
+    }
+
+    // Sorted, and without the plan's words.
+    Strings ports_of(const Json& finding) const {
+        const bool has_own_fabric = part(finding, "area") == name_of(Area::fabric) && part(finding, "fabric") > 1;
+        const std::string fabric = has_own_fabric ? text_at(finding, "fabric") : "";
+        Strings ports;
+        for (const Json& place : part(finding, "places")) {
+            for (const Json& end : place)
+                ports.push_back(cat(fabric, "\n", name_of_node(text_at(end, "node")), "\n", text_at(end, "port")));
+        }
+        std::ranges::sort(ports);
+        return ports;
+    }
+
+    std::set<std::string> ports_with_wrong_cables(const Json& findings) const {
+        std::set<std::string> ports;
+        for (const Json& finding : findings) {
+            for (auto& port : is_about_wrong_cables(finding) ? ports_of(finding) : Strings())
+                ports.insert(std::move(port));
+        }
+        return ports;
+    }
+
+  private:
+    // Its check and location.
+    std::string key_of(const Json& finding) const {
+        Json key = Json::array({part(finding, "check"), exact_ ? part(finding, "subject") : Json()});
+        if (part(finding, "area") == name_of(Area::fabric) && part(finding, "fabric") > 1)
+            key.push_back(part(finding, "fabric"));
+        if (is_told_by_places(finding)) return to_text(key) + join(ports_of(finding), "\n");
+        // Not a host's cable, which comes from the snapshot: one of the runs may have lacked that.
+        key.push_back(part(finding, "host"));
+        // These are about an interface, whose port is not always known.
+        if (has_item({"address", "peer"}, text_at(finding, "check"))) return to_text(key);
+        if (exact_ || part(finding, "area") != name_of(Area::hosts)) key.push_back(part(finding, "device"));
+        if (exact_) key.push_back(part(finding, "port"));
+        return to_text(key);
+    }
+
+    bool exact_;
+    std::map<std::string, std::string> names_;
+};
 
 std::string name_of_version(const Json& row) {
     const auto kind = from_name<VersionKind>(text_at(row, "kind"));
@@ -75,9 +132,10 @@ Keyed keyed(const Json& report, const char* list, std::string (*key_of)(const Js
 }
 
 // The links' rates.
-Keyed links_by_ends(const Json& report) {
+Keyed links_by_ends(const Json& report, const Identities& identities) {
     const auto end = [&](const Json& link, size_t at) {
-        return FabricEnd{report.at("nodes").at(link.at(at).get<size_t>()).at(0), link.at(at + 1)};
+        return FabricEnd{identities.name_of_node(report.at("nodes").at(link.at(at).get<size_t>()).at(0)),
+                         link.at(at + 1)};
     };
     Keyed links;
     for (const Json& link : part(report, "links")) {
@@ -92,7 +150,7 @@ Keyed links_by_ends(const Json& report) {
 class Comparison {
   public:
     Comparison(const Json& earlier, const Json& now)
-        : earlier_(earlier), now_(now), hosts_(keyed(now, "host_names", as_text)) {}
+        : earlier_(earlier), now_(now), identities_(earlier, now), hosts_(keyed(now, "host_names", as_text)) {}
 
     Json differences() {
         compare_findings();
@@ -111,7 +169,7 @@ class Comparison {
 
     // Whether this run would have found it.
     bool looked_for(const Json& finding) const {
-        const std::string host = text_at(finding, "host");
+        const std::string host = is_told_by_places(finding) ? "" : text_at(finding, "host");
         if (lost_hosts_.contains(host)) return false;
         if (part(now_, "partial") == true && !host.empty() && !hosts_.contains(host)) return false;
         const Json& fabrics = part(now_, "fabrics");
@@ -122,19 +180,28 @@ class Comparison {
         return std::find(checked.begin(), checked.end(), part(finding, "area")) != checked.end();
     }
 
+    // Wrong cables are new if one of their ports was right before, and gone when all of their ports are right.
     void compare_findings() {
         const Json& before = part(earlier_, "findings");
         const Json& after = part(now_, "findings");
-        const bool exact = std::ranges::all_of(before, [](const Json& one) { return one.contains("subject"); });
         for (const Json& finding : after) {
-            const std::string host = text_at(finding, "host");
-            if (!host.empty() && check_named(text_at(finding, "check")).is(Check::takes_host_out))
-                lost_hosts_.insert(host);
+            if (!is_told_by_places(finding) && check_named(text_at(finding, "check")).is(Check::takes_host_out))
+                lost_hosts_.insert(text_at(finding, "host"));
         }
-        for (const Json* finding : without_counterpart(after, before, exact))
+        const auto wrong_before = identities_.ports_with_wrong_cables(before);
+        for (const Json* finding : identities_.without_counterpart(after, before)) {
+            const auto was_wrong = [&](const std::string& port) { return wrong_before.contains(port); };
+            if (is_about_wrong_cables(*finding) && std::ranges::all_of(identities_.ports_of(*finding), was_wrong))
+                continue;
             add("finding", "new", text_at(*finding, "message"));
-        for (const Json* finding : without_counterpart(before, after, exact))
+        }
+        const auto wrong_now = identities_.ports_with_wrong_cables(after);
+        for (const Json* finding : identities_.without_counterpart(before, after)) {
+            const auto is_wrong = [&](const std::string& port) { return wrong_now.contains(port); };
+            if (is_about_wrong_cables(*finding) && std::ranges::any_of(identities_.ports_of(*finding), is_wrong))
+                continue;
             add("finding", looked_for(*finding) ? "gone" : "unchecked", text_at(*finding, "message"));
+        }
     }
 
     void compare_members(const char* kind, const Keyed& before, const Keyed& after) {
@@ -148,8 +215,8 @@ class Comparison {
     }
 
     void compare_links() {
-        const Keyed before = links_by_ends(earlier_);
-        const Keyed after = links_by_ends(now_);
+        const Keyed before = links_by_ends(earlier_, identities_);
+        const Keyed after = links_by_ends(now_, identities_);
         compare_members("link", before, after);
         for (const auto& [ends, rate] : after) {
             const auto old = before.find(ends);
@@ -190,6 +257,7 @@ class Comparison {
 
     const Json& earlier_;
     const Json& now_;
+    Identities identities_;
     Keyed hosts_;
     std::set<std::string> lost_hosts_;
     Json found_ = Json::array();

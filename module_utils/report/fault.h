@@ -7,6 +7,13 @@ namespace ibkit::report {
 
 using Place = std::vector<FabricEnd>;  // the two ends of a cable, or one port or node
 
+// What a host's name in the inventory and its adapter's label on the fabric have in common.
+std::string key_of_host(const std::string& name);
+// "mlx5_0" of "gpu01 mlx5_0".
+std::string device_in(const FabricEnd& end);
+// "leaf01 port 33 (label 17/1, rack R4, U30)", with what is known of that.
+std::string in_technicians_words(const FabricEnd& end);
+
 // A finding as the report shows it.
 struct Fault : Finding {
     Area area = Area::hosts;

@@ -23,6 +23,18 @@ ScanSummary summary_of(const FabricScan& scan, const FabricSize& size) {
             scan.fabric, scan.from};
 }
 
+// What a scan's result had no room for, or nothing. Its snapshot has that.
+std::string unlisted_in(const RecordData& data) {
+    size_t ends = 0;
+    for (const Finding& finding : data.findings)
+        ends += finding.is_cut() ? finding.end_count - finding.location.ends.size() : 0;
+    Strings parts;
+    if (data.finding_count > data.findings.size())
+        parts.push_back(cat(data.finding_count - data.findings.size(), " more findings"));
+    if (ends > 0) parts.push_back(cat(counted(ends, "more cable end"), " in the findings that are listed"));
+    return join(parts, ", and ");
+}
+
 class RecordReader {
   public:
     RecordReader(const std::vector<Record>& records, const Strings& hosts, const Settings& settings)
@@ -226,13 +238,16 @@ class RecordReader {
 
     void take_scan_data(const RecordData& data, int fabric) {
         for (const Finding& finding : data.findings) report_.add_of_scan(finding, fabric);
-        if (data.finding_count > data.findings.size()) {
-            report_.add_of_scan(
-                {"more_findings", Severity::warning,
-                 cat("The fabric has ", data.finding_count - data.findings.size(), " more findings: see ",
-                     (subfolder_of_fabric(fabric) + "/fabric.json").substr(1), ".")},
-                fabric);
+        if (const std::string unlisted = unlisted_in(data); !unlisted.empty()) {
+            report_.add_of_scan({"more_findings", Severity::warning,
+                                 cat("This list is not whole. The fabric has ", unlisted, ": see ",
+                                     (subfolder_of_fabric(fabric) + "/fabric.json").substr(1), ".")},
+                                fabric);
         }
+        if (const auto all = data.details.find("acknowledged_count");
+            all != data.details.end() && all->second.is_number_unsigned() && all->second > data.acknowledged.size())
+            report_.unlisted_acknowledged[fabric] = all->second.get<size_t>() - data.acknowledged.size();
+        for (const auto& sentence : data.read_as) add_once(report_.read_as, sentence);
         for (const AcknowledgedFinding& finding : data.acknowledged) report_.add_acknowledged(finding, fabric);
         for (const auto& text : data.skipped) skip({text});
         for (const NotChecked& item : data.not_checked) {
@@ -258,6 +273,12 @@ class RecordReader {
             }
             take_work(*record);
             take_findings(*record);
+            if (const RecordData& data = record->data;
+                stage == "clusterkit" && data.finding_count > data.findings.size()) {
+                add(Area::clusterkit, "more_findings", Severity::warning,
+                    cat("This list is not whole. ClusterKit has ", data.finding_count - data.findings.size(),
+                        " more findings: see its pairs."));
+            }
             add_fabric_versions(report_, record->data);
         }
         for (const auto& stage : settings_.required) {
@@ -291,7 +312,7 @@ class RecordReader {
         std::set<std::string> covered;
         for (const PortResult& port : report_.ports) covered.insert(port.port.host);
         for (const Fault& fault : report_.findings) {
-            if (fault.severity == Severity::error) covered.insert(fault.location.host);
+            if (fault.severity == Severity::error && fault.area != Area::fabric) covered.insert(fault.location.host);
         }
         for (const auto& host : finished_) {
             if (covered.contains(host)) continue;

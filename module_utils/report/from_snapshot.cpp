@@ -2,6 +2,7 @@
 
 #include "fabric/checks/assessment.h"
 #include "fabric/formats/snapshot.h"
+#include "fabric/untrusted_text.h"
 #include "report/tiers.h"
 #include "report/versions.h"
 #include "results/module_results.h"
@@ -19,10 +20,17 @@ struct SnapshotFindings {
 SnapshotFindings findings_in_snapshot(std::string_view text) {
     SnapshotFindings found;
     bool in_findings = false;
+    Json ends = Json::array();
     const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
         if (depth == 1 && event == Json::parse_event_t::key) in_findings = parsed == "findings";
         if (depth > 0 && !in_findings) return false;
-        if (depth != 2 || event != Json::parse_event_t::object_end) return true;
+        if (event != Json::parse_event_t::object_end || (depth != 2 && depth != 4)) return true;
+        // After each object the parser searches the list that holds it, so the ends are kept out of theirs.
+        if (depth == 4) {
+            ends.push_back(std::move(parsed));
+            return false;
+        }
+        parsed["ends"] = std::exchange(ends, Json::array());
         if (parsed.contains("reason")) {
             found.acknowledged.push_back({read_finding(parsed), plain_text(parsed["reason"])});
         } else {
@@ -67,6 +75,18 @@ void add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
     }
 }
 
+FabricEnd end_at(const fabric::NamedFabric& fabric, fabric::PortRef at) {
+    const auto safe = [](const std::optional<std::string>& text) { return fabric::printable(text.value_or("")); };
+    const fabric::Node& node = fabric.topology.node(at);
+    const fabric::Port* port = node.find_port(at.port);
+    return {fabric.names.label(at.node),
+            at.port,
+            fabric.names.port_label(at),
+            safe(node.rack),
+            safe(node.unit),
+            port != nullptr ? safe(port->cable_id) : ""};
+}
+
 // Finds a host's port on the fabric, where its adapter is named "HOST DEVICE".
 class HostCables {
   public:
@@ -85,8 +105,7 @@ class HostCables {
         if (adapter == adapters_.end()) return {};
         const fabric::Port* end = fabric_.topology.nodes[adapter->second].find_port(port.port);
         if (end == nullptr || !end->peer) return {};
-        return {{fabric_.names.label(end->peer->node), end->peer->port},
-                {fabric_.names.label(adapter->second), port.port}};
+        return {end_at(fabric_, *end->peer), end_at(fabric_, {adapter->second, end->number})};
     }
 
   private:
@@ -97,6 +116,7 @@ class HostCables {
 void place_host_ports(Report& report, const fabric::NamedFabric& fabric, int number) {
     const HostCables cables(fabric);
     for (Fault& fault : report.findings) {
+        if (fault.area == Area::fabric) continue;  // the scan has told its cables, also those that are nowhere now
         if (check_named(fault.check).is(Check::inside_host) || fault.places().size() > 1) continue;
         if (Place cable = cables.cable_of(fault.location); !cable.empty()) {
             fault.own_cable = std::move(cable);
@@ -112,6 +132,38 @@ void place_host_ports(Report& report, const fabric::NamedFabric& fabric, int num
         if (cable.empty()) continue;
         if (port.leaf.empty()) port.leaf = cable[0].node;
         if (taken.contains(port.leaf)) port.leaf = with_fabric(port.leaf, number);
+    }
+}
+
+// The measurements name only nodes and ports. Where two fabrics have such a node, either's words might be wrong.
+void add_words_to_ends(Report& report, const fabric::NamedFabric& fabric, int number) {
+    std::map<std::string_view, uint32_t> nodes;
+    for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) nodes.emplace(fabric.names.label(node), node);
+    std::set<std::string_view> elsewhere;
+    for (const MapNode& node : report.nodes) {
+        if (node.fabric != number) elsewhere.insert(node.name);
+    }
+    for (Fault& fault : report.findings) {
+        if (fault.area == Area::fabric) continue;
+        for (FabricEnd& end : fault.location.ends) {
+            const auto node = nodes.find(end.node);
+            if (node == nodes.end() || end.port > UINT8_MAX) continue;
+            end = elsewhere.contains(end.node) ? FabricEnd{end.node, end.port}
+                                               : end_at(fabric, {node->second, static_cast<uint8_t>(end.port)});
+        }
+    }
+}
+
+// An earlier report, made without the plan's names, has such nodes under their GUIDs.
+void add_planned_names(Report& report, const fabric::NamedFabric& fabric, const fabric::NameMap& map) {
+    const auto& nodes = fabric.topology.nodes;
+    if (std::ranges::none_of(nodes, [](const fabric::Node& node) { return node.planned_name.has_value(); })) return;
+    fabric::Topology bare = fabric.topology;
+    for (fabric::Node& node : bare.nodes) node.planned_name.reset();
+    const fabric::Names own(bare, map);
+    for (uint32_t node = 0; node < nodes.size(); ++node) {
+        if (own.label(node) != fabric.names.label(node))
+            report.planned_names[own.label(node)] = fabric.names.label(node);
     }
 }
 
@@ -153,7 +205,10 @@ void add_snapshot(Report& report, std::string_view text, const std::string& file
         report.acknowledged_fabrics.push_back(fabrics[index]);
     }
     for (AcknowledgedFinding& finding : found.acknowledged) report.add_acknowledged(std::move(finding), scan.fabric);
+    report.unlisted_acknowledged.erase(scan.fabric);
     add_map(report, fabric, scan.fabric);
+    add_planned_names(report, fabric, names);
+    add_words_to_ends(report, fabric, scan.fabric);
     place_host_ports(report, fabric, scan.fabric);
     add_switch_versions(report, fabric, scan.fabric);
 }

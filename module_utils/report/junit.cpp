@@ -17,7 +17,8 @@ using Suite = std::map<std::string, TestCase>;
 // It stays the same from run to run, so that CI can follow a case.
 std::string case_name(const Fault& fault) {
     const HostPort& at = fault.location;
-    if (!at.host.empty()) return fault.area == Area::hosts ? at.host : cat(fault.check, " ", at);
+    const bool is_on_map = fault.area == Area::fabric && !fault.location.ends.empty();
+    if (!at.host.empty() && !is_on_map) return fault.area == Area::hosts ? at.host : cat(fault.check, " ", at);
     const std::string check = cat(fault.check, fault.fabric > 1 ? cat(" fabric ", fault.fabric) : "");
     if (!fault.location.ends.empty()) return cat(check, " ", fault.location.ends[0]);
     return cat(check, fault.subject.empty() ? "" : " ", fault.subject);

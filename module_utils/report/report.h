@@ -69,8 +69,12 @@ struct Report {
     std::set<Area> checked;
     std::vector<Fault> findings;  // the worst first
     std::vector<AcknowledgedFinding> acknowledged;
-    std::vector<int> acknowledged_fabrics;  // of each of those
+    std::vector<int> acknowledged_fabrics;        // of each of those
+    std::map<int, size_t> unlisted_acknowledged;  // by fabric: how many its record had no room for
     std::vector<ScanSummary> scans;
+    Strings read_as;  // how the scans read the plan and their other files
+    std::map<std::string, std::string>
+        planned_names;  // of the nodes that only the plan names, by their label without it
     std::vector<MapNode> nodes;
     std::vector<MapLink> links;
     std::map<std::pair<int, FabricEnd>, PlugLabel> plugs;  // those that the scans read, by fabric and port

@@ -41,7 +41,9 @@ void add_todo_lines(Strings& summary, const Report& report) {
         left -= todo[index].findings.size();
     }
     if (left > 0) summary.push_back(cat("... and ", counted(left, "more finding")));
-    if (!report.acknowledged.empty()) summary.push_back(cat("Acknowledged findings: ", report.acknowledged.size()));
+    size_t acknowledged = report.acknowledged.size();
+    for (const auto& entry : report.unlisted_acknowledged) acknowledged += entry.second;
+    if (acknowledged > 0) summary.push_back(cat("Acknowledged findings: ", acknowledged));
 }
 
 void add_not_checked_lines(Strings& summary, const Report& report) {

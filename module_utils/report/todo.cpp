@@ -25,14 +25,37 @@ std::string line_for_all(const Report& report, const Todo& job) {
     return cat(fold_names(subjects), pattern.starts_with(':') ? "" : ": each", pattern);
 }
 
+// The scan's findings have the plan's words in their message. A host does not know them.
+void add_whereabouts(const Report& report, Todo& job) {
+    const auto is_of_scan = [&](size_t index) { return report.findings[index].area == Area::fabric; };
+    const auto places = report.findings[job.findings[0]].places();
+    if (places.size() != 1 || places[0].size() != 2 || std::ranges::any_of(job.findings, is_of_scan)) return;
+    const std::string said = join(job.lines);
+    bool tells_more = false;
+    std::string cable_id;
+    for (const FabricEnd& end : places[0]) {
+        for (const auto& word : {end.label, end.rack, end.cable_id}) tells_more |= !contains(said, word);
+        if (!end.cable_id.empty()) cable_id = ", cable " + end.cable_id;
+    }
+    if (!tells_more) return;
+    job.lines.push_back(cat("Its cable: ", in_technicians_words(places[0][0]), " <-> ",
+                            in_technicians_words(places[0][1]), cable_id, "."));
+}
+
 void add_effects(const Report& report, Todo& job, const std::vector<size_t>& effects) {
+    std::vector<size_t> untold;
     for (const size_t index : effects) {
         job.findings.push_back(index);
-        if (effects.size() < kFewestAlike) job.lines.push_back(report.findings[index].message);
+        // One of the job's own check is a further part of the same mistake.
+        if (effects.size() < kFewestAlike || report.findings[index].check == job.check) {
+            job.lines.push_back(report.findings[index].message);
+        } else {
+            untold.push_back(index);
+        }
     }
-    if (effects.size() >= kFewestAlike)
-        job.lines.push_back(
-            cat(effects.size(), " more findings follow from that, such as: ", report.findings[effects[0]].message));
+    if (untold.empty()) return;
+    job.lines.push_back(cat(counted(untold.size(), "more finding"), untold.size() == 1 ? " follows" : " follow",
+                            " from that, such as: ", report.findings[untold[0]].message));
 }
 
 }  // namespace
@@ -62,7 +85,11 @@ std::vector<Todo> todo_list(const Report& report) {
         if (!is_common(fault)) list[position].lines.push_back(fault.message);
     }
     for (Todo& job : list) {
-        if (job.lines.empty()) job.lines = {line_for_all(report, job)};
+        if (job.lines.empty()) {
+            job.lines = {line_for_all(report, job)};
+        } else {
+            add_whereabouts(report, job);
+        }
     }
     std::map<size_t, std::vector<size_t>> effects;  // by job
     for (const auto& [effect, cause] : causes) effects[jobs.at(cause)].push_back(effect);

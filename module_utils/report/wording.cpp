@@ -132,12 +132,23 @@ Strings align_columns(const Table& table) {
 
 std::string render_csv(const Table& table) {
     std::string text = "\xef\xbb\xbf";  // or Excel reads it in a local code page
-    for (const auto& row : table) {
-        Strings cells;
-        for (const auto& cell : row) cells.push_back(spreadsheet_cell(cell));
-        text += cat(join(cells, ","), "\r\n");
-    }
+    for (const auto& row : table) text += csv_line(row);
     return text;
+}
+
+std::string csv_line(const Strings& row) {
+    Strings cells;
+    for (const auto& cell : row) cells.push_back(spreadsheet_cell(cell));
+    return cat(join(cells, ","), "\r\n");
+}
+
+std::string kept_as_text(const std::string& cell) {
+    static const Strings months = words("jan feb mar apr may jun jul aug sep oct nov dec");
+    const size_t digit = cell.find_first_of("0123456789");
+    if (digit == std::string::npos) return cell;
+    if (const auto number = parse_integer<uint32_t>(cell); number && cat(*number) == cell) return cell;
+    const bool starts_as_number = cell.find_first_not_of(" .($") == digit;
+    return starts_as_number || has_item(months, lower(cell.substr(0, 3))) ? "'" + cell : cell;
 }
 
 }  // namespace ibkit::report

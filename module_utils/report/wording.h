@@ -18,5 +18,9 @@ std::string escape_markup(std::string_view text);
 Strings align_columns(const Table& table);
 // No cell can start a formula, whichever separator the spreadsheet expects.
 std::string render_csv(const Table& table);
+// A further row of such a file.
+std::string csv_line(const Strings& row);
+// With an apostrophe in front, if a spreadsheet would make a date or another number of it, as of 1/2, 007 or MAR1.
+std::string kept_as_text(const std::string& cell);
 
 }  // namespace ibkit::report

@@ -4,7 +4,7 @@
 
 namespace ibkit::report {
 
-// The to-do list as CSV, with a row for each cable of each finding.
+// The to-do list as CSV. A cable has one row, however many findings name it.
 std::string render_work_sheet(const Report& report);
 
 }  // namespace ibkit::report

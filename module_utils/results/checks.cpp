@@ -55,8 +55,8 @@ const std::vector<Check>& all_checks() {
         {"gpudirect", hosts, "GPUDirect"},
         {"memory_registration", hosts, "Memory registration", inside_host},
         {"memory_lock", hosts, "Memory lock limit"},
-        {"address", hosts, "IPoIB address"},
-        {"peer", hosts, "Ping over IPoIB"},
+        {"address", hosts, "IPoIB address", inside_host},
+        {"peer", hosts, "Ping over IPoIB", inside_host},
         // The measurements'.
         {"no_active_port", performance, "No active port"},
         {"host_lost", performance, "Host lost"},

@@ -112,6 +112,7 @@ RETURN:
     description:
       - At most 200, the worst first, each with C(check), C(severity) (error or warning) and C(message).
       - One about an adapter also has its C(device), and one about a port its C(device) and C(port).
+      - One about an interface without a link, or a ping without an answer, has the C(addresses) that are out of reach.
     returned: unless an option is wrong
     type: list
     elements: dict

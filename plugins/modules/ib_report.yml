@@ -27,9 +27,11 @@ DOCUMENTATION:
       type: str
     snapshot:
       description:
-        - The snapshot of the run's last scan, on the controller. It gives the map, and the findings beyond the record's 200.
+        - The snapshot of the run's last scan, on the controller. It gives the map, the plan's labels, and the findings and
+          cables that the record has no room for.
         - Those of further fabrics are read from C(fabric-2/fabric.json) and so on, in the same folder.
-        - If it cannot be read, or is of another scan, the report says so and has no map.
+        - If it cannot be read, or is of another scan, the report says so and has no map. If findings or cables are then
+          left out, it has the warning C(more_findings).
       type: str
     node_name_map:
       description: The node name map that the scan used, on the controller.

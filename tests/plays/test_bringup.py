@@ -118,6 +118,41 @@ def test_without_a_master_it_stops_and_with_a_switchs_it_goes_on_and_finds_the_f
 
 
 @pytest.mark.full
+def test_a_pulled_cable_is_one_item_and_one_row_however_many_stages_see_it(ansible, start_cluster):
+    cluster = start_cluster(*nodes(3), fabric=True)
+    cluster.fabric.start_manager("spine01")
+    for host in cluster.hosts.values():
+        host.run("modprobe ib_uverbs")
+        # The lab carries no IP over InfiniBand. Only the host that loses its cable gives no answer.
+        ping = '#!/bin/sh\ncase "$*" in *" 10.0.128.3") echo "2 packets transmitted"; exit 1;; esac\n'
+        host.write("/usr/local/bin/ping", ping, 0o755)
+    (ansible.folder / "plan.csv").write_text(cluster.fabric.cable_list())
+    variables = {
+        **INBOX,
+        "infiniband_ipoib_interfaces": BY_OFFSET,
+        "infiniband_skip_host_checks": ["memory_registration", "memory_lock"],
+        "infiniband_link_timeout": 1,
+    }
+    for stage in ("configure", "discover"):
+        bring_up(ansible, cluster, playbook=f"ibkit.infiniband.{stage}", variables=variables)
+    cluster.fabric.pull(("node02", 1))
+
+    def only_item(folder):
+        written = json.loads((folder / "report.json").read_text())
+        [item] = written["todo"]
+        assert len((folder / "report.csv").read_text().splitlines()) == 2
+        return sorted((written["findings"][at]["check"], written["findings"][at]["host"]) for at in item["findings"])
+
+    on_host = [(check, "node02") for check in ("address", "node_missing", "peer", "port_state")]
+    bring_up(ansible, cluster, playbook="ibkit.infiniband.health", variables=variables, status=2)
+    assert only_item(ansible.folder / "health") == sorted([*on_host, ("peer", "node01")])
+
+    variables["infiniband_expected_topology"] = str(ansible.folder / "plan.csv")
+    bring_up(ansible, cluster, variables=variables, status=2)
+    assert ("node_missing", "node02") in only_item(ansible.folder)
+
+
+@pytest.mark.full
 def test_discovery_gives_the_plan_and_the_baseline_that_health_judges_by(ansible, start_cluster):
     cluster = start_cluster(*nodes(2), fabric=True)
     cluster.hosts["node01"].run("apt-get update && apt-get install --yes infiniband-diags")

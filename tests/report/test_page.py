@@ -107,6 +107,33 @@ def test_the_whole_to_do_list_is_printed(browser, show, tmp_path):
     assert len(browser.texts(".todo li")) == 45
 
 
+def test_each_cable_is_shown_and_printed_with_the_port_that_it_belongs_in(browser, show, tmp_path):
+    def port(number):
+        return {"node": "leaf01", "port": number, "label": f"{number}/1", "rack": "<b>R4", "unit": "30"}
+
+    ends = []
+    for number in range(1, 16):
+        target = {**port(number), "cable_id": f"C{number}"}
+        ends += [{"node": f"gpu{number}", "port": 1}, {**port(number + 1), "belongs": target}]
+    findings = [
+        {"check": check, "severity": "error", "message": check, "ends": cables}
+        for check, cables in (("link_degraded", ends[:2]), ("link_miswired", ends))
+    ]
+    scan = synthetic.record("health", findings=findings, summary={"links": 15}, read_as=["plan.csv: as NetBox's."])
+
+    show({"flow": "health", "records": [scan], "dest": tmp_path})
+
+    assert browser.texts("[data-name=cables] tr:first-child td")[2:] == [
+        "C1",
+        "leaf01 port 2 (label 2/1, rack <b>R4, U30)",
+        "leaf01 port 1 (label 1/1, rack <b>R4, U30)",
+        "gpu1 port 1",
+    ]
+    assert browser.texts("#fabric .note")[0] == "plan.csv: as NetBox's."
+    browser.print(tmp_path / "report.pdf")
+    assert len(browser.texts("[data-name=cables] tbody tr")) == 15
+
+
 def test_a_pass_is_compared_with_the_run_before_and_fits_a_phone(browser, show, tmp_path):
     call("ib_report", **run_on(tmp_path, 8, radix=8), run="before")
     show(run_on(tmp_path, 8, radix=8, faults=False), width=380)

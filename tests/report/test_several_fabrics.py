@@ -2,7 +2,7 @@
 
 import json
 
-from lab.fabric import fat_tree
+from lab.fabric import Wiring, fat_tree
 from lab.synthetic import call, record
 
 CABLE = [{"node": "leaf01", "port": 1}, {"node": "a mlx5_0", "port": 1}]
@@ -76,6 +76,27 @@ def test_the_ports_of_a_fabric_that_is_gone_are_in_its_item(tmp_path):
     _, report = report_on(tmp_path, [scan_of()], record("host_checks", "a", findings=down), own=[gone])
 
     assert items(report) == [["fabric_gone", "port_state"], ["port_state"]]
+
+
+def test_rails_that_are_crossed_between_two_fabrics_are_one_item_with_their_pings(tmp_path):
+    plan = "".join(f"leaf{rail},{number},gpu{number},mlx5_{rail}\n" for rail in (0, 1) for number in (1, 2, 3))
+    (tmp_path / "plan.csv").write_text("node,port,peer,peer_port\n" + plan)
+    scans = []
+    for rail in (0, 1):
+        wiring = Wiring()
+        wiring.add_switch(f"leaf{rail}")
+        for number, device in ((1, rail), (2, 1 - rail), (3, rail)):
+            wiring.add_adapter(f"gpu{number}", f"gpu{number} mlx5_{device}")
+            wiring.connect((f"leaf{rail}", number), (f"gpu{number}", 1))
+        (tmp_path / "net").write_text(wiring.net_file())
+        files = {"source": tmp_path / "net", "expected": tmp_path / "plan.csv"}
+        scans.append(scan_of(*call("ib_fabric", one_of_several=True, fail_on="never", **files)["findings"]))
+    pings = [finding("peer", device=f"mlx5_{rail}", port=1, addresses=[f"10.0.{rail}.3"]) for rail in (0, 1, 2)]
+
+    _, report = report_on(tmp_path, scans, record("host_checks", "gpu2", findings=pings))
+
+    assert items(report) == [["node_replaced", "node_replaced", "peer", "peer"], ["peer"]]
+    assert (tmp_path / "report.csv").read_text().count('"node_replaced"') == 2
 
 
 def test_no_cap_drops_the_only_finding_of_a_check(tmp_path):

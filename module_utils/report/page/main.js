@@ -2,7 +2,7 @@
 
 const SECTIONS = [
   ["todo", "To do", todoSection],
-  ["fabric", "Fabric", fabricSection],
+  ["fabric", "Fabric", (report) => [report.read_as.map((sentence) => note(sentence)), fabricSection(report)]],
   ["performance", "Performance", performanceSection],
   ["versions", "Versions", versionsSection],
   ["changed", "Changed", changesSection],

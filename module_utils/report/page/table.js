@@ -28,8 +28,8 @@ class DataTable {
     this.draw();
   }
 
-  showMore() {
-    this.limit += 100;
+  showMore(rows = 100) {
+    this.limit += rows;
     this.draw();
   }
 
@@ -59,7 +59,8 @@ class DataTable {
     const found = this.matching();
     const cells = (row) => this.columns.map((column) =>
       html("td", { class: column.numeric ? "numeric" : column.wide ? "wide" : null }, (column.cell ?? column.value)(row) ?? "–"));
-    this.body.replaceChildren(...found.slice(0, this.limit).map(({ row }) => html("tr", {}, cells(row))));
+    this.body.replaceChildren();
+    for (const { row } of found.slice(0, this.limit)) this.body.append(html("tr", {}, cells(row)));
     const shown = this.body.children.length;
     const total = this.entries.length;
     this.count.textContent = shown === total ? "" :

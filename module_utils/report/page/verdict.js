@@ -51,12 +51,12 @@ function verdictHeader(report) {
 
 function todoItem(report, job, index) {
   const state = STATE_OF_SEVERITY[job.severity];
-  const alike = job.findings.length > job.lines.length;
+  const times = job.findings.filter((at) => report.findings[at].check === job.check).length;
   return html("li", { id: `item-${index + 1}` },
     html("input", { type: "checkbox", "aria-label": `Item ${index + 1} is done` }),
     html("span", { class: "number" }, index + 1),
     html("div", {},
-      html("h3", {}, report.titles[job.check], alike && ` (${wholeNumber(job.findings.length)} times)`),
+      html("h3", {}, report.titles[job.check], times > job.lines.length && ` (${wholeNumber(times)} times)`),
       job.lines.map((line) => html("p", {}, line))),
     badge(state, job.severity === "error" ? "Fault" : "Warning"));
 }
@@ -80,5 +80,6 @@ function todoSection(report) {
   window.addEventListener("beforeprint", showAll);
   // The map links to items that may not be drawn yet.
   window.addEventListener("click", (event) => event.target.closest("a[href^='#item-']") && showAll(), true);
-  return [list, html("div", { class: "foot" }, more, html("button", { class: "action", onclick: printTodoOnly }, "Print this list"))];
+  const print = html("button", { class: "action", onclick: printTodoOnly }, "Print this list");
+  return [list, html("div", { class: "foot" }, more, print), cablesTable(report)];
 }
