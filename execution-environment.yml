@@ -5,7 +5,8 @@ version: 3
 images:
   base_image:
     name: quay.io/ansible/awx-ee:latest
-dependencies: {}
+dependencies:
+  python: meta/ee-requirements.txt
 additional_build_files:
   - src: dist/ibkit-infiniband-*.tar.gz
     dest: dist

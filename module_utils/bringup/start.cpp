@@ -48,6 +48,18 @@ Strings hosts_to_visit(Job& job) {
     return names;
 }
 
+// A job that scans only after it has changed something must not find out then that a workbook cannot be read.
+void check_plan(Job& job) {
+    const Json plan = plan_as_source(job);
+    if (plan.is_null()) return;
+    const auto runs = [&](const char* stage) { return job.settings.runs(stage); };
+    if (job.settings.starts_a_run()) {
+        ask_controller(job, {"ib_fabric", plan});
+    } else if (std::ranges::any_of(std::array{"discover", "firmware", "verify", "health"}, runs)) {
+        ask_controller(job, {"convert_plan", {{"plan", plan.at("source")}}});
+    }
+}
+
 void start_job(Job& job) {
     JobSettings& settings = job.settings;
     const Json inventory = ask_controller(job, {"inventory"}).json;
@@ -80,8 +92,7 @@ void start_job(Job& job) {
     }
     take_maintenance(job, maintenance, inventory.at("groups"));
     choose_manager(job);
-    if (const Json plan = plan_as_source(job); settings.starts_a_run() && !plan.is_null())
-        ask_controller(job, {"ib_fabric", plan});
+    check_plan(job);
 
     Visit read{read_host_records(), job.state.host_table.names()};
     read.calls.push_back({"ib_facts", {{"counters", false}}, false, {{"exclude", "infiniband_exclude_devices"}}});

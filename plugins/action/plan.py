@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ..plugin_utils import inventory
+from ..plugin_utils import cabling_plan, inventory
 from ..plugin_utils.connections import connect
 from ..plugin_utils.exclusions import refuse_nvidias_exclusions
 from ..plugin_utils.planner import run_here, run_planner
@@ -68,7 +68,8 @@ class ActionModule(WithProgress):
             if own := getattr(self, f"_call_{module}", None):
                 return dict(own(**options))
             if call["host"] is None:
-                return run_here(module, {**options, "_ansible_check_mode": self._task.check_mode})
+                options = {**options, "_ansible_check_mode": self._task.check_mode}
+                return cabling_plan.read_here(options) if module == "ib_fabric" else run_here(module, options)
             self._task.args = options
             result = self._deliver(module, self._variables)
         except AnsibleError as error:
@@ -76,8 +77,13 @@ class ActionModule(WithProgress):
         self._diffs += result.pop("diff", [])
         return result
 
-    def _call_upload(self, **options: Any) -> Result:
-        return upload(self, **options)
+    def _call_convert_plan(self, plan: str) -> Result:
+        return {"path": cabling_plan.readable(plan)}
+
+    def _call_upload(self, files: dict[str, str], **options: Any) -> Result:
+        if cabling_plan.VARIABLE in files:
+            files[cabling_plan.VARIABLE] = cabling_plan.readable(files[cabling_plan.VARIABLE])
+        return upload(self, files, **options)
 
     def _call_download(self, **options: Any) -> Result:
         return download(self, **options)

@@ -30,7 +30,9 @@ argument_specs:
         type: bool
         default: true
       infiniband_expected_topology:
-        description: The cabling plan on the controller, as a CSV cable list, the output of C(ibnetdiscover) or a snapshot.
+        description: >-
+          The cabling plan on the controller: an Excel workbook (C(.xlsx) or C(.xlsm), which takes openpyxl there), or
+          any file that C(expected) of M(ibkit.infiniband.ib_fabric) reads.
         type: str
       infiniband_node_name_map:
         description: A node name map on the controller.

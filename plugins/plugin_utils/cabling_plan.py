@@ -1,0 +1,53 @@
+"""Gives ib_fabric the user's cabling plan as a file that it can read."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.utils.display import Display
+
+from .binaries import run_folder
+from .planner import run_here
+from .replacing import replacing
+from .workbook import WorkbookError, is_workbook, read_workbook
+
+VARIABLE = "infiniband_expected_topology"
+
+
+def readable(plan: str) -> str:
+    """The plan itself or, of a workbook, its text. That lasts for the run, under the name that messages quote."""
+    path = Path(plan)
+    try:
+        if not path.is_file() or not is_workbook(path):
+            return plan
+        version = ascii((path.resolve(), path.stat().st_mtime_ns, path.stat().st_size))
+        copy = run_folder() / "workbooks" / hashlib.sha256(version.encode()).hexdigest() / path.name
+        if not copy.exists():
+            _convert(path, copy)
+    except WorkbookError as error:
+        raise AnsibleError(f"{VARIABLE} {plan} {error}") from None
+    except OSError as error:
+        raise AnsibleError(f"{VARIABLE} {plan} cannot be read: {error}") from None
+    return str(copy)
+
+
+def _convert(path: Path, copy: Path) -> None:
+    sheets = read_workbook(path)
+    if sheets.hidden:
+        names = ", ".join(map(repr, sheets.hidden))
+        Display().warning(
+            f"{path.name}: hidden sheets are left out of the plan: {names}. Unhide any that belongs to it."
+        )
+    with replacing(copy) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in sheets.lines)
+
+
+def read_here(options: dict[str, Any]) -> dict[str, Any]:
+    """Runs ib_fabric on the controller, with the plan as its `source`."""
+    plan = options["source"]
+    copy = readable(plan)
+    result = run_here("ib_fabric", {**options, "source": copy})
+    return {**result, "msg": result["msg"].replace(copy, plan)} if "msg" in result else result

@@ -1,0 +1,217 @@
+"""Excel workbooks as plans: the text that the controller makes of them, and what ib_fabric finds with that."""
+
+import io
+import re
+import sys
+from datetime import date, time
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
+
+import openpyxl
+import pytest
+from openpyxl.chart import BarChart
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
+
+from plugins.plugin_utils import workbook
+from plugins.plugin_utils.workbook import WorkbookError, is_workbook, read_workbook
+
+SHEET = "xl/worksheets/sheet1.xml"
+MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+
+
+def book_of(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+@pytest.fixture
+def save(tmp_path):
+    """`parts` replaces parts of the archive, for what only other programs write. Each is text, or changes text."""
+
+    def saved(book, parts=None, compression=ZIP_DEFLATED):
+        book.save(plain := io.BytesIO())
+        with ZipFile(plain) as old, ZipFile(tmp_path / "plan.xlsx", "w", compression) as new:
+            content = {name: old.read(name).decode() for name in old.namelist()}
+            for name, part in (content | (parts or {})).items():
+                new.writestr(name, part(content[name]) if callable(part) else part)
+        return tmp_path / "plan.xlsx"
+
+    return saved
+
+
+def sheet_xml(rows, before="", after=""):
+    return f'<worksheet xmlns="{MAIN}">{before}<sheetData>{rows}</sheetData>{after}</worksheet>'
+
+
+def lines(path):
+    return read_workbook(path).lines
+
+
+def refusal(path):
+    assert is_workbook(path)
+    with pytest.raises(WorkbookError) as caught:
+        read_workbook(path)
+    return str(caught.value)
+
+
+def test_each_row_is_one_line_and_text_stays_in_its_cell(save):
+    book = book_of(
+        Links=[
+            [],
+            ["a,b", 'say "x"', "two\r\nlines_x000D_", None, " Düren ", None, " "],
+            [],
+            ["#sheet: x", "#1"],
+            [" "],
+        ],
+        Empty=[],
+        Numbers=[[7, 7.0, 0.1 + 0.2, 1e16, True, "007", time(1, 2), 42]],
+    )
+    book["Numbers"]["H1"].number_format = "0000"
+    assert lines(save(book)) == [
+        "#sheet: Links",
+        "",
+        '"a,b","say ""x""",two lines,,Düren',
+        "",
+        '"#sheet: x",#1',
+        "#sheet: Empty",
+        "#sheet: Numbers",
+        "7,7,0.3,10000000000000000,TRUE,007,01:02:00,0042",
+    ]
+
+
+@pytest.mark.parametrize("is_1904", [False, True])
+@pytest.mark.parametrize(
+    ("value", "shown", "text"),
+    [
+        (date(2025, 1, 2), "d-mmm", "2-Jan"),
+        (date(2025, 1, 2), r"dd\.\ mmm", "2-Jan"),
+        (date(2025, 12, 1), '[$-409]m/d" yy";@', "1-Dec"),
+        (date(1932, 1, 1), "mmm-yy", "Jan-32"),
+        (date(2005, 1, 1), "[Red]MMM YYYY", "Jan-05"),
+        (date(2001, 1, 17), "mm-dd-yy", "2001-01-17"),
+        (3, '0" days"', "3"),
+    ],
+)
+def test_a_date_keeps_the_parts_that_its_format_shows(save, value, shown, text, is_1904):
+    book = book_of(Links=[[value]])
+    book.active["A1"].number_format = shown
+    if is_1904:
+        book.epoch = CALENDAR_MAC_1904
+    assert lines(save(book))[1] == text
+
+
+@pytest.mark.parametrize("number", [56, 58])
+def test_the_dates_of_japanese_and_chinese_excel_count(save, number):
+    book = book_of(Links=[[date(2025, 1, 2)]])
+    book.active["A1"].number_format = "d-mmm"
+    styles = {"xl/styles.xml": lambda text: text.replace('numFmtId="16"', f'numFmtId="{number}"')}
+    assert lines(save(book, styles))[1] == "2-Jan"
+
+
+def test_merged_ranges_are_filled_with_their_first_cell(save):
+    book = book_of(Links=[["title"], ["leaf01", 1, None, "x"], [None, 2]])
+    for area in ("A1:C1", "A2:A4", "C2:C9"):
+        book.active.merge_cells(area)
+    assert lines(save(book))[1:] == ["title,title,title", "leaf01,1,,x", "leaf01,2", "leaf01"]
+
+
+def test_hidden_sheets_and_charts_are_left_out_but_hidden_rows_and_columns_stay(save):
+    book = book_of(Links=[["a", "b"], ["c", "d"]], Old=[["=1/0"]], Older=[["e"]])
+    book["Old"].sheet_state, book["Older"].sheet_state = "hidden", "veryHidden"
+    book["Links"].row_dimensions[2].hidden = book["Links"].column_dimensions["B"].hidden = True
+    book["Links"].auto_filter.ref = "A1:B2"
+    book["Links"].auto_filter.add_filter_column(0, ["a"])
+    book.create_chartsheet("Chart").add_chart(BarChart())
+    assert read_workbook(save(book)) == workbook.Sheets(["#sheet: Links", "a,b", "c,d"], ["Old", "Older"])
+
+
+def test_a_workbook_with_macros_is_read(save):
+    kinds = ("openxmlformats-officedocument.spreadsheetml.sheet.main", "ms-excel.sheet.macroEnabled.main")
+    parts = {"[Content_Types].xml": lambda text: text.replace(*kinds), "xl/vbaProject.bin": "\0"}
+    assert lines(save(book_of(Links=[["a"]]), parts))[1:] == ["a"]
+
+
+def test_formulas_give_their_stored_values(save):
+    cells = '<c t="str"><f>"leaf"&amp;1</f><v>leaf1</v></c><c t="str"><f>""</f><v/></c><c><f>1+1</f><v>2</v></c>'
+    path = save(book_of(Links=[]), {SHEET: sheet_xml(f'<row>{cells}<c t="e"><f>A0</f><v>#REF!</v></c></row>')})
+    assert lines(path)[1:] == ["leaf1,,2,#REF!"]
+
+
+def test_a_claimed_dimension_and_formatted_empty_cells_cost_nothing(save):
+    far = '<row r="1048576"><c r="XFD1048576" s="0"/></row>'
+    merged = '<mergeCells><mergeCell ref="B1:B1048576"/></mergeCells>'
+    xml = sheet_xml(f'<row r="1"><c r="A1"><v>1</v></c></row>{far}', '<dimension ref="A1:XFD1048576"/>', merged)
+    assert lines(save(book_of(Links=[]), {SHEET: xml})) == ["#sheet: Links", "1"]
+
+
+ONE_CELL = '<row r="1"><c r="A1"><v>1</v></c></row>'
+FAR_RIGHT = "".join(f'<row r="{row}"><c r="XFD{row}"><v>1</v></c></row>' for row in range(1, 700))
+STRICT = (r"schemas.openxmlformats.org/(\w+)/2006", r"purl.oclc.org/ooxml/\1")
+FAULTY_PARTS = {
+    "formula without a stored value: sheet 'Links', cell B1": {
+        SHEET: sheet_xml('<row><c r="B1"><f>1</f><v/></c></row>')
+    },
+    "is empty.": {SHEET: sheet_xml("")},
+    "hidden sheets: Links": {"xl/workbook.xml": lambda text: text.replace('"visible"', '"hidden"')},
+    "Strict Open XML": {"xl/workbook.xml": lambda text: re.sub(*STRICT, text)},
+    "OpenDocument": {"content.xml": ""},
+    "binary workbook": {"xl/workbook.bin": ""},
+    "damaged or cut short (no element found": {SHEET: lambda text: text[:-12]},
+    "DOCTYPE": {SHEET: '<!DOCTYPE a [<!ENTITY b "c">]>' + sheet_xml(ONE_CELL)},
+    "no sheet has a row 2000000": {SHEET: sheet_xml(ONE_CELL.replace('1"', '2000000"'))},
+    "5,000,000 merged cells": {SHEET: sheet_xml(ONE_CELL, after='<mergeCells><mergeCell ref="A:XFD"/></mergeCells>')},
+    "10,000,000 cells": {SHEET: sheet_xml(FAR_RIGHT)},
+    "20,000,000 XML elements": {SHEET: lambda _: sheet_xml("<c/>" * 20_000_000)},
+    "500,000 XML elements of styles": {"xl/styles.xml": lambda _: f"<styleSheet>{'<xf/>' * 500_000}</styleSheet>"},
+}
+
+
+@pytest.mark.parametrize("cause", FAULTY_PARTS)
+def test_a_workbook_that_cannot_be_used_is_refused_with_the_cause(save, cause):
+    assert cause in refusal(save(book_of(Links=[["a"]]), FAULTY_PARTS[cause]))
+
+
+def test_one_long_text_in_many_cells_is_refused(save):
+    book = book_of(Links=[["x" * 30_000]])
+    merged = '</sheetData><mergeCells><mergeCell ref="A1:A9000"/></mergeCells>'
+    assert "256,000,000 characters" in refusal(save(book, {SHEET: lambda text: text.replace("</sheetData>", merged)}))
+
+
+def test_a_large_unpacked_size_is_refused_from_the_archives_directory(save):
+    path = save(book_of(Links=[["a"]]))
+    with ZipFile(path, "a") as archive:
+        archive.getinfo(SHEET).file_size = 600 << 20
+        archive.writestr("note", "")  # makes it write the directory again
+    assert "512 MB when unpacked" in refusal(path)
+
+
+def test_other_files_are_refused_with_what_they_are(save, tmp_path):
+    whole = save(book_of(Links=[["a"]])).read_bytes()
+    with ZipFile(archive := io.BytesIO(), "w") as zipped:
+        zipped.writestr("plan.csv", "")
+    for name, content, cause in [
+        ("plan.xlsx", whole[:-100], "cut short"),
+        ("plan.xlsx", save(book_of(Links=[["a"]]), compression=ZIP_BZIP2).read_bytes(), "not packed as in a workbook"),
+        ("plan.xlsx", workbook.COMPOUND_FILE, "is encrypted"),
+        ("plan.XLS", workbook.COMPOUND_FILE, "old format (.xls)"),
+        ("plan.zip", archive.getvalue(), "zip archive, but not Excel's"),
+    ]:
+        (tmp_path / name).write_bytes(content)
+        assert cause in refusal(tmp_path / name)
+
+
+def test_without_openpyxl_the_message_says_what_to_install(save, monkeypatch):
+    path = save(book_of(Links=[["a"]]))
+    monkeypatch.setitem(sys.modules, "openpyxl.reader.excel", None)
+    assert "Install python3-openpyxl" in refusal(path)
+
+
+@pytest.mark.full
+def test_240000_rows_are_read(save):
+    row = "<row>" + '<c t="inlineStr"><is><t>leaf01</t></is></c><c><v>12</v></c>' * 6 + "</row>"
+    found = lines(save(book_of(Links=[]), {SHEET: sheet_xml(row * 240_000)}))
+    assert (len(found), found[-1]) == (240_001, ",".join(["leaf01,12"] * 6))
