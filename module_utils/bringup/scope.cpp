@@ -35,8 +35,12 @@ bool is_wanted(Strings own, const Json& tags) {
 
 // What expects InfiniBand of a host. A card in Ethernet mode is taken to be so on purpose.
 std::string expectation_of(const Job& job, const ClusterHost& host, const std::set<std::string>& infiniband_group) {
-    for (const char* name :
-         {"infiniband_ipoib_interfaces", "infiniband_expected_ports", "infiniband_expected_rate_gbps"}) {
+    const auto names_a_port = [](const Json& item) {
+        return !item.is_object() || item.value("first_linked", Json()) != true;
+    };
+    if (std::ranges::any_of(host.variables["infiniband_ipoib_interfaces"], names_a_port))
+        return "it has infiniband_ipoib_interfaces";
+    for (const char* name : {"infiniband_expected_ports", "infiniband_expected_rate_gbps"}) {
         if (host.variables.is_on(name)) return cat("it has ", name);
     }
     const Record* checked = host.find("check");

@@ -66,6 +66,7 @@ InterfaceRequest read_interface_request(const InterfaceOptions& item, const std:
     InterfaceRequest request;
     request.place = item.place();
     request.selector = read_selector(item);
+    request.selector.first_linked = item.first_linked.value_or(false);
     request.present = item.state.value_or(default_state) == "present";
     request.addresses = item.address.value_or(Strings());
     request.offset = item.within(item.offset, -kAnyOffset, kAnyOffset);

@@ -60,10 +60,10 @@ bool is_kernel_name(const std::string& name) {
 void validate(const std::string& place, const PortSelector& selector) {
     const std::initializer_list<bool> ways = {selector.name.has_value(), selector.device.has_value(),
                                               selector.guid.has_value(), selector.pci_address.has_value(),
-                                              selector.slot.has_value()};
+                                              selector.slot.has_value(), selector.first_linked};
     if (std::count(ways.begin(), ways.end(), true) != 1 ||
         (selector.port && !selector.device && !selector.pci_address)) {
-        throw Error(place, " must name its port in exactly one way: name, guid, slot, or else device or ",
+        throw Error(place, " must name its port in exactly one way: name, guid, slot, first_linked, or else device or ",
                     "pci_address, each with an optional port.");
     }
     const auto partition = Partition::from_name(selector.name.value_or(""));
@@ -139,6 +139,7 @@ PortSelector PortSelector::spelled_out() const {
 std::string PortSelector::text() const {
     if (name) return *name;
     if (slot) return slot->text();
+    if (first_linked) return "the first port with a link";
     if (guid) return cat("the port with GUID ", *guid);
     return cat(device ? *device : pci_address.value_or(rdma::PciAddress()).text(), " port ", port.value_or(1));
 }
@@ -160,6 +161,8 @@ uint16_t parse_pkey(const std::string& place, const std::string& text) {
 
 void validate(const InterfaceRequest& request) {
     validate(request.place, request.selector);
+    if (request.selector.first_linked && (!request.present || request.selector.pkey))
+        throw Error(request.place, " has first_linked, which goes with neither pkey nor state: absent. Name the port.");
     if (!request.present) return;
     if (request.bond) validate_bond(request, *request.bond);
     if (request.addresses.empty() == !request.offset)

@@ -14,6 +14,7 @@ struct PortSelector {
     std::optional<rdma::PciAddress> pci_address;
     std::optional<rdma::NicName> slot;
     std::optional<uint16_t> pkey;
+    bool first_linked = false;  // see linked_port.h
 
     // With ib0.8001 turned into ib0 and a pkey.
     PortSelector spelled_out() const;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "net/linked_port.h"
 #include "net/live.h"
 #include "net/record.h"
 #include "net/takeover.h"
@@ -37,8 +38,8 @@ class Resolver {
                 add(request, {absent(request), nullptr, index});
             } else if (request.bond) {
                 add_bond(request, *request.bond, addresses.at(index), index);
-            } else {
-                Interface interface = port(request, request.selector);
+            } else if (const auto selector = selector_of(request, addresses.at(index))) {
+                Interface interface = port(request, *selector);
                 set_link(request, interface, request.mode.value_or(live_.read(interface.name).mode));
                 set_addressing(request, interface, addresses.at(index));
                 add(request, {interface, &managers_.choose(settings_.backend, {interface.name}, links_), index});
@@ -69,6 +70,13 @@ class Resolver {
                         "addresses, and a bond's member has none.");
         }
         targets_.push_back(target);
+    }
+
+    std::optional<PortSelector> selector_of(const InterfaceRequest& request, const Addresses& addresses) const {
+        if (!request.selector.first_linked) return request.selector;
+        PortSelector selector;
+        selector.name = choose_linked_port(host_.files, links_, request, addresses, records_, settings_.wait);
+        return selector.name ? std::optional(selector) : std::nullopt;
     }
 
     Link await_port(const std::string& place, const PortSelector& selector) const {

@@ -46,6 +46,8 @@ Json describe_interfaces(const Files& files, Links& links, const std::vector<Tar
     for (const auto& target : targets) {
         if (target.request) interfaces[*target.request] = describe_interface(target, {files, links});
     }
+    // Those of items that were passed over.
+    interfaces.erase(std::remove(interfaces.begin(), interfaces.end(), Json()), interfaces.end());
     return interfaces;
 }
 

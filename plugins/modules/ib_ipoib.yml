@@ -19,7 +19,7 @@ DOCUMENTATION:
     interfaces:
       description:
         - Each item is a port, a partition of a port (I(pkey)), or a bond (I(bond)).
-        - A port is named by one of I(name), I(device), I(guid), I(pci_address) and I(slot).
+        - A port is named by one of I(name), I(device), I(guid), I(pci_address), I(slot) and I(first_linked).
       type: list
       elements: dict
       required: true
@@ -46,6 +46,13 @@ DOCUMENTATION:
             - The forms are C(InfiniBand.PCIe.Slot.7-1), C(InfiniBand.Slot.7-1), C(NIC.InfiniBand.7-1) and
               C(InfiniBand.Single-1).
           type: str
+        first_linked:
+          description:
+            - Takes the physical port that has the address already, or else the first that has a link, or else the
+              only one. Among several without a link, the task fails.
+            - On a host without InfiniBand, the item is passed over.
+            - It goes with neither I(pkey) nor C(absent).
+          type: bool
         pkey:
           description:
             - A partition key, such as C(0x8001). The item then means the port's child interface, C(ib0.8001), which is

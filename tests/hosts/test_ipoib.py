@@ -340,3 +340,32 @@ def test_an_empty_list_touches_nothing(untouched):
     before = state(untouched)
     assert not succeed(untouched, "ib_ipoib", interfaces=[])["changed"]
     assert state(untouched) == before
+
+
+def test_first_linked_takes_the_port_with_the_cable_and_stays_there(start_for):
+    cards = [CardSpec(port_state="down"), CardSpec(pci_address="0000:81:00.0", port_state="down")]
+    host = start_for("ifupdown", cards=cards)
+    options = {"interfaces": [{"first_linked": True, "address": ADDRESS}], "wait": 0}
+    assert "none of ib0, ib1 has a link" in refuse(host, "ib_ipoib", **options)
+
+    host.change_card("0000:81:00.0", port_state="init")
+    assert succeed(host, "ib_ipoib", **options)["changed"]
+    assert (host.addresses("ib0"), host.addresses("ib1")) == ([], [ADDRESS])
+
+    host.change_card("0000:41:00.0", port_state="active")
+    host.change_card("0000:81:00.0", port_state="down")
+    again = succeed(host, "ib_ipoib", **options)
+    assert (again["changed"], again["interfaces"][0]["name"]) == (False, "ib1")
+
+
+@pytest.mark.full
+def test_first_linked_passes_over_a_host_whose_card_is_in_ethernet_mode(start_for):
+    host = start_for("ifupdown", cards=[CardSpec(ethernet_ports=[1])])
+    result = succeed(host, "ib_ipoib", interfaces=[{"first_linked": True, "address": ADDRESS}])
+    assert (result["changed"], result["interfaces"]) == (False, [])
+
+
+@pytest.mark.parametrize("more", [{"pkey": "0x8001"}, {"state": "absent"}, {"name": "ib0"}])
+def test_first_linked_goes_with_no_other_way_to_name_an_interface(untouched, more):
+    message = refuse(untouched, "ib_ipoib", interfaces=[{"first_linked": True, "address": ADDRESS, **more}])
+    assert "exactly one way" in message or "goes with neither" in message

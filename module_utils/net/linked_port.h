@@ -1,0 +1,15 @@
+#pragma once
+
+#include <chrono>
+
+#include "net/ipoib_request.h"
+#include "net/record.h"
+
+namespace ibkit::net {
+
+// The interface for an item with `first_linked`. Empty on a host without InfiniBand.
+std::optional<std::string> choose_linked_port(const Files& files, Links& links, const InterfaceRequest& request,
+                                              const Addresses& addresses, const std::map<std::string, Record>& records,
+                                              std::chrono::seconds wait);
+
+}  // namespace ibkit::net
