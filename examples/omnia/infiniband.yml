@@ -19,8 +19,10 @@
       ibkit.infiniband.ib_facts:
         counters: false
 
-    # A node that the mapping file gives an address, but that has no adapter, is an error for the role to report.
+    # A node that the mapping file gives a slot, but that has no adapter, is an error for the role to report.
     - name: Install DOCA and configure the node
       ansible.builtin.include_role:
         name: ibkit.infiniband.infiniband
-      when: ansible_facts.infiniband.cards | length > 0 or infiniband_ipoib_interfaces is defined
+      when: >-
+        ansible_facts.infiniband.cards | length > 0
+        or infiniband_ipoib_interfaces | default([]) | rejectattr('first_linked', 'defined') | list | length > 0

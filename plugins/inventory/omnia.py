@@ -18,6 +18,9 @@ description:
     In a group's name, anything but letters, digits, dots and dashes becomes an underscore.
   - A host that has an InfiniBand address gets C(infiniband_ipoib_interfaces), with its C(IB_NIC_NAME) as I(slot), its
     addresses from C(IB_IP), C(IB_IPV4) and C(IB_IPV6), and the prefix lengths and DNS servers of C(ib_network).
+  - In the edition without these columns, the address is the subnet of C(ib_network) plus the host bits of C(ADMIN_IP),
+    and the port is chosen by I(first_linked) of M(ibkit.infiniband.ib_ipoib).
+  - Both files must be in UTF-8.
   - Both files are checked whole. If there is a fault, no host is loaded, and each fault is reported with its row and
     column. Other columns and keys are not judged, and whether a slot has the port is judged on the host.
 author: The ibkit maintainers
@@ -37,6 +40,12 @@ options:
     description: The path of C(network_spec.yml), likewise.
     type: str
     required: true
+  derive_addresses:
+    description:
+      - Whether a mapping file without InfiniBand columns gives each host the address that Omnia derives for it.
+      - Turn it off if your own group variables set C(infiniband_ipoib_interfaces), which the host's would override.
+    type: bool
+    default: true
 """
 
 EXAMPLES = r"""
@@ -62,7 +71,7 @@ class InventoryModule(BaseInventoryPlugin):
         )
         findings = Findings()
         spec = read_network_spec(spec_file, findings)
-        nodes = read_mapping(mapping_file, spec, findings)
+        nodes = read_mapping(mapping_file, spec, findings, derive=self.get_option("derive_addresses"))
         for warning in findings.warnings:
             self.display.warning(warning)
         if findings.faults:
@@ -81,7 +90,8 @@ class InventoryModule(BaseInventoryPlugin):
 
 def _interface(node: Node, spec: NetworkSpec) -> dict[str, Any]:
     addresses = list(node.addresses.values())
-    interface: dict[str, Any] = {"slot": node.nic_name, "address": addresses if len(addresses) > 1 else addresses[0]}
+    interface: dict[str, Any] = {"slot": node.nic_name} if node.nic_name else {"first_linked": True}
+    interface["address"] = addresses if len(addresses) > 1 else addresses[0]
     # NetworkManager takes a server only beside an address of its IP version.
     if servers := [str(server) for server in spec.dns if server.version in node.addresses]:
         interface["dns"] = servers

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import errno
 import ipaddress
-import json
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Union
 
 import yaml
 
+from .user_text import encoding_hint, read_text
+
 Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
 Network = Union[ipaddress.IPv4Network, ipaddress.IPv6Network]
 
 VERSIONS_OF_MODE = {"ipv4-only": (4,), "ipv6-only": (6,), "dual-stack": (4, 6)}
-LARGEST_FILE = 64 << 20
+LATER_KEYS = ("ib_addr_mode", "ipv4_subnet", "ipv6_subnet")
 
 
 @dataclass
@@ -32,14 +31,10 @@ class NetworkSpec:
     versions: tuple[int, ...] = (4, 6)  # those that ib_addr_mode allows
     dns: list[Address] = field(default_factory=list)
     is_faulty: bool = False
-
-
-def read_text(path: Path) -> str:
-    with path.open("rb") as file:
-        data = file.read(LARGEST_FILE + 1)
-    if len(data) > LARGEST_FILE:
-        raise OSError(errno.EFBIG, f"it is larger than {LARGEST_FILE >> 20} MB")
-    return unicodedata.normalize("NFC", data.decode(json.detect_encoding(data), errors="replace")).replace("\0", "")
+    # What the edition without InfiniBand columns derives addresses from.
+    is_later_edition: bool = False
+    written_subnet: Address | None = None  # of ib_network, with any host bits
+    admin_bits: int | None = None
 
 
 def parse_address(text: str) -> Address | None:
@@ -59,7 +54,7 @@ def read_network_spec(path: Path, findings: Findings) -> NetworkSpec:
         own.faults.append("it is nested too deeply.")
     except (yaml.YAMLError, ValueError) as error:
         own.faults.append(f"it is not valid YAML: {' '.join(str(error).split())}")
-    findings.faults += [f"{path.name}: {text}" for text in own.faults]
+    findings.faults += [f"{path.name}: {text}{encoding_hint(text)}" for text in own.faults]
     findings.warnings += [f"{path.name}: {text}" for text in own.warnings]
     return NetworkSpec(is_faulty=True) if own.faults else spec
 
@@ -96,9 +91,19 @@ def _parse(document: Any, findings: Findings) -> NetworkSpec:
     for version in spec.versions:
         if subnet := _subnet(infiniband, "ib_network", version, findings):
             spec.subnets[version] = subnet
+    spec.is_later_edition = any(key in infiniband for key in LATER_KEYS)
     if ours := spec.subnets.get(4):
-        _compare(ours, _subnet(admin, "admin_network", 4, findings), findings)
+        theirs = _subnet(admin, "admin_network", 4, findings) or _around_omnias_server(admin)
+        _compare(ours, theirs, findings)
+        spec.written_subnet = parse_address(_text(infiniband.get("subnet")).partition("/")[0])
+        spec.admin_bits = theirs.prefixlen if theirs else None
     return spec
+
+
+def _around_omnias_server(admin: dict[str, Any]) -> Network | None:
+    """The edition without InfiniBand columns has no subnet of admin_network, only this address in it."""
+    around = {"subnet": admin.get("primary_oim_admin_ip"), "netmask_bits": admin.get("netmask_bits")}
+    return _subnet(around, "admin_network", 4, Findings())
 
 
 def _section(items: list[Any], name: str, findings: Findings) -> dict[str, Any]:
@@ -112,7 +117,7 @@ def _section(items: list[Any], name: str, findings: Findings) -> dict[str, Any]:
 
 def _subnet(section: dict[str, Any], name: str, version: int, findings: Findings) -> Network | None:
     def value(key: str) -> str:
-        # The first edition has no IP version in its keys.
+        # Only the latest edition has the IP version in its keys.
         spellings = [f"ipv{version}_{key}", *([key] if version == 4 else [])]
         texts = list(dict.fromkeys(filter(None, (_text(section.get(spelling)) for spelling in spellings))))
         if len(texts) > 1:
@@ -148,7 +153,7 @@ def _compare(ours: Network, admin: Network | None, findings: Findings) -> None:
     elif ours.prefixlen != admin.prefixlen:
         findings.warnings.append(
             f"the netmask_bits of ib_network ({ours.prefixlen}) and admin_network ({admin.prefixlen}) differ, which "
-            f"Omnia's first edition forbids. The InfiniBand addresses get /{ours.prefixlen}."
+            f"Omnia forbids up to the edition with IB_IP. The InfiniBand addresses get /{ours.prefixlen}."
         )
 
 

@@ -32,6 +32,15 @@ LATER_SPEC = """Networks:
       ipv6_netmask_bits: "64"
       dns: [10.20.0.254, "fd00:1b::fe"]
 """
+EARLY_MAPPING = """FUNCTIONAL_GROUP_NAME,GROUP_NAME,SERVICE_TAG,HOSTNAME,ADMIN_IP,BMC_IP
+slurm_node_x86_64,rack1,TAG0001,node01,192.168.121.2,
+slurm_node_x86_64,rack1,TAG0002,node02,192.168.121.3,
+login_node_x86_64,rack2,TAG0003,login01,192.168.121.4,
+"""
+EARLY_SPEC = """Networks:
+  - admin_network: {netmask_bits: "24", primary_oim_admin_ip: 192.168.121.254}
+  - ib_network: {subnet: 10.20.0.0, netmask_bits: "24"}
+"""
 
 
 def write(folder, mapping=MAPPING, spec=SPEC):
@@ -90,6 +99,43 @@ def test_the_later_edition_gives_both_address_families(ansible):
     assert run.says("netmask_bits of ib_network (24) and admin_network (16) differ")
 
 
+def test_the_edition_without_infiniband_columns_gets_omnias_addresses_unless_turned_off(ansible):
+    source = write(ansible.folder, EARLY_MAPPING, EARLY_SPEC)
+
+    found, run = listing(ansible, source)
+
+    assert "WARNING" not in run.output
+    interfaces = found["_meta"]["hostvars"]["node02"]["infiniband_ipoib_interfaces"]
+    assert interfaces == [{"first_linked": True, "address": "10.20.0.3/24"}]
+    with open(source, "a") as file:
+        file.write("derive_addresses: false\n")
+    assert listing(ansible, source)[0]["_meta"]["hostvars"]["node02"] == {"ansible_host": "192.168.121.3"}
+
+
+@pytest.mark.parametrize(
+    ("subnet", "bits", "address"),
+    [("10.20.0.0", 16, "10.20.121.2/16"), ("10.20.4.0", 22, "10.20.5.2/22"), ("10.20.1.0", 16, "10.20.122.2/16")],
+)
+def test_a_derived_address_is_the_subnet_as_written_plus_the_admin_host_bits(read, subnet, bits, address):
+    nodes, findings = read(EARLY_MAPPING, EARLY_SPEC.replace('"24"', str(bits)).replace("10.20.0.0", subnet))
+    assert (nodes[0].addresses, findings) == ({4: address}, Findings())
+
+
+@pytest.mark.parametrize(
+    ("mapping", "spec"),
+    [
+        (EARLY_MAPPING.replace("BMC_IP", "IB address"), EARLY_SPEC),
+        (EARLY_MAPPING.replace("BMC_IP", "IB_IP"), EARLY_SPEC),
+        (EARLY_MAPPING, LATER_SPEC),
+        (EARLY_MAPPING, EARLY_SPEC.partition("  - ib_network")[0]),
+    ],
+)
+def test_no_address_is_derived_where_omnia_would_derive_none(read, mapping, spec):
+    nodes, findings = read(mapping, spec)
+    assert [node.addresses for node in nodes] == [{}, {}, {}]
+    assert "no node gets an InfiniBand address" in findings.warnings[-1]
+
+
 def test_every_fault_is_reported_with_its_row_and_column_and_no_host_is_loaded(each_ansible, monkeypatch):
     """Field fault: A mapping file is trusted too early."""
     rows = {
@@ -126,9 +172,13 @@ def test_ansible_doc_shows_the_plugin(each_ansible):
     assert all(word in page for word in ("pxe_mapping_file", "network_spec", "EXAMPLES"))
 
 
+def numbered(*ids):
+    return "".join(f"{cell},{line}\n" for cell, line in zip(("ID", *ids), MAPPING.splitlines(), strict=True))
+
+
 SAVED_AS = {
     "semicolons": MAPPING.replace(",", ";"),
-    "unicode text": MAPPING.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "tabs": MAPPING.replace(",", "\t").replace("\n", "\r\n"),
     "byte order mark": MAPPING.encode("utf-8-sig"),
     "latin-1 in an unused column": MAPPING.replace("TAG0001", "Düren").encode("latin-1"),
     "title, comment and empty rows": "Hostname list, May\n\n" + MAPPING.replace("\n", "\n,,,\n# spare\n"),
@@ -136,6 +186,10 @@ SAVED_AS = {
     "quoted": re.sub(r"[^,\n]+", r'"\g<0>"', MAPPING).replace("TAG0001", "two,\nlines"),
     "short last row": MAPPING.rstrip(",\n"),
     "not applicable": MAPPING.replace(",,\n", ",N/A,-\n"),
+    "totals": MAPPING.replace("login_node", ",rack1 Count,,,2\nlogin_node") + "Total,,,,3,,3,,,,2\n,,,,3\nTotal: 3\n",
+    "spare rows": MAPPING + "slurm_node_x86_64,rack2,,,spare,,,,,,\n,rack2,,,Spare,,-\n-,-,-,-,n/a,-,n/a\n",
+    "IDs": numbered("#1", "#2", "#3") + "#4,,,\n# node04 comes in May\n",
+    "a node commented out": MAPPING + "#slurm_node_x86_64,rack2,TAG0004,,node04,,192.168.121.5,,,,\n",
     "two files joined": MAPPING.replace("login_node", MAPPING.split()[0] + "\nlogin_node"),
 }
 
@@ -178,10 +232,55 @@ def test_a_network_spec_as_people_type_it_reads_like_a_clean_one(read, spec):
         (MAPPING.replace("BMC_IP", "IB_IP"), SPEC, "several columns"),
         (MAPPING.partition("\n")[2], SPEC, "no row names the columns"),
         (LATER_MAPPING, LATER_SPEC + "      ib_addr_mode: ipv4-only", "row 4, column IB_IPV6: it is the node's only"),
+        (MAPPING.encode("utf-16"), SPEC, "as UTF-16 and workbooks do. Save it as text or CSV in UTF-8"),
+        (MAPPING.replace("node01", "nöde01").encode("latin-1"), SPEC, "not in UTF-8"),
+        (MAPPING.replace("InfiniBand.Single-1", ""), SPEC, "neither. If cells were merged"),
+        (MAPPING.replace("node02", ""), SPEC, "dashes. If cells were merged"),
+        (MAPPING + "slurm_node_x86_64,spare,,,total-1,,,,,,\n", SPEC, "row 5, column ADMIN_IP"),
+        (EARLY_MAPPING, EARLY_SPEC.replace('"24"}', '"16"}'), "admin_network (24) and ib_network (16) differ"),
+        (EARLY_MAPPING, EARLY_SPEC.replace("10.20.0.0", "10.20.0.254"), "10.20.1.0, which no host of 10.20.0.0/24"),
+        (EARLY_MAPPING, EARLY_SPEC.replace('netmask_bits: "24", ', ""), "admin_network lacks netmask_bits"),
+        (EARLY_MAPPING, EARLY_SPEC.replace("10.20.0.0", "192.168.121.0"), "overlaps admin_network"),
+        (EARLY_MAPPING.replace("121.3", "122.2"), EARLY_SPEC, "address 10.20.0.2, as does row 2"),
+        (EARLY_MAPPING.replace("121.3", "122.255"), EARLY_SPEC, "10.20.0.255, which no host"),
+        (EARLY_MAPPING.replace("192.168.121.3", "10.20.0.3"), EARLY_SPEC, "is in ib_network"),
+        (EARLY_MAPPING.replace("192.168.121.3", "fd00::3"), EARLY_SPEC, "from IPv4 only"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, mapping, spec, cause):
     assert cause in read(mapping, spec)[1].faults[0]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "count", "cause"),
+    [
+        (MAPPING.replace("rack1,TAG0002", ",TAG0002"), 3, "node02 is not in the group 'rack1'. If cells were merged"),
+        (numbered("1", "#2", "3"), 2, "row 3: '#2' makes it a comment"),
+        (MAPPING + "Summe,,,,3\n", 3, "row 5: 'Summe' is no node"),
+        (MAPPING.replace("rack2", "Düren").encode("latin-1"), 3, "named D_ren in Ansible. The file is not in UTF-8"),
+    ],
+)
+def test_what_may_not_be_meant_is_warned_of(read, mapping, count, cause):
+    nodes, findings = read(mapping)
+    [warning] = findings.warnings
+    assert (len(nodes), findings.faults) == (count, []) and cause in warning
+
+
+@pytest.mark.full
+def test_a_derived_address_goes_to_the_port_with_the_cable_and_a_node_without_one_is_passed_over(
+    ansible, start_cluster
+):
+    cards = [CardSpec(port_state="down"), CardSpec(pci_address="0000:81:00.0")]
+    cluster = start_cluster(HostSpec("node01", cards=cards), HostSpec("node02"), HostSpec("login01", cards=[]))
+    sources = ["-i", cluster.inventory, "-i", write(ansible.folder, EARLY_MAPPING, EARLY_SPEC)]
+
+    ansible.run("ansible-playbook", *sources, "ibkit.infiniband.configure", "-e", "infiniband_stack=inbox")
+
+    first, second, _ = cluster.hosts.values()
+    assert (first.addresses("ib0"), first.addresses("ib1")) == ([], ["10.20.0.2/24"])
+    assert second.addresses("ib0") == ["10.20.0.3/24"]
+    run = ansible.run("ansible-playbook", *sources, EXAMPLE / "infiniband.yml", "--limit=login01")
+    assert run.recap("ok") == {"login01": 1}
 
 
 def install_on(node):
