@@ -301,8 +301,11 @@ RETURN:
     sample: {switches: 54, adapters: 648, links: 1296, aggregation_nodes: 0, hosts: 648, rates: {4xHDR: 1296}}
   findings:
     description:
-      - At most 200, the worst first, each with C(check), C(severity) and C(message).
-      - Its C(ends) are the C(node) and C(port) of the cable ends that it is about, at most 16.
+      - At most 200, the worst first, each with C(check), C(severity) and C(message). Each check that found something has one.
+      - Its C(ends) are the C(node) and C(port) of the cable ends that it is about. Of more than 16, C(end_count) is the number.
+      - An end has the panel's C(label), and the plan's C(rack), C(unit) and C(cable_id), where those are known. If its plug is in
+        the wrong port, C(belongs) is the right one.
+      - A finding about the cables of one host has that C(host), and about one of them also its C(device) and C(port).
     returned: with verdict
     type: list
     elements: dict
@@ -358,6 +361,11 @@ RETURN:
   not_checked_causes:
     description: For programs, the cause of each of C(not_checked), as C(no_cabling_plan), C(not_asked_for) or C(other).
     returned: with verdict
+    type: list
+    elements: str
+  read_as:
+    description: How I(expected) and I(source) were read, a sentence each. It names a table's format, and the columns that were used.
+    returned: with verdict, if a file was read
     type: list
     elements: str
   managers:

@@ -140,7 +140,7 @@ def test_the_result_has_200_findings_and_the_snapshot_all(tmp_path):
     result = call(source=source, expected=plan, snapshot=snapshot)
 
     assert (result["finding_count"], result["counts"]) == (325, {"error": 324, "warning": 1})
-    assert [one["severity"] for one in result["findings"]] == ["error"] * 200
+    assert [one["severity"] for one in result["findings"]] == ["error"] * 199 + ["warning"]
     assert len(json.loads(snapshot.read_text())["findings"]) == 325
 
 
