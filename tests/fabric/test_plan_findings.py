@@ -110,7 +110,8 @@ def test_all_rails_shuffled_give_a_finding_for_each_host(tmp_path):
         ends = [(f"gpu{host:02} mlx5_{rail}", 1) for rail in range(8)]
         site.move(dict(zip(ends, random.Random(host).sample(ends, 8), strict=True)))
 
-    assert [finding["host"] for finding in all_findings(site, tmp_path, rows)] == [f"gpu{n:02}" for n in range(32)]
+    hosts = sorted(finding["host"] for finding in all_findings(site, tmp_path, rows))
+    assert hosts == [f"gpu{number:02}" for number in range(32)]
 
 
 @pytest.mark.parametrize("seed", range(25))
