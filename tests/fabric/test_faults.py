@@ -19,7 +19,8 @@ def checks(result):
 
 
 def ends_of(finding):
-    return {(end["node"].split()[0], end["port"]) for end in finding["ends"]}
+    ends = [*finding["ends"], *(end["belongs"] for end in finding["ends"] if "belongs" in end)]
+    return {(end["node"].split()[0], end["port"]) for end in ends}
 
 
 def small_tree():
