@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "fabric/formats/topology_file.h"
+#include "fabric/plan/layout.h"
 #include "fabric/planes.h"
 
 namespace ibkit::performance {
@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kNoTier = SIZE_MAX;
 
 fabric::Topology read_folded(std::string_view text, const std::string& file) {
-    fabric::Topology topology = fabric::parse_topology(text, file).topology;
+    fabric::Topology topology = fabric::topology_of(fabric::parse_topology(text, file));
     fabric::fold_planes(topology);
     return topology;
 }

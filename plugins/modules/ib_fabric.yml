@@ -18,10 +18,14 @@ DOCUMENTATION:
     source:
       description:
         - Read the fabric from this file on the host instead of scanning it.
-        - A snapshot, the output of C(ibnetdiscover) with or without C(-p), or a CSV cable list. It may be gzipped.
+        - A snapshot, the output of C(ibnetdiscover) or C(iblinkinfo), ibdiagnet's C(db_csv), a C(.topo) file, or a table of
+          cables as CSV. It may be gzipped.
       type: path
     expected:
-      description: The intended cabling, as any file that I(source) takes. Nodes are matched by GUID or by name.
+      description:
+        - The intended cabling, as any file that I(source) takes. Nodes are matched by GUID or by name.
+        - A table may be a cable list, NVIDIA's P2P sheet, UFM's NDT, one of NetBox's, or any whose titles tell the two ends.
+          See C(docs/plans.md). Save a workbook as CSV; only the playbooks take C(.xlsx).
       type: path
     host_ports:
       description:

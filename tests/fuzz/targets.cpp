@@ -13,6 +13,7 @@
 #include "fabric/formats/ibnetdiscover.h"
 #include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
+#include "fabric/plan/layout.h"
 #include "fabric/planes.h"
 #include "fabric/routing/forwarding.h"
 #include "firmware/configuration.h"
@@ -157,9 +158,24 @@ void judge_and_store(const fabric::Topology& topology) {
 
 bool topology(const std::string& input) {
     const auto names = attempt([&] { return fabric::parse_name_map(input, "file"); });
-    const auto file = attempt([&] { return fabric::parse_topology(input, "file"); });
-    if (file) judge_and_store(file->topology);
+    const auto file = attempt([&] { return fabric::topology_of(fabric::parse_topology(input, "file")); });
+    if (file) judge_and_store(*file);
     return file || names;
+}
+
+// The formats are told apart by content, so each has its own seeds but the same way in.
+bool plan_format(const std::string& input) {
+    using namespace fabric;
+    const auto file = attempt([&] { return parse_topology(input, "file"); });
+    if (!file) return false;
+    const std::string said = join(file->read_as) + join(file->warnings);
+    require(!file->read_as.empty(), "the result says how the file was read");
+    require(!contains(said, "{{") && !contains(said, "{%") && !contains(said, "\n"), "what it says stays text");
+    const auto topology = attempt([&] { return topology_of(*file); });
+    if (!topology) return false;
+    for (const Cable& cable : topology->cables())
+        require(topology->port(cable.other).peer == cable.one, "cables agree");
+    return true;
 }
 
 bool snapshot(const std::string& input) {
@@ -250,9 +266,11 @@ bool host_range(const std::string& input) {
 
 const std::map<std::string, Target>& targets() {
     static const std::map<std::string, Target> all{
-        {"arguments", arguments},     {"host_range", host_range}, {"mad", mad},
-        {"partitions", partitions},   {"smbios", smbios},         {"snapshot", snapshot},
-        {"tool_output", tool_output}, {"topology", topology}};
+        {"arguments", arguments},     {"host_range", host_range},  {"mad", mad},
+        {"partitions", partitions},   {"smbios", smbios},          {"snapshot", snapshot},
+        {"tool_output", tool_output}, {"topology", topology},      {"cable_table", plan_format},
+        {"p2p", plan_format},         {"ndt", plan_format},        {"netbox", plan_format},
+        {"topo", plan_format},        {"iblinkinfo", plan_format}, {"db_csv", plan_format}};
     return all;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "fabric/vocabulary.h"
 
 // A cabling plan in its own words. What a label means depends on the switch, so fabric/plan/ numbers the ports later.
@@ -32,6 +34,8 @@ struct CablePlan {
     bool bare_ports_are_numbers = false;    // the format says so. Elsewhere "21" may be a split switch's cage
     bool host_ports_count_mlx5 = false;     // a host's port n, without a device, is mlx5_<n-1>
     bool has_other_cables = false;          // also power and Ethernet, with nothing to tell them apart
+    // The file's own device for a host's port n. It goes before host_ports_count_mlx5.
+    std::map<uint8_t, std::string> host_devices = {};
 
     // "line 12", or "sheet Links, row 12".
     std::string place_of(const PlannedCable& cable) const;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fabric/formats/cable_plan.h"
-#include "system/host.h"
+#include "fabric/formats/saved_text.h"
 
 namespace ibkit::fabric {
 
@@ -13,11 +13,7 @@ struct TopologyFile {
     Strings warnings;
 };
 
-// A snapshot, the output of ibnetdiscover or a cable list, told apart by content. `file` is for errors.
+// Any of the formats in docs/plans.md, told apart by content. `file` is for errors.
 TopologyFile parse_topology(std::string_view text, const std::string& file);
-
-// The text of a file as people save it: gzipped, UTF-16, with a BOM, any line ends or a terminal's colours.
-// `option` is for errors.
-std::string read_saved_text(const Host& host, const std::string& option, const std::string& path);
 
 }  // namespace ibkit::fabric

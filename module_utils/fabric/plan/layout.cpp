@@ -86,7 +86,9 @@ class Layout {
             refuse(ref.cable, "the port of ", excerpt(end.node), " is ", excerpt(end.port),
                    ", but must be its number from 1 to 254, as ibnetdiscover shows it, or a device such as mlx5_0.");
         }
-        return {end.device, static_cast<uint8_t>(label->parts[0])};
+        const auto number = static_cast<uint8_t>(label->parts[0]);
+        if (end.device.empty() && plan_.host_devices.contains(number)) return {plan_.host_devices.at(number)};
+        return {end.device, number};
     }
 
     void add_host(const PlannedDevice& device, const std::function<bool(const std::string&)>& counts_mlx5) {

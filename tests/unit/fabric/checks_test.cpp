@@ -5,7 +5,7 @@
 #include "fabric/checks/counter_checks.h"
 #include "fabric/checks/health.h"
 #include "fabric/checks/manager_checks.h"
-#include "fabric/formats/topology_file.h"
+#include "fabric/plan/layout.h"
 #include "support/support.h"
 
 namespace ibkit::test {
@@ -14,7 +14,7 @@ using namespace fabric;
 
 // Rows of node,port,peer,peer_port, and optionally node_guid,peer_guid,rate.
 Topology cabled(const std::string& rows) {
-    return parse_topology("node,port,peer,peer_port,node_guid,peer_guid,rate\n" + rows + "\n", "file").topology;
+    return topology_of(parse_topology("node,port,peer,peer_port,node_guid,peer_guid,rate\n" + rows + "\n", "file"));
 }
 
 Strings lines_of(Assessment& assessment, std::vector<Acknowledgement> known = {}) {

@@ -4,7 +4,7 @@
 #include "fabric/formats/ibnetdiscover.h"
 #include "fabric/formats/name_map.h"
 #include "fabric/formats/snapshot.h"
-#include "fabric/formats/topology_file.h"
+#include "fabric/plan/layout.h"
 #include "fabric/untrusted_text.h"
 #include "fabric/vocabulary.h"
 #include "support/support.h"
@@ -13,7 +13,7 @@ namespace ibkit::test {
 namespace {
 using namespace fabric;
 
-Topology parsed(std::string_view text) { return parse_topology(text, "file").topology; }
+Topology parsed(std::string_view text) { return topology_of(parse_topology(text, "file")); }
 std::string refusal_of(const std::string& text) {
     return refusal([&] { parsed(text); });
 }
@@ -189,8 +189,7 @@ TEST(CableList, WhatIsWrongOrAmbiguousIsRefusedWithItsLine) {
              {"leaf1,2\n", "cut short"},
              {"leaf1,2,b,1,4xH", "the rate is '4xH'"},
              {"leaf1,2,b,,\n", "the port of 'b' is ''"},
-             {"leaf1,1/2/1,b,1,\n", "as ibnetdiscover shows it"},
-             {",2,b,1,\n", "merged"},
+             {",1,b,1,\n", "merged"},
              {"leaf1,2,leaf1,2,\n", "cabled to itself"},
              {"leaf1,2,\"b,1,\n", "never closed"},
          }) {

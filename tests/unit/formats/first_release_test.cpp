@@ -1,6 +1,6 @@
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
-#include "fabric/formats/topology_file.h"
+#include "fabric/plan/layout.h"
 #include "fabric/routing/forwarding.h"
 #include "firmware/restart_journal.h"
 #include "net/record.h"
@@ -40,19 +40,19 @@ TEST(FirstRelease, Snapshot) {
     EXPECT_EQ(notes.findings.at(0).message, old["findings"][0]["message"].get<std::string>());
     EXPECT_EQ(notes.tables.at(1).at(2), 4);
     for (const char* note : {"findings", "not_checked", "cables", "forwarding_tables"}) old.erase(note);
-    expect_kept(old, Json::parse(fabric::render_snapshot(fabric::parse_topology(text, "file").topology)));
+    expect_kept(old, Json::parse(fabric::render_snapshot(fabric::topology_of(fabric::parse_topology(text, "file")))));
 }
 
 TEST(FirstRelease, CableListAndTopologyFile) {
     const auto cables_in = [](const char* name) {
-        const auto topology = fabric::parse_topology(stored(name), name).topology;
+        const auto topology = fabric::topology_of(fabric::parse_topology(stored(name), name));
         Strings rows = lines(fabric::render_cable_list(topology, fabric::Names(topology, {})));
         std::ranges::sort(rows);
         return rows;
     };
     EXPECT_EQ(cables_in("topology.txt"), cables_in("snapshot.json"));
     EXPECT_EQ(cables_in("cables.csv").size(), 9U);
-    EXPECT_EQ(fabric::parse_topology(stored("cables.csv"), "file").topology.nodes.size(), 8U);
+    EXPECT_EQ(fabric::topology_of(fabric::parse_topology(stored("cables.csv"), "file")).nodes.size(), 8U);
 }
 
 TEST(FirstRelease, Report) {

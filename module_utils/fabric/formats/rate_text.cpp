@@ -1,0 +1,127 @@
+#include "fabric/formats/rate_text.h"
+
+#include <cmath>
+
+#include "fabric/formats/cells.h"
+
+namespace ibkit::fabric::sheet {
+namespace {
+
+// By Speed.
+constexpr std::array kLaneGbps{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};
+
+double lane_gbps(Speed speed) { return kLaneGbps.at(static_cast<size_t>(speed)); }
+
+// QDR is sold as 40G or 32G, FDR as 56G or 54G.
+std::optional<uint8_t> lanes_for(double gbps, Speed speed) {
+    const double ratio = gbps / lane_gbps(speed);
+    for (const uint8_t lanes : {1, 2, 4, 8, 12}) {
+        // A twin-port plug, "NDR 800G", is two links.
+        if (ratio >= lanes * 0.79 && ratio <= lanes * 1.07) return lanes == 8 && speed >= Speed::hdr ? 4 : lanes;
+    }
+    return std::nullopt;
+}
+
+// Reads the parts of a rate in any order.
+class RateParts {
+  public:
+    explicit RateParts(std::string_view text) : text_(lower(text.substr(0, kLongestCell))), rest_(text_) {
+        do rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\n-_/(),:"), rest_.size()));
+        while (take("infiniband") || take("ib") || take_speed() || take_number());
+    }
+
+    bool is_explicit() const { return speed_ || has_unit_; }
+
+    std::optional<WrittenRate> rate() const {
+        if (conflict_ || (!speed_ && !gbps_ && (!lanes_ || !rest_.empty()))) return std::nullopt;
+        if (!gbps_) return WrittenRate{{lanes_, speed_}};
+        if (!speed_) return from_gbps(*gbps_);
+        if (lanes_ && speed_of_lane(*gbps_) == speed_ && *gbps_ < 100) return WrittenRate{{lanes_, speed_}};
+        const auto lanes = lanes_for(*gbps_, *speed_);
+        return lanes && lanes_.value_or(*lanes) == lanes ? std::optional(WrittenRate{{lanes, speed_}}) : std::nullopt;
+    }
+
+  private:
+    // A number is the link's, unless only a lane can have it. "2x200G" may be one link or two.
+    std::optional<WrittenRate> from_gbps(double gbps) const {
+        const auto speed = speed_of_lane(gbps);
+        if (speed && (gbps != std::floor(gbps) || (lanes_ && gbps < 100))) return WrittenRate{{lanes_, speed}};
+        if (multiplied_ || gbps < 8 || gbps > 10'000) return std::nullopt;
+        return WrittenRate{{lanes_, {}}, static_cast<uint16_t>(std::lround(gbps))};
+    }
+
+    bool take(std::string_view word) {
+        if (!rest_.starts_with(word)) return false;
+        rest_.remove_prefix(word.size());
+        return true;
+    }
+    bool take_any(std::initializer_list<std::string_view> choices) {
+        return std::ranges::any_of(choices, [&](auto word) { return take(word); });
+    }
+    template <typename Value>
+    void set(std::optional<Value>& part, Value value) {
+        conflict_ = conflict_ || part.value_or(value) != value;
+        part = value;
+    }
+
+    bool take_speed() {
+        const size_t length = rest_.starts_with("fdr10") ? 5 : 3;
+        const auto speed = from_name<Speed>(rest_.substr(0, length));
+        if (!speed) return false;
+        rest_.remove_prefix(length);
+        if (speed == Speed::fdr) take("14");
+        set(speed_, *speed);
+        return true;
+    }
+
+    bool take_number() {
+        const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789."));
+        const auto number = parse_decimal(digits);
+        if (!number) return false;
+        const std::string_view before = rest_;
+        rest_.remove_prefix(std::min(rest_.find_first_not_of(' ', digits.size()), rest_.size()));
+        if (!rest_.starts_with("xdr") && take("x")) {
+            set(lanes_, parse_lanes(cat(digits, "x")).value_or(0));
+            conflict_ = conflict_ || lanes_ == 0;
+            multiplied_ = has_digit(rest_.substr(0, 1));
+            return true;
+        }
+        const bool megabits = take_any({"mb/s", "mbps", "mbit/s", "mbit"});
+        const bool unit = megabits || take_any({"gb/sec", "gb/s", "gbps", "gbit/s", "gbit", "gb", "g"});
+        const bool is_length = rest_.starts_with('m') || rest_.starts_with("ft");
+        if (!unit && is_length) return rest_ = before, false;
+        has_unit_ = has_unit_ || unit;
+        set(gbps_, megabits || (!unit && *number >= 2500) ? *number / 1000 : *number);
+        return true;
+    }
+
+    std::string text_;
+    std::string_view rest_;
+    std::optional<uint8_t> lanes_;
+    std::optional<Speed> speed_;
+    std::optional<double> gbps_;
+    bool has_unit_ = false, multiplied_ = false, conflict_ = false;
+};
+
+}  // namespace
+
+bool WrittenRate::is_repeated_by(const WrittenRate& other) const {
+    if (rate.speed && other.rate.speed) return !rate.falls_short_of(other.rate) && !other.rate.falls_short_of(rate);
+    const Rate& named = rate.speed ? rate : other.rate;
+    const auto number = rate.speed ? other.gbps : gbps;
+    if (!named.speed || number == 0) return gbps != 0 && gbps == other.gbps;
+    const auto lanes = lanes_for(number, *named.speed);
+    return lanes && named.lanes.value_or(*lanes) == lanes;
+}
+
+std::optional<WrittenRate> parse_rate(std::string_view text) { return RateParts(text).rate(); }
+
+bool looks_like_rate(std::string_view text) { return RateParts(text).is_explicit(); }
+
+std::optional<Speed> speed_of_lane(double gbps) {
+    const auto* found =
+        std::ranges::find_if(kLaneGbps, [&](double lane) { return gbps >= lane && gbps < lane * 1.07; });
+    return found == kLaneGbps.end() ? std::nullopt : std::optional(static_cast<Speed>(found - kLaneGbps.begin()));
+}
+
+}  // namespace ibkit::fabric::sheet
