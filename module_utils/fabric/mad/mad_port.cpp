@@ -134,7 +134,13 @@ class UmadFile {
     explicit UmadFile(LocalPort port) : port_(std::move(port)), handle_(open()) {}
     UmadFile(const UmadFile&) = delete;
     UmadFile& operator=(const UmadFile&) = delete;
-    ~UmadFile() { close_(handle_); }
+    ~UmadFile() {
+        // The kernel drops them with the file, but ibsim does not, and has room for only 32.
+        for (const int agent : {directed_agent_, performance_agent_}) {
+            if (agent >= 0) unregister_(handle_, agent);
+        }
+        close_(handle_);
+    }
 
     int descriptor() const { return IBKIT_FUNCTION(library_, umad_get_fd)(handle_); }
     bool await(std::chrono::milliseconds wait) const { return poll_(handle_, wait.count()) == 0; }
@@ -186,6 +192,7 @@ class UmadFile {
 
     const Library library_ = load_umad();
     decltype(&umad_close_port) close_ = IBKIT_FUNCTION(library_, umad_close_port);
+    decltype(&umad_unregister) unregister_ = IBKIT_FUNCTION(library_, umad_unregister);
     decltype(&umad_get_mad) packet_in_ = IBKIT_FUNCTION(library_, umad_get_mad);
     decltype(&umad_set_addr) set_address_ = IBKIT_FUNCTION(library_, umad_set_addr);
     decltype(&umad_set_pkey) set_pkey_ = IBKIT_FUNCTION(library_, umad_set_pkey);
