@@ -43,7 +43,7 @@ endif()
 set(IBKIT_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has PyYAML")
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB module_sources CONFIGURE_DEPENDS modules/*.cpp)
-file(GLOB manuals CONFIGURE_DEPENDS plugins/modules/ib_*.yml plugins/doc_fragments/*.py)
+file(GLOB manuals CONFIGURE_DEPENDS plugins/modules/ib*.yml plugins/doc_fragments/*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manuals} cmake/option_table.py)
 execute_process(COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/option_table.py ${PROJECT_SOURCE_DIR} ${generated}
                 COMMAND_ERROR_IS_FATAL ANY)
@@ -100,7 +100,10 @@ foreach(source ${module_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source} ${generated}/${name}_table.cpp)
   target_compile_options(${name} PRIVATE ${warnings})
-  target_link_libraries(${name} PRIVATE module_main module_utils)
+  target_link_libraries(${name} PRIVATE module_utils)
+  if(NOT name STREQUAL ibkit)  # the command has a main of its own
+    target_link_libraries(${name} PRIVATE module_main)
+  endif()
 endforeach()
 
 file(GLOB page_parts CONFIGURE_DEPENDS module_utils/report/page/*)
@@ -109,4 +112,8 @@ add_custom_command(
   COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/page_template.py
           ${PROJECT_SOURCE_DIR}/module_utils/report/page/page.html page_template.cpp
   DEPENDS ${page_parts} ${PROJECT_SOURCE_DIR}/cmake/page_template.py)
-target_sources(ib_report PRIVATE ${PROJECT_BINARY_DIR}/page_template.cpp)
+add_library(page_template OBJECT ${PROJECT_BINARY_DIR}/page_template.cpp)
+target_link_libraries(ib_report PRIVATE page_template)
+if(TARGET ibkit)
+  target_link_libraries(ibkit PRIVATE page_template)
+endif()

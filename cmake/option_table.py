@@ -1,6 +1,10 @@
-"""Derives C++ from the modules' manuals: options/NAME.h with a struct of the options, and NAME_table.cpp."""
+"""Derives C++ from the modules' manuals: options/NAME.h with a struct of the options, and NAME_table.cpp.
+
+That of the command ibkit also has the text of its --help.
+"""
 
 import json
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -11,6 +15,7 @@ import yaml
 Table = dict[str, Any]
 
 KEPT = ("type", "elements", "required", "default", "choices", "aliases")
+COMMANDS_MODULES = ("ib_fabric", "ib_host_check")  # whose options are flags of ibkit
 TYPES = {"bool": "bool", "int": "long", "float": "double", "str": "std::string", "path": "std::string"}
 # A member with such a name gets an underscore after it: C++ or OptionGroup has the name already.
 RESERVED = {"auto", "class", "default", "delete", "export", "module", "namespace", "new", "operator", "private"}
@@ -85,8 +90,29 @@ def header(name: str, options: Table, whole: Table, base: str | None = None) -> 
     return "\n".join([*start, *(f'#include "{path}"' for path in includes), "namespace ibkit {", *lines, "}", ""])
 
 
+def manual(plugins: Path, module: str) -> Any:
+    return load((plugins / "modules" / f"{module}.yml").read_text(encoding="utf-8"))["DOCUMENTATION"]
+
+
+def summary(option: Table) -> str:
+    """The first sentence, without Ansible's markup."""
+    text = option["description"] if isinstance(option["description"], str) else option["description"][0]
+    text = re.sub(r"\bI\((\w+)\)", lambda found: "--" + found[1].replace("_", "-"), text)
+    text = re.sub(r"\b[CM]\((?:ibkit\.infiniband\.)?(.*?)\)", r"\1", text)
+    return re.split(r"(?<=\.) (?=[A-Z-])", text)[0]
+
+
+def summaries(plugins: Path) -> str:
+    texts = {
+        module: {name: summary(option) for name, option in manual(plugins, module)["options"].items()}
+        for module in COMMANDS_MODULES
+    }
+    definition = f'extern const std::string_view kOptionSummaries = R"json({json.dumps(texts)})json";'
+    return f"namespace ibkit::command {{ {definition} }}\n"
+
+
 def derive(plugins: Path, module: str) -> dict[str, str]:
-    documentation = load((plugins / "modules" / f"{module}.yml").read_text(encoding="utf-8"))["DOCUMENTATION"]
+    documentation = manual(plugins, module)
     names = documentation["extends_documentation_fragment"]
     files, base = {}, None
     own, whole = dict(documentation["options"]), dict(documentation["options"])
@@ -106,6 +132,8 @@ def derive(plugins: Path, module: str) -> dict[str, str]:
         "#include <string_view>\n"
         f"namespace ibkit {{ extern const std::string_view kOptionTable = {literal(whole)}; }}\n"
     )
+    if module == "ibkit":
+        files["ibkit_table.cpp"] += summaries(plugins)
     return files
 
 

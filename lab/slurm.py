@@ -50,8 +50,8 @@ def _unpack(folder: Path) -> None:
 class Slurm:
     """A controller, and a slurmd for each node. `programs` has scontrol and squeue, for use from outside."""
 
-    def __init__(self, folder: Path, nodes: Sequence[str]) -> None:
-        self._folder, self._nodes = folder, nodes
+    def __init__(self, folder: Path, nodes: Sequence[str], more_settings: str = "") -> None:
+        self._folder, self._nodes, self._more_settings = folder, nodes, more_settings
         self._sandbox = Sandbox(folder)
         self.settings = folder / "slurm.conf"
         self.programs = folder / "bin"
@@ -62,7 +62,7 @@ class Slurm:
             f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={7000 + number}"
             for number, name in enumerate(self._nodes)
         ]
-        self.settings.write_text("\n".join(nodes) + SETTINGS.format(folder=self._folder))
+        self.settings.write_text("\n".join(nodes) + SETTINGS.format(folder=self._folder) + self._more_settings)
         self._sandbox.start()
         try:
             # Slurm looks for slurmstepd and its libraries at fixed paths.

@@ -42,3 +42,5 @@ plugin_routing:
       action_plugin: ibkit.infiniband.progress
     ib_tuning:
       action_plugin: ibkit.infiniband.binary
+    ibkit:
+      action_plugin: ibkit.infiniband.binary

@@ -25,6 +25,13 @@ Call read_facts(const ClusterHost& host) {
     return {"ib_facts", {{"exclude", host.variables["infiniband_exclude_devices"]}, {"counters", false}}};
 }
 
+Json host_check_options(const ClusterHost& host) {
+    return host.variables.as_options({{"exclude", "infiniband_exclude_devices"},
+                                      {"ports", "infiniband_expected_ports"},
+                                      {"rate_gbps", "infiniband_expected_rate_gbps"},
+                                      {"skip_checks", "infiniband_skip_host_checks"}});
+}
+
 std::vector<AdapterFacts> ClusterHost::adapters() const {
     std::vector<AdapterFacts> all;
     for (const Json& device : part_of(facts, "devices")) {

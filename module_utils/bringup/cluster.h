@@ -82,6 +82,8 @@ struct ClusterHost {
 
 // The call whose result ClusterHost::take_facts takes.
 Call read_facts(const ClusterHost& host);
+// The options of ib_host_check that are about the host alone.
+Json host_check_options(const ClusterHost& host);
 
 // The hosts of a job. Each is loaded when it is first asked for, so that a step for a few hosts costs only that.
 class Cluster {

@@ -1,6 +1,7 @@
 #include "bringup/scan.h"
 
 #include "bringup/fabrics.h"
+#include "bringup/host_ports.h"
 #include "system/files.h"
 
 namespace ibkit::bringup {
@@ -126,6 +127,8 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
         own.update({{"counters", false}, {"cable_details", "never"}, {"maintenance", job.state.unplaced_maintenance}});
     }
     options.update(own);
+    if (takes_plan(kind) && options.contains("expected") && !own.contains("host_ports"))
+        options["host_ports"] = host_ports(job);
     if (from.is_keyless) options.erase("m_key");
     options["fail_on"] = "never";
     return options;
@@ -178,6 +181,10 @@ Json fabric_access(Job& job, const ScanPort& from) {
     if (from.is_keyless) options.erase("m_key");
     options["maintenance"] = job.settings.maintenance;
     return options;
+}
+
+Json whole_scan_options(Job& job, int fabric, const ScanPort& from) {
+    return scan_options(job, Scan::discover, fabric, from, "");
 }
 
 Json plan_as_source(Job& job) {

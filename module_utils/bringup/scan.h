@@ -23,6 +23,8 @@ ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, 
 ModuleResult match_names_in_last_scan(Job& job, int fabric);
 // The options that say how to reach the fabric, which the rollouts share.
 Json fabric_access(Job& job, const ScanPort& from);
+// Those of a scan that takes the plan, once that is uploaded. The files that they would write are in no folder.
+Json whole_scan_options(Job& job, int fabric, const ScanPort& from);
 // The options with which ib_fabric reads the cabling plan on the controller; null if there is no plan.
 Json plan_as_source(Job& job);
 // Gives whether all have arrived.

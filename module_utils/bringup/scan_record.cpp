@@ -18,7 +18,7 @@ std::string ports_in_words(const std::vector<ScanPort>& ports) {
 
 class ScanRecorder {
   public:
-    ScanRecorder(Job& job, Survey survey, Scan kind) : job_(job), survey_(std::move(survey)), kind_(kind) {
+    ScanRecorder(Job& job, Survey& survey, Scan kind) : job_(job), survey_(survey), kind_(kind) {
         const Json& own = job.variables()["infiniband_fabric_options"];
         const Json& given =
             own.contains("acknowledged") ? own["acknowledged"] : job.variables()["infiniband_acknowledged"];
@@ -244,7 +244,7 @@ class ScanRecorder {
     }
 
     Job& job_;
-    Survey survey_;
+    Survey& survey_;  // it loses the scans of parts that are cut off
     Scan kind_;
     Json acknowledged_ = Json::array();
     std::set<size_t> used_;
@@ -257,9 +257,13 @@ void record_scan(Job& job, const std::string& stage, Scan kind) {
     if (!job.variables().is_on("infiniband_scan_fabric") || (kind != Scan::master && job.lacks_master())) return;
     Survey survey = survey_fabrics(job, kind);
     Record& record = job.new_fabric_record(stage);
-    if (!survey.scans.empty()) return ScanRecorder(job, std::move(survey), kind).fill(record);
-    record.status = RecordStatus::failed;
-    job.warn(record.message = survey.failure.message());
+    if (survey.scans.empty()) {
+        record.status = RecordStatus::failed;
+        return job.warn(record.message = survey.failure.message());
+    }
+    ScanRecorder(job, survey, kind).fill(record);
+    // Without a master this is the run's last scan, and the cables can be checked all the same.
+    if (kind != Scan::master || job.lacks_master()) leave_for_command(job, survey);
 }
 
 }  // namespace ibkit::bringup

@@ -39,7 +39,9 @@ Strings hosts_to_visit(Job& job) {
     Strings names = job.cluster.names(Standing::in_run);
     const bool has_manager =
         has_item(settings.host_manager, job.state.manager) || has_item(settings.subnet_managers, job.state.manager);
-    if (!is_only_scan || !has_manager || settings.starts_a_run()) return names;
+    // A plan may name the hosts' ports as only their facts do. The nightly check goes by those that were stored.
+    const bool needs_ports = job.variables().is_on("infiniband_expected_topology") && !settings.is_nightly();
+    if (!is_only_scan || !has_manager || settings.starts_a_run() || needs_ports) return names;
     if (names_own_port(job) || is_known_as_one_fabric(job)) {
         std::erase_if(names, [&](const std::string& name) {
             return name != job.state.manager && !has_item(settings.subnet_managers, name);

@@ -30,6 +30,9 @@ struct Survey {
 // their extent, which send few packets. `names` are for the kind `extent`.
 Survey survey_fabrics(Job& job, Scan kind, const Strings& names = {});
 
+// Leaves the plan and the options on each host that has scanned, and in a bring-up installs the command ibkit there.
+void leave_for_command(Job& job, const Survey& survey);
+
 // Makes the fabric's record of `stage` from a survey, unless there can be none.
 void record_scan(Job& job, const std::string& stage, Scan kind);
 

@@ -44,6 +44,7 @@ class RoleSettings:
             "ib_sriov": self._sriov,
             "ib_ipoib": self._ipoib,
             "ib_tuning": self._tuning,
+            "ibkit": self._command,
         }
         return {name: value for name, value in builders[module]().items() if value is not None}
 
@@ -153,6 +154,18 @@ class RoleSettings:
             "exclude": self._get("exclude_devices") or None,
             **self._alike("open_mpi_homes", "firewall_zone", "allow_disconnect"),
         }
+
+    def _command(self) -> Options:
+        if not self._is("install_command"):
+            return {}
+        checks = {
+            "exclude": self._get("exclude_devices"),
+            "ports": self._get("expected_ports"),
+            "rate_gbps": self._get("expected_rate_gbps"),
+            "skip_checks": self._get("skip_host_checks"),
+        }
+        given = {name: value for name, value in checks.items() if value}
+        return {"path": self._get("command_path") or None, "host_options": given}
 
     def _interfaces(self) -> list[Any]:
         given = self._get("ipoib_interfaces") or []

@@ -113,3 +113,22 @@ def test_scans_past_an_active_ethernet_port(start_fabric):
     command = ["sh", "-c", 'cp -r extra "sys-$$" && exec "$0" -', CHECKOUT / "build/bin/ib_fabric"]
     assert json.loads(fabric.run(*command, input="{}").stdout)["verdict"] == "pass"
     assert "is Ethernet" in fabric.run(*command, input='{"device": "bnxt0"}', check=False).stdout
+
+
+def test_the_command_tells_a_user_to_take_sudo(tmp_path):
+    write(tmp_path, adapter("mlx5_0", "InfiniBand") | umad("mlx5_0", 1) | {"dev/infiniband/umad0": ""})
+    (tmp_path / "dev/infiniband/umad0").chmod(0)
+    script = ENTER.replace('"$2" -', '"$2" scan')
+    command = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        tmp_path,
+        CHECKOUT / "build/bin/ibkit",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 3 and "with sudo" in done.stderr and "become" not in done.stderr

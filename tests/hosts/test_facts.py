@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from running import CHECKOUT, succeed
+from running import CHECKOUT, largest_size_of, succeed
 
 from lab import CardSpec
 from lab.spec import CONNECTX3
@@ -157,7 +157,7 @@ def test_the_binaries_link_nothing_but_glibc():
         needed = {line.split("[")[1].split(".")[0] for line in dynamic.splitlines() if "(NEEDED)" in line}
         assert needed <= {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64", "ld-linux-aarch64"}
         assert "PATH)" not in dynamic
-        assert binary.stat().st_size < 2_000_000
+        assert binary.stat().st_size < largest_size_of(binary.name)
 
 
 def test_the_binaries_are_hardened():

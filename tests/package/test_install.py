@@ -9,7 +9,7 @@ import tarfile
 import pytest
 import yaml
 from installing import COMPILERS
-from running import CHECKOUT
+from running import CHECKOUT, largest_size_of
 
 from lab import HostSpec
 
@@ -56,7 +56,7 @@ def test_the_tarball_has_every_binary_and_no_leftovers(tarball):
     with tarfile.open(tarball) as archive:
         members = {member.name: member for member in archive}
     for path in (f"binaries/{cpu}/{module}" for cpu in CPUS for module in MODULES):
-        assert members[path].mode == 0o755 and members[path].size < 2_000_000, path
+        assert members[path].mode == 0o755 and members[path].size < largest_size_of(path.rpartition("/")[2]), path
     assert not {name.split("/")[0] for name in members} & {"bench", "build", "dist", "lab", "molecule", "tests"}
     assert [name for name in members if re.search(r"^\.|__pycache__|\.o$|^playbooks/collections", name)] == []
 

@@ -74,6 +74,9 @@ def test_the_example_brings_up_a_cluster_with_one_reboot_and_then_costs_little(a
         assert host.reboots == 1
         assert host.hardware()["cards"][CARD]["running_version"] == "20.31.1014"
         host.clear_logs()
+    assert [host.exists("/usr/local/bin/ibkit") for host in cluster.hosts.values()] == [True, False, False]
+    at_the_rack = cluster.hosts["node01"].run("rm -r /var/cache/ibkit/uploads && ibkit scan && ibkit host").stdout
+    assert "plan.csv" in at_the_rack and at_the_rack.count("Verdict: pass") == 2
 
     again = bring_up(ansible, cluster, "-vvv", **example)
     assert set(again.recap("changed").values()) == {0}

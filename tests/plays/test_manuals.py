@@ -16,7 +16,7 @@ def test_the_manuals_examples_run(ansible, start_cluster):
     order = "facts repo ofed bundle hca_fw sriov opensm fabric switch_fw cable_fw ipoib tuning host_check perftest"
     order += " perf_plan record report"
     order += " mlnxos clusterkit"
-    assert sorted(f"ib_{name}" for name in [*order.split(), "planner"]) == MODULES  # which every play runs
+    assert {f"ib_{name}" for name in order.split()} == set(MODULES) - {"ib_planner", "ibkit"}  # a bring-up runs those
     tasks = []
     for name in order.split():
         examples = MANUALS[f"ib_{name}"]["EXAMPLES"].replace("http://mirror.example.com/mlnx-os", f"{BASE_URL}/files")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -129,3 +130,32 @@ def test_without_a_controller_no_node_counts_as_drained_resumed_or_free_of_jobs(
         run = play(ansible, tasks, ["node"])
 
         assert run.recap("ignored") == {"node": 3}
+
+
+@pytest.mark.full
+def test_the_health_check_drains_a_node_on_an_error_alone_and_keeps_an_operators_reason(folder):
+    """This machine has no adapter, which is an error. Each node's `ibkit` adds flags, as its stored settings would."""
+    script = (CHECKOUT / "examples" / "slurm-health-check.sh").read_text()
+    (folder / "check").write_text(script.replace("/usr/local/bin", f"{folder}/first"))
+    (folder / "first" / "ibkit").write_text(f"""#!/bin/sh
+        test -e {folder}/started || exit 3
+        echo "$SLURMD_NODENAME" >>{folder}/checked
+        case $SLURMD_NODENAME in
+          warning) set -- "$@" --skip-checks modules,driver,port_state ;;
+          unchecked) set -- "$@" --rate-gbps fast ;;
+        esac
+        exec {CHECKOUT}/build/bin/ibkit "$@"
+    """)
+    for program in ("check", "first/ibkit"):
+        (folder / program).chmod(0o755)
+    nodes = ["broken", "warning", "unchecked", "theirs"]
+    with Slurm(folder, nodes, f"HealthCheckProgram={folder}/check\nHealthCheckInterval=1\n") as slurm:
+        slurm.update("theirs", "DRAIN", THEIRS)
+        (folder / "started").touch()
+        slurm.await_state("broken", "IDLE+DRAIN")
+        deadline = time.monotonic() + 60
+        while min(map((folder / "checked").read_text().split().count, nodes)) < 3:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        assert re.fullmatch(r"InfiniBand: The kernel module .*|InfiniBand: There is no .*", slurm.show("broken")[1])
+        assert [slurm.show(node) for node in nodes[1:]] == [("IDLE", ""), ("IDLE", ""), ("IDLE+DRAIN", THEIRS)]

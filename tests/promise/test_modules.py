@@ -6,7 +6,7 @@ from running import CHECKOUT, call, succeed
 
 from lab import BASE_URL, HostSpec
 
-PLUMBING = {"ib_record", "ib_inventory_check", "ib_planner"}
+PLUMBING = {"ib_record", "ib_inventory_check", "ib_planner", "ibkit"}
 TYPES = {"str": str, "int": int, "float": (int, float), "bool": bool, "list": list, "dict": dict}
 FIRMWARE = f"{BASE_URL}/firmware"
 ADAPTER_IMAGE = f"{FIRMWARE}/fw-ConnectX6-20_31_1014.bin"

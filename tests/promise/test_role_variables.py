@@ -163,6 +163,8 @@ SCENES = [
             "infiniband_mpi_home": Shows("/srv/mpi", "/srv/mpi/bin"),
             "infiniband_memlock": Shows(4096, "memlock 4096"),
             "infiniband_node_descriptions": Shows(True, "ibkit-node-descriptions"),
+            "infiniband_install_command": Shows(True, "write /srv/bin/ibkit"),
+            "infiniband_command_path": Shows("/srv/bin/ibkit", "write /srv/bin/ibkit"),
         },
     ),
     Scene(

@@ -4,7 +4,7 @@
 namespace ibkit::bringup {
 namespace {
 
-const Strings kConfiguredModules{"ib_sriov", "ib_ipoib", "ib_tuning"};
+const Strings kConfiguredModules{"ib_sriov", "ib_ipoib", "ib_tuning", "ibkit"};
 
 // What the dry run found holds only while the driver, the cards and the links stay as they were.
 bool needs_configuring(const ClusterHost& host) {

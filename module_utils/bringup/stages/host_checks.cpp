@@ -33,10 +33,7 @@ void plan_checks(Job& job) {
     const auto hosts = job.hosts_in_stage();
     auto peers = ring_peers(hosts);
     for (const ClusterHost* host : hosts) {
-        Json options = host->variables.as_options({{"exclude", "infiniband_exclude_devices"},
-                                                   {"ports", "infiniband_expected_ports"},
-                                                   {"rate_gbps", "infiniband_expected_rate_gbps"},
-                                                   {"skip_checks", "infiniband_skip_host_checks"}});
+        Json options = host_check_options(*host);
         const Json& named = host->variables["infiniband_ping_peers"];
         options["peers"] = named.is_null() ? Json(peers[host->name]) : named;
         for (const InterfaceRow& interface : host->interfaces()) {

@@ -156,6 +156,12 @@ argument_specs:
       infiniband_node_descriptions:
         description: Names each adapter C(HOST DEVICE) on the fabric.
         type: bool
+      infiniband_install_command:
+        description: Installs the command C(ibkit). If this is unset, a bring-up installs it on the hosts that scan.
+        type: bool
+      infiniband_command_path:
+        description: Where it goes. By default, C(/usr/local/bin/ibkit).
+        type: str
       infiniband_allow_reboot:
         description: If false, every run warns of the reboot that is still needed.
         type: bool

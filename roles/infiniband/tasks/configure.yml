@@ -45,3 +45,10 @@
   failed_when:
     - _infiniband_tuning is failed
     - not (_infiniband_looks_ahead and 'missing_prerequisite' in _infiniband_tuning)
+
+- name: Install the command ibkit
+  ibkit.infiniband.ibkit:
+  module_defaults:
+    ibkit.infiniband.ibkit: "{{ _infiniband_options.ibkit | default({}) }}"
+  when: _infiniband_options.ibkit is defined
+  register: _infiniband_command

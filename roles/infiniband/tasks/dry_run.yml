@@ -7,7 +7,7 @@
 - name: See what is left to do
   ibkit.infiniband.dry_run:
     settings: "{{ _infiniband_settings }}"
-    check: [ib_hca_fw, ib_sriov, ib_ipoib, ib_tuning]
+    check: [ib_hca_fw, ib_sriov, ib_ipoib, ib_tuning, ibkit]
     peek: "{{ _infiniband_peeks }}"
   register: _infiniband_dry_run
 

@@ -1,5 +1,6 @@
 ---
-_infiniband_settings: "{{ ['ib_repo', 'ib_ofed', 'ib_hca_fw', 'ib_sriov', 'ib_ipoib', 'ib_tuning'] | ibkit.infiniband.role_options }}"
+_infiniband_settings: >-
+  {{ ['ib_repo', 'ib_ofed', 'ib_hca_fw', 'ib_sriov', 'ib_ipoib', 'ib_tuning', 'ibkit'] | ibkit.infiniband.role_options }}
 _infiniband_options: "{{ _infiniband_settings.options }}"
 
 _infiniband_firmware_preview: "{{ _infiniband_dry_run.modules.ib_hca_fw | default({'settled': true}) }}"
@@ -46,4 +47,5 @@ _infiniband_results:
   ib_sriov: "{{ _infiniband_sriov | default({}) }}"
   ib_ipoib: "{{ _infiniband_ipoib | default({}) }}"
   ib_tuning: "{{ _infiniband_tuning | default({}) }}"
+  ibkit: "{{ _infiniband_command | default({}) }}"
   reboot: {changed: "{{ _infiniband_rebooted is defined }}"}

@@ -27,6 +27,8 @@ struct Server {
     std::map<std::string, Strings> snapshots = {};  // by path: the ports in it
 
     std::string guid_of(size_t card) const { return card == 0 ? guid : cat(guid.substr(0, 17), card); }
+    Json last_scan = Json::object();  // that the command ibkit takes
+    bool has_command = false;
     std::map<std::string, std::vector<Record>> files = {};  // of ib_record, by scope
 };
 
@@ -88,6 +90,7 @@ class Site : public Caller {
     Json facts_of(const std::string& host) const;
     Json preview(const std::string& host, const std::string& label, bool is_done) const;
     Json keep_records(const std::string& host, const Json& given);
+    Json set_up_command(const std::string& host, const Call& call);
     Json plan_pairs(const Json& given);
     Json update_switch(const Call& call);
     Json report(const Json& given);

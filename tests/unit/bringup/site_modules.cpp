@@ -107,6 +107,15 @@ Json Site::keep_records(const std::string& host, const Json& given) {
     return {{"records", as_json(records)}};
 }
 
+Json Site::set_up_command(const std::string& host, const Call& call) {
+    Server& server = servers.at(host);
+    Json result{{"host_ports", server.last_scan.value("/options/host_ports"_json_pointer, Json::array())}};
+    if (call.dry || check_mode) return result;
+    server.has_command |= call.options.value("install", true);
+    server.last_scan = call.options.value("scan", server.last_scan);
+    return result;
+}
+
 // One timetable for all hosts, and then one retest of the first slow host.
 Json Site::plan_pairs(const Json& given) {
     Strings due;
@@ -265,7 +274,7 @@ Json Site::copy_files(const std::string& host, const Call& call) {
         const std::string copy = given.value("dest", "") + path.substr(std::min(path.rfind('/'), path.size()));
         if (from.contains(path)) to[copy] = from.at(path);
     }
-    return Json::object();
+    return call.label == "upload" ? Json{{"paths", given.at("files")}} : Json::object();
 }
 
 ModuleResult Site::make(const Call& call, const std::optional<std::string>& host) {
@@ -306,6 +315,7 @@ ModuleResult Site::make(const Call& call, const std::optional<std::string>& host
     if (!host) throw Error("The controller does not run ", label);
     if (call.options.contains("allow_link_loss"))
         fabric_calls.push_back({*host, fabric_of(*host, call.options), call, {}});
+    if (label == "ibkit") return {set_up_command(*host, call)};
     if (label == "ib_mlnxos") return {};
     if (label == "ib_switch_fw") return {update_switch(call)};
     if (label == "ib_hca_fw")
