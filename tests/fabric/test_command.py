@@ -208,6 +208,7 @@ def test_output_that_cannot_be_written_is_no_pass():
         assert subprocess.run(words, stdout=full, stderr=subprocess.DEVNULL).returncode == 3
 
 
+@pytest.mark.full
 def test_a_scan_names_its_port_and_a_long_one_shows_its_progress(start_fabric):
     fabric = start_fabric(fat_tree(4, hosts_per_leaf=2))
     fabric.start_manager(host="spine01")

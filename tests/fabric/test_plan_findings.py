@@ -29,7 +29,9 @@ def after(site, folder, moves):
 
 def round_robin(site, names):
     targets = names[1:] + names[:1]
-    return {(name, port): (to, port) for name, to in zip(names, targets, strict=True) for port in site.devices[name].peers}
+    return {
+        (name, port): (to, port) for name, to in zip(names, targets, strict=True) for port in site.devices[name].peers
+    }
 
 
 @pytest.mark.parametrize("names", [["leaf0r0", "leaf1r0"], ["leaf0r0", "leaf0r1"], ["spine0", "spine1"]])

@@ -199,7 +199,9 @@ def test_rails_are_checked_through_the_hosts_facts_or_said_to_be_unchecked(tmp_p
 
 def test_a_finding_has_the_inventorys_name_and_the_real_device(tmp_path):
     site = rail_tree(calls_itself=lambda rail: f"HCA-{rail + 1}")
-    hosts = [{**host, "host": f"10.0.0.{index}", "hostname": host["host"]} for index, host in enumerate(site.host_ports())]
+    hosts = [
+        {**host, "host": f"10.0.0.{index}", "hostname": host["host"]} for index, host in enumerate(site.host_ports())
+    ]
     rows = renamed(site.rows(), ("ib0", "ib1"))
     fabric_files.unplug(site, "gpu02 mlx5_1")
 

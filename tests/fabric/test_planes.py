@@ -65,7 +65,9 @@ def test_four_planes_are_one_cable_in_counts_plans_and_exports(judge, wiring, pl
 
 
 @pytest.mark.parametrize("plane", [1, 3])
-@pytest.mark.parametrize(("port", "far"), [(2, "(label sw1p2) <-> gpu02 mlx5_0"), (21, "(label sw11p1) <-> spine01 port 1 (label sw1p1)")])
+@pytest.mark.parametrize(
+    ("port", "far"), [(2, "(label sw1p2) <-> gpu02 mlx5_0"), (21, "(label sw11p1) <-> spine01 port 1 (label sw1p1)")]
+)
 def test_a_lost_plane_is_one_degraded_cable(judge, wiring, plan, tmp_path, plane, port, far):
     before = tmp_path / "before.json"
     judge(scanned(wiring), snapshot=before)

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import signal
 
 import pytest
@@ -11,6 +12,11 @@ from fabric_files import snapshot_of, unplug
 from lab.fabric import fat_tree
 
 QUICKLY = ("scan", "--watch", "--interval", 0.1)
+PLANTED = ["leaf02 port 22", "node02", "node03", "node04"]
+
+
+def ticked(page):
+    return [name for name in PLANTED if re.search(f"^mended: .*{name}", page, re.M)]
 
 
 def test_three_planted_faults_are_shown_and_ticked_off_one_by_one(start_fabric, tmp_path):
@@ -36,19 +42,20 @@ def test_three_planted_faults_are_shown_and_ticked_off_one_by_one(start_fabric, 
         first = watch.screen("4 left, 0 mended")
         assert first.count("error: ") == 3 and all(text in first for text in ("swapped", "node04", "leaf02 port 22"))
 
+        # A scan may catch a plug on its way, which is a passing fault of its own. So only these cables are counted.
         plug((uplink, wiring.peer(uplink)))
-        page = watch.screen("3 left, 1 mended")
-        assert "mended: leaf02 port 22 <-> " in page and page.count("error: ") == 2
+        assert ticked(watch.screen("mended: leaf02 port 22")) == ["leaf02 port 22"]
 
-        # The technician pulls the wrong plug: that of the host that scans.
-        fabric.pull(("node01", 1))
-        assert ", 1 mended" in watch.screen("The scan failed")
+        fabric.pull(("node01", 1))  # the wrong plug: that of the host that scans
+        page = watch.screen("own link went down")
+        assert ticked(page) == ["leaf02 port 22"] and page.count("not seen: ") >= 3
         plug((("node01", 1), ("leaf01", 1)))
+        watch.screen("swapped")
 
         fabric.pull(("leaf02", 9))
-        assert ", 1 mended" in watch.screen(r"node04[^\n]*missing")
+        assert ticked(watch.screen(r"node04[^\n]*missing")) == ["leaf02 port 22"]
         plug((("leaf02", 1), ("node04", 1)))
-        assert watch.screen(r"mended: [^\n]*node04.*?swapped").count("error: ") >= 1
+        assert ticked(watch.screen(r"mended: [^\n]*node04[^\x1b]*swapped")) == ["leaf02 port 22", "node04"]
 
         fabric.pull(("leaf01", 2))
         fabric.pull(("leaf01", 3))
@@ -57,8 +64,7 @@ def test_three_planted_faults_are_shown_and_ticked_off_one_by_one(start_fabric, 
         assert watch.modes() == modes
     last = without_colours(watch.output.rpartition(CLEAR_SCREEN)[2])
     assert "Nothing is left" in last and last.endswith("Verdict: pass\n") and "error: " not in last
-    ticks = [line for line in last.splitlines() if line.startswith("mended: ")]
-    assert [sum(name in tick for tick in ticks) for name in ("leaf02 port 22", "node02", "node03", "node04")] == [1] * 4
+    assert ticked(last) == PLANTED
 
 
 class Rack:

@@ -146,7 +146,11 @@ def test_the_health_check_drains_a_node_on_an_error_alone_and_keeps_an_operators
         esac
         exec {CHECKOUT}/build/bin/ibkit "$@"
     """)
-    for program in ("check", "first/ibkit"):
+    # The lab's slurm.conf is not in its usual place, and slurmd does not pass its environment on.
+    (folder / "first" / "scontrol").write_text(
+        f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec /usr/bin/scontrol "$@"\n'
+    )
+    for program in ("check", "first/ibkit", "first/scontrol"):
         (folder / program).chmod(0o755)
     nodes = ["broken", "warning", "unchecked", "theirs"]
     with Slurm(folder, nodes, f"HealthCheckProgram={folder}/check\nHealthCheckInterval=1\n") as slurm:
