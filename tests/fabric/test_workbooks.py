@@ -8,9 +8,12 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pytest
+from fabric_files import checks, snapshot_of
 from openpyxl.chart import BarChart
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
+from openpyxl.xml.constants import SHARED_STRINGS
 
+from lab.fabric import Wiring
 from plugins.plugin_utils import workbook
 from plugins.plugin_utils.workbook import WorkbookError, is_workbook, read_workbook
 
@@ -135,6 +138,16 @@ def test_a_workbook_with_macros_is_read(save):
     assert lines(save(book_of(Links=[["a"]]), parts))[1:] == ["a"]
 
 
+def test_shared_strings_are_read_as_excel_writes_them(save):
+    part = f'<Override PartName="/xl/strings.xml" ContentType="{SHARED_STRINGS}"/>'
+    parts = {
+        "[Content_Types].xml": lambda text: text.replace("<Override", f"{part}<Override", 1),
+        "xl/strings.xml": f'<sst xmlns="{MAIN}"><si><t>1/2</t></si><si><r><t>leaf</t></r><r><t>01</t></r></si></sst>',
+        SHEET: sheet_xml('<row><c t="s"><v>1</v></c><c t="s"><v>0</v></c></row>'),
+    }
+    assert lines(save(book_of(Links=[]), parts))[1:] == ["leaf01,1/2"]
+
+
 def test_formulas_give_their_stored_values(save):
     cells = '<c t="str"><f>"leaf"&amp;1</f><v>leaf1</v></c><c t="str"><f>""</f><v/></c><c><f>1+1</f><v>2</v></c>'
     path = save(book_of(Links=[]), {SHEET: sheet_xml(f'<row>{cells}<c t="e"><f>A0</f><v>#REF!</v></c></row>')})
@@ -215,3 +228,96 @@ def test_240000_rows_are_read(save):
     row = "<row>" + '<c t="inlineStr"><is><t>leaf01</t></is></c><c><v>12</v></c>' * 6 + "</row>"
     found = lines(save(book_of(Links=[]), {SHEET: sheet_xml(row * 240_000)}))
     assert (len(found), found[-1]) == (240_001, ",".join(["leaf01,12"] * 6))
+
+
+# Two Quantum-2 leaves. Each has a rail of eight hosts in its cages 1 to 4, and two cables to a spine.
+TO_HOSTS = [(f"gpu{host:02}", rail, f"leaf0{rail}", host) for rail in (1, 2) for host in range(1, 9)]
+TO_SPINE = [("spine01", 2 * leaf + end, f"leaf0{leaf}", 33 + end) for leaf in (1, 2) for end in (0, 1)]
+P2P = ["Rack", "U", "Name", "HCA/Port", "Rack", "U", "Name", "Port"]
+
+
+@pytest.fixture(scope="module")
+def found():
+    """With the plugs in two ports of leaf01 exchanged."""
+    wiring = Wiring()
+    for name in ("leaf01", "leaf02", "spine01"):
+        wiring.add_switch(name, f"MF0;{name}:MQM9700/U1", ports=65)
+    for host, rail, leaf, port in TO_HOSTS:
+        wiring.add_adapter(f"{host}-{rail}", f"{host} mlx5_{rail - 1}")
+        wiring.connect((f"{host}-{rail}", 1), (leaf, {2: 3, 3: 2}.get(port, port) if rail == 1 else port))
+    for spine, own, leaf, port in TO_SPINE:
+        wiring.connect((spine, own), (leaf, port))
+    snapshot = snapshot_of(wiring)
+    for node in snapshot["nodes"]:
+        node["device_id"] = 0xD2F2 if node["kind"] == "switch" else 0x1021
+    return snapshot
+
+
+def label(port):
+    return f"{(port + 1) // 2}/{2 - port % 2}"
+
+
+def p2p_sheets():
+    return {
+        "Hosts": [P2P, *(["R1", 10, host, rail, "R9", 30, leaf, label(port)] for host, rail, leaf, port in TO_HOSTS)],
+        "Spines": [P2P, *(["R8", 20, name, label(own), "R9", 30, leaf, label(at)] for name, own, leaf, at in TO_SPINE)],
+    }
+
+
+def with_merged_cells():
+    book = book_of(**p2p_sheets())
+    for area in ("A2:A17", "E2:E17", "F2:F9", "G2:G9", "G10:G17"):
+        book["Hosts"].merge_cells(area)
+    book["Spines"].merge_cells("C2:C5")
+    return book
+
+
+def with_dates(*, day_first):
+    """As Excel takes what is typed. Where the first number can be no month, it is the day."""
+    book = book_of(**p2p_sheets())
+    for cell in (cell for sheet in book for row in sheet.iter_rows(min_row=2) for cell in row):
+        if "/" in str(cell.value):
+            one, other = map(int, cell.value.split("/"))
+            cell.value = date(2025, other, one) if day_first or one > 12 else date(2025, one, other)
+            cell.number_format = "d-mmm"
+    return book
+
+
+def with_titles_and_totals():
+    above = [["Cabling plan, rev. 3"], [], ["Source", None, None, None, "Destination"]]
+    book = book_of(**{name: [*above, *rows, [], ["Total", len(rows) - 1]] for name, rows in p2p_sheets().items()})
+    for sheet in book:
+        for area in ("A1:H1", "A3:D3", "E3:H3"):
+            sheet.merge_cells(area)
+    return book
+
+
+def changed(change):
+    return book_of(**{name: change(rows) for name, rows in p2p_sheets().items()})
+
+
+BOOKS = {
+    "several sheets": lambda: book_of(Notes=[["Ask Kim before", "any change"]], **p2p_sheets(), Empty=[]),
+    "merged cells": with_merged_cells,
+    "dates, month first": lambda: with_dates(day_first=False),
+    "dates, day first": lambda: with_dates(day_first=True),
+    "titles and totals": with_titles_and_totals,
+    "capitals": lambda: changed(lambda rows: [[str(cell).upper() for cell in row] for row in rows]),
+    "empty rows and columns": lambda: changed(lambda rows: [one for row in rows for one in ([], [None, None, *row])]),
+}
+
+
+@pytest.mark.parametrize("form", BOOKS)
+def test_a_workbook_gives_the_findings_of_the_clean_csv(save, judge, found, tmp_path, form):
+    sheets = p2p_sheets()
+    rows = sheets["Hosts"] + sheets["Spines"][1:]
+    (tmp_path / "plan.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    clean = judge(found, expected=tmp_path / "plan.csv")
+    assert checks(clean) == ["link_swapped"]
+
+    (tmp_path / "text").write_text("".join(f"{line}\n" for line in lines(save(BOOKS[form]()))))
+    result = judge(found, expected=tmp_path / "text")
+
+    assert checks(result) == checks(clean)
+    assert result["findings"][0]["message"].lower() == clean["findings"][0]["message"].lower()
+    assert result.get("warnings") == clean.get("warnings")
