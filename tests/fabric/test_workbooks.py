@@ -8,7 +8,7 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pytest
-from fabric_files import checks, snapshot_of
+from fabric_files import call, checks, snapshot_of
 from openpyxl.chart import BarChart
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.xml.constants import SHARED_STRINGS
@@ -321,3 +321,5 @@ def test_a_workbook_gives_the_findings_of_the_clean_csv(save, judge, found, tmp_
     assert checks(result) == checks(clean)
     assert result["findings"][0]["message"].lower() == clean["findings"][0]["message"].lower()
     assert result.get("warnings") == clean.get("warnings")
+    # So a bring-up reads it at its start, when no switch's model is known.
+    assert call(source=tmp_path / "text")["summary"]["links"] == len(rows) - 1

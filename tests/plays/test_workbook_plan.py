@@ -60,6 +60,7 @@ def test_a_bad_workbook_is_refused_by_its_own_name_before_any_host_is_touched(an
 
     [finding] = json.loads((ansible.folder / "report.json").read_text())["findings"]
     assert finding["check"] == "input_refused" and str(plan) in finding["message"]
+    assert "openpyxl" not in finding["message"]
     assert "workbooks/" not in run.output and run.recap("changed") == {"node01": 0}
 
     plan.write_bytes(plan.read_bytes()[:-100])
