@@ -162,6 +162,7 @@ def test_a_format_reads_the_same_however_it_was_saved(compare, name):
         sheet("Source Device,Source Interface,Destination Device,Destination Interface"),
         sheet("A-End Device,A-End Port,B-End Device,B-End Port"),
         sheet("Leaf,Port,Node,HCA"),
+        sheet("Device,Interface,Peer,Peer port,Connection", "{},{},{},{},AOC"),
         sheet("Leaf,Switch,Port,Host,HCA", "first,{},{},{},{}"),
         sheet("Name,HCA/Port,Name,Port", "{2},{3},{0},{1}"),
         sheet('Switch,"Switch\nPort",Host,HCA Name'),

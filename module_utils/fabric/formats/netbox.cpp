@@ -94,6 +94,7 @@ std::optional<Layout> connections_layout(const Titles& titles) {
     layout.ends[0] = {titles.find({"device"}), titles.find({"interface", "name"})};
     layout.ends[1] = {titles.find({"connection"})};
     if (!layout.ends[0][kName] || !layout.ends[0][kPort] || !layout.ends[1][kName]) return std::nullopt;
+    if (guessed_layout(titles)) return std::nullopt;  // beside a second name, "Connection" is the kind of cable
     layout.revise = [](const Strings& /*row*/, CableCells& cells) -> std::optional<Omission> {
         const Strings parts = parts_of_connection(cells[1][kName]);
         if (parts.empty()) return Omission{"of spare ports"};

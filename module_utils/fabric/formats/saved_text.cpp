@@ -39,7 +39,7 @@ void keep_visible(std::string& text) {
     size_t returns = 0;  // carriage returns: line ends, unless a line feed follows
     for (size_t at = 0; at < text.size();) {
         const char letter = text[at];
-        const bool plain = letter >= ' ' && letter <= '~';
+        const bool plain = letter == '\n' || (letter >= ' ' && letter <= '~');
         const std::string_view rest = plain ? std::string_view() : std::string_view(text).substr(at);
         const size_t invisible = plain ? 0 : invisible_length(rest);
         const bool unbreakable = !plain && rest.starts_with("\u00a0");

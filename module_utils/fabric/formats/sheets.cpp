@@ -22,6 +22,12 @@ std::string_view first_lines(std::string_view text) {
     return text.substr(0, end);
 }
 
+// Spares most rows the trial of each format. A title has no number but that of its end, as in "Port 2".
+bool may_be_title(const std::string& cell) {
+    const std::string key = key_of(cell);
+    return !key.empty() && key.find_first_of("03456789") == std::string::npos;
+}
+
 // Two names and two ports, or one that can only be a port.
 bool resembles_cable(const Strings& row) {
     size_t names = 0;
@@ -139,7 +145,7 @@ class SheetReader {
     }
 
     bool start_table(const Strings& row, char separator) {
-        if (row.size() < 2) return false;
+        if (std::ranges::count_if(row, may_be_title) < 2) return false;
         const Titles titles(row);
         for (const auto format : {netbox_layout, ndt_layout, p2p_layout, guessed_layout}) {
             auto layout = format(titles);
