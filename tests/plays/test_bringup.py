@@ -123,6 +123,7 @@ def test_without_a_master_it_stops_and_with_a_switchs_it_goes_on_and_finds_the_f
 @pytest.mark.full
 def test_a_pulled_cable_is_one_item_and_one_row_however_many_stages_see_it(ansible, start_cluster):
     cluster = start_cluster(*nodes(3), fabric=True)
+    cluster.hosts["node01"].run("apt-get update && apt-get install --yes infiniband-diags")
     cluster.fabric.start_manager("spine01")
     for host in cluster.hosts.values():
         host.run("modprobe ib_uverbs")
