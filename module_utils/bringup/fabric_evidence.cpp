@@ -1,7 +1,12 @@
 #include "bringup/fabric_evidence.h"
 
+#include "bringup/fabrics.h"
 #include "bringup/host_index.h"
+#include "bringup/scan.h"
 #include "bringup/stages/clusterkit.h"
+#include "report/from_snapshot.h"
+#include "system/error.h"
+#include "system/files.h"
 
 namespace ibkit::bringup {
 namespace {
@@ -36,11 +41,31 @@ std::set<std::string> blamed_in(const Record& record, const HostIndex& index) {
     return blamed;
 }
 
+bool hides_hosts(const Finding& finding) {
+    return finding.severity == Severity::error && finding.is_cut() && finding.location.host.empty();
+}
+
+// Or one leaf's wrong cables would keep the whole cluster drained.
+void complete_from_snapshot(Job& job, RecordData& scan, int fabric) {
+    if (scan.written.empty() || std::ranges::none_of(scan.findings, hides_hosts)) return;
+    const std::string folder = controllers_folder(job, fabric);
+    if (!job.state.has_scanned) download(job, job.state.manager, {scan.written[0]}, folder);
+    try {
+        if (const auto snapshot = Files().read(cat(folder, "/", ibkit::name_of(scan.written[0]))))
+            report::complete_findings(scan.findings, *snapshot);
+    } catch (const Error& error) {
+        job.warn(cat("The scan's snapshot cannot tell which hosts to resume. ", error.what()));
+    }
+}
+
+Record with_all_cables(Job& job, Record scan) {
+    complete_from_snapshot(job, scan.data, 1);
+    for (FabricScan& one : scan.scans) complete_from_snapshot(job, one.data, one.fabric);
+    return scan;
+}
+
 // Whether the list was cut short among the errors, or an error among the hosts that it is about.
 bool lacks_errors(const RecordData& data) {
-    const auto hides_hosts = [](const Finding& finding) {
-        return finding.severity == Severity::error && finding.is_cut() && finding.location.host.empty();
-    };
     if (std::ranges::any_of(data.findings, hides_hosts)) return true;
     if (data.finding_count <= data.findings.size() || data.findings.empty()) return false;
     const auto counts = data.details.find("counts");
@@ -79,9 +104,11 @@ FabricEvidence::FabricEvidence(Job& job, const Strings& stages) : needs_measurin
     if (!runs_clusterkit && fabric.records.size() == fabric.records.count("scope")) return;
 
     const HostIndex index(job.cluster);
-    for (const auto& [stage, record] : fabric.records) {
+    for (const auto& [stage, stored] : fabric.records) {
         // The last scan has all that the earlier ones found and that still holds.
         if (stage == "master" || (stage == "discover" && has_health)) continue;
+        const auto scan = is_scan(stored) ? std::optional(with_all_cables(job, stored)) : std::nullopt;
+        const Record& record = scan ? *scan : stored;
         blamed_.merge(blamed_in(record, index));
         if (is_scan(record)) blamed_.merge(blamed_by_fabric(record, index));
         for (const MeasuredPort& port : record.data.ports) measured_.insert(port.port.host);

@@ -115,10 +115,20 @@ class HostCables {
 
 void place_host_ports(Report& report, const fabric::NamedFabric& fabric, int number) {
     const HostCables cables(fabric);
+    // A scan that got the hosts' ports also knows the device of an adapter that calls itself otherwise, such as HCA-1.
+    std::map<HostPort, Place> scanned;
+    for (const Fault& fault : report.findings) {
+        if (fault.area != Area::fabric || fault.fabric != number || fault.location.device.empty()) continue;
+        const auto places = fault.places();
+        if (places.size() == 1 && places[0].size() == 2 && !has_item({"link_missing", "node_missing"}, fault.check))
+            scanned.emplace(fault.location, places[0]);
+    }
     for (Fault& fault : report.findings) {
         if (fault.area == Area::fabric) continue;  // the scan has told its cables, also those that are nowhere now
         if (check_named(fault.check).is(Check::inside_host) || fault.places().size() > 1) continue;
-        if (Place cable = cables.cable_of(fault.location); !cable.empty()) {
+        Place cable = cables.cable_of(fault.location);
+        if (cable.empty() && scanned.contains(fault.location)) cable = scanned.at(fault.location);
+        if (!cable.empty()) {
             fault.own_cable = std::move(cable);
             fault.fabric = number;
         }
@@ -211,6 +221,16 @@ void add_snapshot(Report& report, std::string_view text, const std::string& file
     add_words_to_ends(report, fabric, scan.fabric);
     place_host_ports(report, fabric, scan.fabric);
     add_switch_versions(report, fabric, scan.fabric);
+}
+
+void complete_findings(Findings& findings, std::string_view snapshot) {
+    std::map<std::string, Finding> whole;
+    for (Fault& fault : findings_in_snapshot(snapshot).open)
+        whole.emplace(std::string(fault.message), std::move(fault));
+    for (Finding& finding : findings) {
+        const auto own = whole.find(finding.message);
+        if (own != whole.end() && own->second.location.ends.size() == finding.end_count) finding = own->second;
+    }
 }
 
 void place_on_fabrics(Report& report) {

@@ -4,6 +4,7 @@ import csv
 import json
 from xml.etree import ElementTree
 
+import planning
 import pytest
 
 from lab.fabric import Wiring
@@ -143,6 +144,54 @@ def test_a_row_tells_where_the_cable_is_and_where_it_belongs(site):
     assert (surplus["recabling"], surplus["cable_id"], surplus["peer"]) == ("Remove this cable.", "", "gpu2 mlx5_0")
     assert site.json["findings"][0]["places"] == [MOVED, [LEAF_1, GPU_2]]
     assert site.json["read_as"] == ["plan.csv: as NetBox's."]
+
+
+def unmanaged_leaf():
+    """Twenty hosts on an NDR switch that only the plan names, and that plan's rows and titles."""
+    fabric = planning.Site()
+    fabric.switch("leaf", planning.QM9700, planning.UNNAMED)
+    rows = []
+    for port in range(1, 21):
+        fabric.plug(f"gpu{port}", "mlx5_0", "leaf", port)
+        rows.append(f"C-{port},ib-leaf-7,{(port + 1) // 2}/{2 - port % 2},R9,30,gpu{port},mlx5_0,R1,{port}")
+    return fabric, rows, "Cable ID,Switch,Port,Switch rack,Switch U,Host,HCA,Host rack,Host U"
+
+
+def test_every_cable_of_a_shifted_leaf_has_its_row_with_the_plans_words(site):
+    fabric, rows, titles = unmanaged_leaf()
+    fabric.move({("leaf", port): ("leaf", port + 1) for port in range(1, 21)})
+
+    site.report(fabric.compare(site.folder, rows, titles, snapshot=site.snapshot))
+
+    assert site.items == [["link_miswired"]] and "plan.csv" in site.json["read_as"][0]
+    assert site.cells("cable_id", "node", "port", "move_to_port", "peer_rack_u") == [
+        (f"C-{port}", "ib-leaf-7", str(port + 1), str(port), str(port)) for port in range(1, 21)
+    ]
+    assert site.cells("panel_label", "move_to_panel_label", "move_to_rack")[1] == ("'2/1", "'1/2", "R9")
+
+
+def test_a_switch_is_the_same_under_its_guid_and_under_the_plans_name(site):
+    fabric, rows, titles = unmanaged_leaf()
+    fabric.set_rate(("leaf", 3), "1xHDR")
+    named = fabric.compare(site.folder, rows, titles)
+    bare = call("ib_fabric", source=site.folder / "found.json", snapshot=site.snapshot, fail_on="never")
+    assert bare["findings"][0]["ends"] != named["findings"][0]["ends"]
+    site.report(bare, run="before")
+
+    site.report(fabric.compare(site.folder, rows, titles, snapshot=site.snapshot))
+
+    assert list(site.json["planned_names"].values()) == ["ib-leaf-7"]
+    assert site.items == [["link_degraded"]] and site.differences() == []
+
+
+def test_a_hosts_finding_joins_the_cable_of_an_adapter_that_calls_itself_otherwise(site):
+    fabric = planning.rail_tree(calls_itself=lambda rail: f"HCA-{rail + 1}")
+    fabric.set_rate(("gpu02 mlx5_1", 1), "1xHDR")
+    scan = fabric.compare(site.folder, fabric.rows(), host_ports=fabric.host_ports(), snapshot=site.snapshot)
+
+    site.report(scan, hosts=["gpu02"], gpu02=[finding("port_state", device="mlx5_1", port=1)])
+
+    assert site.items == [["link_degraded", "port_state"]] and site.cells("host", "device") == [("gpu02", "mlx5_1")]
 
 
 def test_a_stored_finding_that_tells_no_moves_has_no_cable_removed(site):

@@ -189,6 +189,21 @@ TEST(Resume, IsNotForAHostThatWrongCablesMayBeAbout) {
     EXPECT_EQ(drained_after({{"end_count", 18}}), Strings({"n1", "n2"}));
 }
 
+TEST(Resume, AsksTheSnapshotForTheCablesThatAResultHadNoRoomFor) {
+    Json finding{{"check", "link_miswired"}, {"severity", "error"}, {"message", "text"}};
+    finding["ends"] = Json::array({{{"node", "leaf"}}, {{"node", "n2 mlx5_0"}}});
+    const test::TestHost controller({{"/fabric.json", to_text({{"findings", Json::array({finding})}})}});
+    finding["ends"].erase(1);
+    for (const int end_count : {2, 4}) {  // with 4, the snapshot is of another scan
+        Site site(2);
+        site.variables["infiniband_report_dir"] = controller.files().outside("");
+        finding["end_count"] = end_count;
+        site.scan_results['a'] = {{"findings", Json::array({finding})}};
+        site.play("bringup");
+        EXPECT_EQ(left_drained(site), end_count == 2 ? Strings({"n2"}) : Strings({"n1", "n2"}));
+    }
+}
+
 TEST(Resume, IsNotForTheHostsOfAClusterKitThatLeftNoVerdictOnThem) {
     Site site(3);
     site.variables["clusterkit_hostname"] = "n[2-3]";
