@@ -147,11 +147,11 @@ def test_a_row_tells_where_the_cable_is_and_where_it_belongs(site):
 
 
 def unmanaged_leaf():
-    """Twenty hosts on an NDR switch that only the plan names, and that plan's rows and titles."""
+    """Thirty hosts on an NDR switch that only the plan names, and that plan's rows and titles."""
     fabric = planning.Site()
     fabric.switch("leaf", planning.QM9700, planning.UNNAMED)
     rows = []
-    for port in range(1, 21):
+    for port in range(1, 31):
         fabric.plug(f"gpu{port}", "mlx5_0", "leaf", port)
         rows.append(f"C-{port},ib-leaf-7,{(port + 1) // 2}/{2 - port % 2},R9,30,gpu{port},mlx5_0,R1,{port}")
     return fabric, rows, "Cable ID,Switch,Port,Switch rack,Switch U,Host,HCA,Host rack,Host U"
@@ -159,15 +159,15 @@ def unmanaged_leaf():
 
 def test_every_cable_of_a_shifted_leaf_has_its_row_with_the_plans_words(site):
     fabric, rows, titles = unmanaged_leaf()
-    fabric.move({("leaf", port): ("leaf", port + 1) for port in range(1, 21)})
+    fabric.move({("leaf", port): ("leaf", port + 1) for port in range(21, 31)})
 
     site.report(fabric.compare(site.folder, rows, titles, snapshot=site.snapshot))
 
-    assert site.items == [["link_miswired"]] and "plan.csv" in site.json["read_as"][0]
+    assert site.items == [["link_miswired"]] and "30 rows of cables" in site.json["read_as"][0]
     assert site.cells("cable_id", "node", "port", "move_to_port", "peer_rack_u") == [
-        (f"C-{port}", "ib-leaf-7", str(port + 1), str(port), str(port)) for port in range(1, 21)
+        (f"C-{port}", "ib-leaf-7", str(port + 1), str(port), str(port)) for port in range(21, 31)
     ]
-    assert site.cells("panel_label", "move_to_panel_label", "move_to_rack")[1] == ("'2/1", "'1/2", "R9")
+    assert site.cells("panel_label", "move_to_panel_label", "move_to_rack")[1] == ("'12/1", "'11/2", "R9")
 
 
 def test_a_switch_is_the_same_under_its_guid_and_under_the_plans_name(site):
