@@ -148,7 +148,7 @@ class WorkSheet {
         for (const size_t index : row.findings) {
             const Fault& fault = report_.findings[index];
             if (fault.check == "peer" && index != row.findings[0]) continue;
-            if (at.device.empty() && !fault.location.host.empty()) at = fault.location;
+            if (at.device.empty() && !fault.location.host.empty()) at = {fault.location.host, fault.location.device};
         }
         return at;
     }
