@@ -65,12 +65,13 @@ std::vector<Guid> guids_of(const Node& node) {
 }
 
 Names::Names(const Topology& topology, const NameMap& map) : topology_(&topology) {
-    std::unordered_map<std::string, int> uses;
+    std::unordered_map<std::string_view, int> uses(topology.nodes.size());
+    entries_.reserve(topology.nodes.size());  // so that the names stay where `uses` sees them
     for (const Node& node : topology.nodes) {
         Entry& entry = entries_.emplace_back();
         entry.name = given_name(node, map);
         if (!node.is_switch()) entry.host = split(without_domain(folded(entry.name)), ' ').front();
-        ++uses[entry.name.empty() ? node.planned_name.value_or("") : entry.name];
+        ++uses[entry.name.empty() && node.planned_name ? *node.planned_name : entry.name];
     }
     for (size_t index = 0; index < entries_.size(); ++index) {
         const Node& node = topology.nodes[index];

@@ -99,6 +99,10 @@ struct Node {
 
     bool is_switch() const { return kind == NodeKind::switch_node; }
     const Port* find_port(uint8_t number) const {
+        // Most nodes have all their ports, from 0 or from 1, and a search of a large fabric mostly waits for memory.
+        for (const size_t guess : {size_t{number} - 1, size_t{number}}) {
+            if (guess < ports.size() && ports[guess].number == number) return &ports[guess];
+        }
         const auto found = std::ranges::lower_bound(ports, number, {}, &Port::number);
         return found != ports.end() && found->number == number ? &*found : nullptr;
     }

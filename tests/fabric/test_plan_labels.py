@@ -1,5 +1,9 @@
 """A plan's labels of switch ports, and its names for hosts' ports."""
 
+import json
+import re
+from collections import Counter
+
 import fabric_files
 import pytest
 from planning import (
@@ -16,7 +20,7 @@ from planning import (
     rail_tree,
 )
 
-NDT = "StartDevice,StartPort,EndDevice,EndPort"
+P2P = "Rack,U,Name,HCA/Port,Rack,U,Name,Port"
 
 
 def one_leaf(model, labels, description=None):
@@ -82,8 +86,8 @@ def test_a_label_that_fits_no_port_or_two_is_refused(tmp_path, model, labels, wo
 def test_a_vendors_bare_number_on_a_split_switch_may_be_a_cage(tmp_path):
     site, _ = one_leaf(SPLIT_QM8700, {"": 41})
 
-    assert "port 41 or port 21" in site.compare(tmp_path, ["leaf,Port 21,h41 mlx5_0,Port 1"], NDT)["msg"]
-    assert passes(site.compare(tmp_path, ["leaf,Port 41,h41 mlx5_0,Port 1"], NDT))
+    assert "port 41 or port 21" in site.compare(tmp_path, ["R1,1,h41,1,R2,2,leaf,21"], P2P)["msg"]
+    assert passes(site.compare(tmp_path, ["R1,1,h41,1,R2,2,leaf,41"], P2P))
 
 
 def test_one_switchs_dates_tell_the_order_of_anothers(tmp_path):
@@ -155,16 +159,22 @@ def test_a_plan_of_only_hosts_or_only_trunks_says_what_it_leaves_out(tmp_path, k
     assert passes(result) and not_checked(result, f"Where the links {gap}")
 
 
-@pytest.mark.parametrize("plan", ["director-switches.ndt.gz", "director-hosts.ndt.gz"])
-def test_real_director_plans_give_no_finding_about_a_cable(samples, plan):
-    source = samples / "ibnetdiscover" / "putty-log-hdr.txt.gz"
-    own = fabric_files.call(source=source, fail_on="never")
+@pytest.mark.parametrize(
+    ("plan", "differences"),
+    [
+        ("director-switches.ndt.gz", {}),
+        # Its makers have spoiled three rows, and left out the adapters that have no name.
+        ("director-hosts.ndt.gz", {"node_missing": 1, "node_replaced": 1, "link_miswired": 1, "node_extra": 92}),
+    ],
+)
+def test_real_director_plans_give_only_their_real_differences(sample, plan, differences):
+    source = sample("ibnetdiscover/putty-log-hdr.txt.gz")
+    without_plan = fabric_files.checks(fabric_files.call(source=source, fail_on="never"))
 
-    result = fabric_files.call(source=source, expected=samples / "ndt" / plan, fail_on="never")
+    result = fabric_files.call(source=source, expected=sample(f"ndt/{plan}"), fail_on="never")
 
-    errors = [finding for finding in result["findings"] if finding["check"] not in fabric_files.checks(own)]
-    assert {finding["check"] for finding in errors} <= {"node_extra"}, errors[:3]
-    assert not [finding for finding in errors if "/S" in finding["message"]]
+    assert Counter(check for check in fabric_files.checks(result) if check not in without_plan) == differences
+    assert not re.search(r"/S\d\d", json.dumps(result["findings"]))
 
 
 def crossed(calls_itself):
@@ -226,7 +236,7 @@ def test_nvidias_numbers_are_no_alarm_on_a_host_whose_devices_have_gaps(tmp_path
     site.plug("dgx", "mlx5_3", "leaf", 2)
 
     result = site.compare(
-        tmp_path, ["R1,1,dgx,1,R2,2,leaf,1", "R1,1,dgx,2,R2,2,leaf,2"], "Rack,U,Name,HCA/Port,Rack,U,Name,Port"
+        tmp_path, ["R1,1,dgx,1,R2,2,leaf,1", "R1,1,dgx,2,R2,2,leaf,2"], P2P
     )
 
     assert passes(result) and not_checked(result, "The rails of 1 host")

@@ -97,10 +97,14 @@ void Assessment::conclude(std::vector<Acknowledgement>& known) {
         std::erase_if(faults, [](const Fault& fault) { return fault.finding.check == "counters_unread"; });
     }
     // By message last, so that the order does not depend on which answer of the fabric came first.
-    std::ranges::sort(faults, {}, [](const Fault& fault) {
-        return std::tuple(fault.finding.severity, rank_of_check(fault.finding.check),
-                          std::string_view(fault.finding.message));
-    });
+    std::vector<std::tuple<Severity, size_t, std::string_view, size_t>> order;
+    for (const Fault& fault : faults)
+        order.emplace_back(fault.finding.severity, rank_of_check(fault.finding.check), fault.finding.message,
+                           order.size());
+    std::ranges::sort(order);
+    std::vector<Fault> sorted;
+    for (const auto& entry : order) sorted.push_back(std::move(faults[std::get<3>(entry)]));
+    faults = std::move(sorted);
 }
 
 Findings Assessment::findings() const {

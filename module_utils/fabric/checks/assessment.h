@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <set>
 
 #include "fabric/names.h"
@@ -44,6 +45,18 @@ struct Acknowledgement {
     bool used = false;
 };
 
+class PortSet {
+  public:
+    void insert(PortRef port) {
+        if (ports_.size() <= port.node) ports_.resize(port.node + 1);
+        ports_[port.node].set(port.port);
+    }
+    bool contains(PortRef port) const { return port.node < ports_.size() && ports_[port.node][port.port]; }
+
+  private:
+    std::vector<std::bitset<UINT8_MAX + 1>> ports_;  // by node
+};
+
 class Assessment {
   public:
     explicit Assessment(const NamedFabric& checked)
@@ -59,8 +72,8 @@ class Assessment {
     // What the comparisons with the plan and the earlier scan leave for the later checks.
     bool has_plan = false;
     bool plan_has_hosts = false, plan_has_trunks = false;
-    std::set<PortRef> explained;            // ports whose trouble a finding has already put down to its cause
-    std::set<PortRef> misplaced;            // by Cable::one: links that are to go, whatever their rate
+    PortSet explained;                      // ports whose trouble a finding has already put down to its cause
+    PortSet misplaced;                      // by Cable::one: links that are to go, whatever their rate
     std::map<PortRef, Rate> planned_rates;  // by Cable::one
     std::set<std::string> hosts_with_losses;
 

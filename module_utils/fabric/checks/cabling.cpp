@@ -103,7 +103,7 @@ class Comparison {
 
     Differences compare_cables() {
         Differences differences(out_.topology);
-        PortLinks right(out_.topology);
+        PortSet right;
         for (const Cable& cable : plan_.topology.cables()) {
             if (is_internal(plan_.topology, cable)) continue;
             if (!matching_.is_present(cable.one.node) || !matching_.is_present(cable.other.node)) continue;
@@ -115,7 +115,7 @@ class Comparison {
             }
             differences.count_planned({*one, *other});
             if (peer_of(*one) == other) {
-                right.add({*one, *other});
+                right.insert(std::min(*one, *other));
                 const Rate planned = planned_rate(plan_.topology.port(cable.one), out_.topology.port(*one));
                 if (planned != Rate{}) out_.planned_rates[std::min(*one, *other)] = planned;
             } else {
@@ -123,7 +123,7 @@ class Comparison {
             }
         }
         for (const Cable& cable : out_.topology.cables()) {
-            if (right.peer_of(cable.one) || is_internal(out_.topology, cable)) continue;
+            if (right.contains(cable.one) || is_internal(out_.topology, cable)) continue;
             if (!matching_.is_planned(cable.one.node) || !matching_.is_planned(cable.other.node)) continue;
             const bool is_in_the_way =
                 differences.planned.peer_of(cable.one) || differences.planned.peer_of(cable.other);

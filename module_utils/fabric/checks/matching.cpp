@@ -12,20 +12,32 @@ std::string device_style(const std::string& name) {
     return parts[1].starts_with("mlx") ? "mlx" : parts[1].substr(0, parts[1].find_first_of("0123456789-_"));
 }
 
-}  // namespace
-
-NodeIndex::NodeIndex(const NamedFabric& fabric) {
-    for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
-        if (is_aggregation_node(fabric.topology.nodes[node])) continue;
-        for (const auto& key : guid_keys(fabric, node)) nodes_[key].push_back(node);
-        for (const auto& key : fabric.names.spellings(node)) nodes_[key].push_back(node);
-    }
-}
-
-Strings NodeIndex::guid_keys(const NamedFabric& fabric, uint32_t node) {
+Strings guid_keys(const NamedFabric& fabric, uint32_t node) {
     Strings keys;
     for (const Guid guid : guids_of(fabric.topology.nodes[node])) keys.push_back(cat("GUID ", guid));
     return keys;
+}
+
+}  // namespace
+
+NodeIndex::NodeIndex(const NamedFabric& fabric) : fabric_(fabric) {
+    nodes_.reserve(3 * fabric.topology.nodes.size());
+    for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
+        if (is_aggregation_node(fabric.topology.nodes[node])) continue;
+        for (const Strings& keys : {guid_keys(fabric, node), fabric.names.spellings(node)}) {
+            for (const auto& key : keys) {
+                if (const auto [entry, is_new] = nodes_.emplace(key, node); !is_new) entry->second.reset();
+            }
+        }
+    }
+}
+
+std::optional<uint32_t> NodeIndex::by_guid(uint32_t node, const NodeIndex& other) const {
+    return owner_of(guid_keys(other.fabric_, node), other);
+}
+
+std::optional<uint32_t> NodeIndex::by_name(uint32_t node, const NodeIndex& other) const {
+    return owner_of(other.fabric_.names.spellings(node), other);
 }
 
 std::optional<uint32_t> NodeIndex::owner_of(const Strings& keys, const NodeIndex& other) const {
@@ -36,8 +48,8 @@ std::optional<uint32_t> NodeIndex::owner_of(const Strings& keys, const NodeIndex
 }
 
 std::optional<uint32_t> NodeIndex::sole_owner(const std::string& key) const {
-    const auto found = nodes_.find(key);
-    return found != nodes_.end() && found->second.size() == 1 ? std::optional(found->second[0]) : std::nullopt;
+    const auto found = nodes_.find(std::pmr::string(key));
+    return found != nodes_.end() ? found->second : std::nullopt;
 }
 
 Matching::Matching(const NamedFabric& plan, const NamedFabric& fabric)
@@ -90,14 +102,13 @@ size_t Matching::cables_in_place(uint32_t planned, uint32_t node) const {
 void Matching::match_by_identity() {
     const NodeIndex planned(plan_);
     const NodeIndex present(fabric_);
-    const auto find = [&](const Strings& keys) { return present.owner_of(keys, planned); };
     struct Candidates {
         uint32_t planned;
         std::optional<uint32_t> by_guid, by_name;
     };
     std::vector<Candidates> ambiguous;
     for (uint32_t node = 0; node < nodes_.size(); ++node) {
-        const Candidates found{node, find(NodeIndex::guid_keys(plan_, node)), find(plan_.names.spellings(node))};
+        const Candidates found{node, present.by_guid(node, planned), present.by_name(node, planned)};
         if (found.by_guid && found.by_guid == found.by_name && !claimed_[*found.by_guid]) {
             claim(node, *found.by_guid);
         } else if (found.by_guid || found.by_name) {

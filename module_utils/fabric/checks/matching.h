@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "fabric/checks/assessment.h"
@@ -12,14 +13,17 @@ class NodeIndex {
   public:
     explicit NodeIndex(const NamedFabric& fabric);
 
-    static Strings guid_keys(const NamedFabric& fabric, uint32_t node);
-    // By the first of the keys that identifies a node both here and in `other`.
-    std::optional<uint32_t> owner_of(const Strings& keys, const NodeIndex& other) const;
+    // By the first of its GUIDs, or of its spellings, that identifies a node both here and in `other`, its own index.
+    std::optional<uint32_t> by_guid(uint32_t node, const NodeIndex& other) const;
+    std::optional<uint32_t> by_name(uint32_t node, const NodeIndex& other) const;
 
   private:
+    std::optional<uint32_t> owner_of(const Strings& keys, const NodeIndex& other) const;
     std::optional<uint32_t> sole_owner(const std::string& key) const;
 
-    std::unordered_map<std::string, std::vector<uint32_t>> nodes_;
+    const NamedFabric& fabric_;
+    std::pmr::monotonic_buffer_resource memory_;  // freeing a large table's entries one by one fragments the heap
+    std::pmr::unordered_map<std::pmr::string, std::optional<uint32_t>> nodes_{&memory_};
 };
 
 // Which node of the fabric each node of the plan is: by GUID, by name, by host, and at last by where it is cabled.

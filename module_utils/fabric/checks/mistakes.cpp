@@ -22,7 +22,8 @@ class MistakeReporter {
             for (const PortRef port : links->ports()) {
                 if (!links->peer_of(port)) continue;
                 auto ways = differences_.take_tangle(port);
-                const Tangle& tangle = effort_of(ways[1]) < effort_of(ways[0]) ? ways[1] : ways[0];
+                Tangle& tangle = effort_of(ways[1]) < effort_of(ways[0]) ? ways[1] : ways[0];
+                std::ranges::sort(tangle.moves, {}, &Move::from);
                 report_tangle(tangle);
                 std::ranges::copy(tangle.missing, std::back_inserter(missing));
             }
@@ -33,15 +34,20 @@ class MistakeReporter {
   private:
     bool is_switch(PortRef port) const { return out_.topology.node(port).is_switch(); }
 
-    // Two ports of one switch are the closest together. The names make it the same in every scan.
-    std::tuple<size_t, size_t, size_t, std::string> effort_of(const Tangle& tangle) const {
+    // By name, so that it is the same in every scan.
+    std::pair<std::string_view, uint8_t> order_of(PortRef port) const {
+        return {out_.names.label(port.node), port.port};
+    }
+
+    // Two ports of one switch are the closest together.
+    std::tuple<size_t, size_t, size_t, std::pair<std::string_view, uint8_t>> effort_of(const Tangle& tangle) const {
         size_t far = 0;
         size_t on_hosts = 0;
-        std::string first;
+        auto first = order_of(tangle.moves.empty() ? PortRef{} : tangle.moves[0].from);
         for (const Move& move : tangle.moves) {
             far += move.from.node != move.to.node ? 1 : 0;
             on_hosts += is_switch(move.from) ? 0 : 1;
-            if (std::string name = out_.names.end(move.from); first.empty() || name < first) first = std::move(name);
+            first = std::min(first, order_of(move.from));
         }
         return {tangle.missing.size(), far, on_hosts, first};
     }
@@ -61,13 +67,14 @@ class MistakeReporter {
         out_.explain(check, moves.empty() ? Severity::warning : Severity::error, std::move(message), std::move(places));
     }
 
-    // The first few in the order of their texts. A mistake may have any number.
+    // The first few, of any number.
     template <typename Text>
-    static std::string some(const Moves& moves, size_t most, std::string_view separator, const Text& text) {
-        Strings all;
-        for (const Move& move : moves) all.push_back(text(move));
-        std::ranges::partial_sort(all, all.begin() + static_cast<long>(std::min(most + 1, all.size())));
-        return some_of(all, most, separator);
+    std::string some(Moves moves, size_t most, std::string_view separator, const Text& text) const {
+        const auto last = moves.begin() + static_cast<long>(std::min(most + 1, moves.size()));
+        std::ranges::partial_sort(moves, last, {}, [&](const Move& move) { return order_of(move.from); });
+        Strings texts(moves.size());
+        std::transform(moves.begin(), last, texts.begin(), text);
+        return some_of(texts, most, separator);
     }
 
     std::string links_of(const Moves& moves, std::string_view separator = ", ") const {

@@ -13,7 +13,7 @@ class PartFinder {
         const NodeIndex planned(plan);
         const NodeIndex present(fabric);
         for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
-            const auto known = same_node(fabric, node, present, planned);
+            const auto known = same_node(node, present, planned);
             if (fabric.topology.nodes[node].is_switch() && known && switch_parts_.contains(*known)) {
                 found_[switch_parts_[*known]] = true;
             } else {
@@ -32,10 +32,9 @@ class PartFinder {
     }
 
   private:
-    static std::optional<uint32_t> same_node(const NamedFabric& fabric, uint32_t node, const NodeIndex& own,
-                                             const NodeIndex& other) {
-        const auto by_guid = other.owner_of(NodeIndex::guid_keys(fabric, node), own);
-        return by_guid ? by_guid : other.owner_of(fabric.names.spellings(node), own);
+    static std::optional<uint32_t> same_node(uint32_t node, const NodeIndex& own, const NodeIndex& other) {
+        const auto by_guid = other.by_guid(node, own);
+        return by_guid ? by_guid : other.by_name(node, own);
     }
 
     void name_parts() {
@@ -99,7 +98,7 @@ class PartFinder {
         size_t voters = 0;
         for (const Port& port : fabric_.topology.nodes[node].ports) {
             if (!port.peer || !is_host(fabric_.topology.node(*port.peer))) continue;
-            const auto known = same_node(fabric_, port.peer->node, present, planned);
+            const auto known = same_node(port.peer->node, present, planned);
             if (known || !fabric_.names.host(port.peer->node).empty()) ++voters;
             for (const PortRef one : candidates_for(*port.peer, {node, port.number}, known))
                 ++votes[{plan_.topology.port(one).peer.value_or(one).node, part_of(one)}];

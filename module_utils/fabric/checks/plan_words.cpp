@@ -31,6 +31,7 @@ std::optional<HostPort> host_port_at(const End& end, const KnownHosts& hosts) {
 void adopt_plans_words(NamedFabric& fabric, const Matching& matching, const NameMap& name_map) {
     const NamedFabric& plan = matching.plan();
     forget_words(fabric.topology);
+    const std::set stand_ins(matching.stand_ins().begin(), matching.stand_ins().end());
     bool has_new_names = false;
     for_each_port(plan.topology, [&](PortRef ref, const Port& planned) {
         const auto found = matching.locate(ref);
@@ -43,7 +44,8 @@ void adopt_plans_words(NamedFabric& fabric, const Matching& matching, const Name
             node.planned_name = plan.names.name(ref.node).empty() ? wanted.planned_name : plan.names.name(ref.node);
             has_new_names = true;
         }
-        const bool has_label = planned.label && lower(*planned.label) != lower(fabric.names.device(found->node));
+        const bool has_label = planned.label && lower(*planned.label) != lower(fabric.names.device(found->node)) &&
+                               (node.is_switch() || !stand_ins.contains({ref.node, found->node}));
         if (!has_label && !planned.cable_id) return;
         // A file lists only the ports that have a cable.
         Port* port = node.is_switch() ? &node.ensure_port(found->port) : node.find_port(found->port);

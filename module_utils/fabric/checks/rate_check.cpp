@@ -134,7 +134,8 @@ class RateCheck {
             const auto chips = [&](PortRef end) { return out_.topology.node(end).planes.value_or(kPlanes); };
             if (planes >= std::min(chips(cable.one), chips(cable.other)) || !out_.topology.unfinished.empty()) continue;
             lacking_planes_.insert(cable.one);
-            out_.explained.insert({cable.one, cable.other});
+            out_.explained.insert(cable.one);
+            out_.explained.insert(cable.other);
             out_.add_at(cable.one, "link_degraded", Severity::error,
                         cat("only ", planes, " of its ", kPlanes, " planes work. Reseat or replace this cable."));
         }

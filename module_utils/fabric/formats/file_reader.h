@@ -44,7 +44,7 @@ class FileReader {
     void connect(PortRef one, PortRef other, Rate rate) {
         for (const auto& [here, there] : {std::pair(one, other), std::pair(other, one)}) {
             Port& port = port_at(here);
-            const size_t first = first_lines_.emplace(here, line_).first->second;
+            const size_t first = first_line_of(here);
             if (port.peer && port.peer != there) {
                 refuse(describe(here), " leads to ", describe(there), ", but in line ", first, " to ",
                        describe(*port.peer), ". A port has one cable: correct one of these lines.");
@@ -71,8 +71,16 @@ class FileReader {
         return a.falls_short_of(b) || b.falls_short_of(a);
     }
 
+    size_t first_line_of(PortRef port) {
+        first_lines_.resize(topology_.nodes.size());
+        auto& lines = first_lines_[port.node];
+        if (lines.size() <= port.port) lines.resize(port.port + 1);
+        if (lines[port.port] == 0) lines[port.port] = line_;
+        return lines[port.port];
+    }
+
     std::string file_;
-    std::map<PortRef, size_t> first_lines_;
+    std::vector<std::vector<uint32_t>> first_lines_;  // by node and port
 };
 
 }  // namespace ibkit::fabric

@@ -36,7 +36,7 @@ void take_facts(const Site& site, const std::string& host, HostEnd& end) {
 void identify_host_ends(const Site& site, const std::string& host, std::vector<HostEnd>& ends, bool count_mlx5) {
     for (HostEnd& end : ends) take_facts(site, host, end);
     const auto is_on_fabric = [&](const HostEnd& end) {
-        return (end.port_guid && site.has_guid(*end.port_guid)) || site.has_adapter(host, end.device);
+        return (end.port_guid && site.owner_of(*end.port_guid)) || site.has_adapter(host, end.device);
     };
     std::vector<HostEnd> counted = ends;
     bool has_rule = false;

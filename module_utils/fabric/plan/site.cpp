@@ -8,18 +8,24 @@ Site::Site(const Topology& topology, const Names& names, const KnownHosts& hosts
     : topology(topology), hosts(hosts), names_(names) {
     for (uint32_t index = 0; index < topology.nodes.size(); ++index) {
         const Node& node = topology.nodes[index];
-        for (const Guid guid : guids_of(node)) by_guid_.emplace(guid.value, index);
+        for (const Guid guid : guids_of(node)) by_guid_.emplace_back(guid, index);
         if (!names.host(index).empty()) adapters_[names.host(index)].push_back(index);
         if (!node.is_switch()) continue;
         for (const auto& name : names.spellings(index)) switches_.emplace(short_name(name), index);
         if (const auto chip = director_chip(node); chip && chip->is_leaf)
             switches_.emplace(short_name(chip->chassis), index);
     }
+    std::ranges::sort(by_guid_);
+}
+
+std::optional<uint32_t> Site::owner_of(Guid guid) const {
+    const auto found = std::ranges::lower_bound(by_guid_, std::pair(guid, uint32_t{0}));
+    return found != by_guid_.end() && found->first == guid ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<uint32_t> Site::find_switch(const PlannedEnd& end) const {
-    const auto owner = end.guid ? by_guid_.find(end.guid->value) : by_guid_.end();
-    if (owner != by_guid_.end() && topology.nodes[owner->second].is_switch()) return owner->second;
+    const auto owner = end.guid ? owner_of(*end.guid) : std::nullopt;
+    if (owner && topology.nodes[*owner].is_switch()) return owner;
     const auto found = switches_.find(short_name(end.node));
     return found != switches_.end() ? std::optional(found->second) : std::nullopt;
 }

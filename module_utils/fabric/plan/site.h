@@ -21,7 +21,7 @@ class Site {
     const std::vector<uint32_t>& adapters_of(const std::string& host) const;
     // Whether an adapter on the fabric calls itself so.
     bool has_adapter(const std::string& host, const std::string& device) const;
-    bool has_guid(Guid guid) const { return by_guid_.contains(guid.value); }
+    std::optional<uint32_t> owner_of(Guid guid) const;
     // The InfiniBand port that the host's facts know by this name of a device or an interface.
     const KnownPort* find_port(const std::string& host, const std::string& name, uint8_t number) const;
 
@@ -29,7 +29,7 @@ class Site {
     const Names& names_;
     std::unordered_map<std::string, uint32_t> switches_;
     std::unordered_map<std::string, std::vector<uint32_t>> adapters_;  // by host
-    std::unordered_map<uint64_t, uint32_t> by_guid_;
+    std::vector<std::pair<Guid, uint32_t>> by_guid_;                   // sorted
 };
 
 }  // namespace ibkit::fabric
