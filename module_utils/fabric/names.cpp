@@ -1,5 +1,6 @@
 #include "fabric/names.h"
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "fabric/panel.h"
@@ -65,7 +66,8 @@ std::vector<Guid> guids_of(const Node& node) {
 }
 
 Names::Names(const Topology& topology, const NameMap& map) : topology_(&topology) {
-    std::unordered_map<std::string_view, int> uses(topology.nodes.size());
+    std::pmr::monotonic_buffer_resource memory;  // between the names, the entries would leave holes in the heap
+    std::pmr::unordered_map<std::string_view, int> uses(topology.nodes.size(), &memory);
     entries_.reserve(topology.nodes.size());  // so that the names stay where `uses` sees them
     for (const Node& node : topology.nodes) {
         Entry& entry = entries_.emplace_back();
@@ -161,7 +163,7 @@ std::string Names::link(PortRef one, PortRef other) const {
     if (rank(other) < rank(one)) std::swap(one, other);
     const auto id_at = [&](PortRef port) {
         const Port* known = topology_->node(port).find_port(port.port);
-        return known != nullptr ? known->cable_id.value_or("") : "";
+        return known != nullptr && known->cable_id ? *known->cable_id : "";
     };
     const bool has_id = !id_at(one).empty() && id_at(one) == id_at(other);
     return cat(plug(one), " <-> ", plug(other), has_id ? cat(" [cable ", printable(id_at(one)), "]") : "");

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -58,6 +59,12 @@ struct Abilities {
     uint16_t speeds = 0;
 };
 
+// A word of the cabling plan. Most ports have none, and a large fabric has no room for empty strings.
+using PlanWord = std::shared_ptr<const std::string>;
+inline PlanWord plan_word(const std::string& text) {
+    return text.empty() ? nullptr : std::make_shared<std::string>(text);
+}
+
 struct Port {
     uint8_t number = 0;
     std::optional<Guid> guid;  // of a switch: on port 0 only, like lid and lmc
@@ -76,8 +83,8 @@ struct Port {
     std::optional<CounterSample> earlier_counters;  // if the scan sampled twice
 
     // From the cabling plan.
-    std::optional<uint16_t> gbps;                // of a planned link whose rate is given only so
-    std::optional<std::string> label, cable_id;  // the label only where it says more than the number
+    std::optional<uint16_t> gbps;  // of a planned link whose rate is given only so
+    PlanWord label, cable_id;      // the label only where it says more than the number
 };
 
 struct Node {
@@ -94,8 +101,8 @@ struct Node {
     std::vector<std::string> unanswered;  // what the node was asked in vain, such as "PortInfo of port 3"
 
     // From the cabling plan.
-    std::optional<std::string> planned_name;  // of a node that has no name of its own
-    std::optional<std::string> rack, unit;
+    PlanWord planned_name;  // of a node that has no name of its own
+    PlanWord rack, unit;
 
     bool is_switch() const { return kind == NodeKind::switch_node; }
     const Port* find_port(uint8_t number) const {

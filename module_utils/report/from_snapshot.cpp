@@ -76,7 +76,7 @@ void add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
 }
 
 FabricEnd end_at(const fabric::NamedFabric& fabric, fabric::PortRef at) {
-    const auto safe = [](const std::optional<std::string>& text) { return fabric::printable(text.value_or("")); };
+    const auto safe = [](const fabric::PlanWord& word) { return word ? fabric::printable(*word) : ""; };
     const fabric::Node& node = fabric.topology.node(at);
     const fabric::Port* port = node.find_port(at.port);
     return {fabric.names.label(at.node),

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <bitset>
 #include <set>
 
+#include "fabric/graph.h"
 #include "fabric/names.h"
 #include "fabric/vocabulary.h"
 #include "results/checks.h"
@@ -43,18 +43,6 @@ struct Acknowledgement {
     std::optional<std::string> check;
     std::string reason;
     bool used = false;
-};
-
-class PortSet {
-  public:
-    void insert(PortRef port) {
-        if (ports_.size() <= port.node) ports_.resize(port.node + 1);
-        ports_[port.node].set(port.port);
-    }
-    bool contains(PortRef port) const { return port.node < ports_.size() && ports_[port.node][port.port]; }
-
-  private:
-    std::vector<std::bitset<UINT8_MAX + 1>> ports_;  // by node
 };
 
 class Assessment {

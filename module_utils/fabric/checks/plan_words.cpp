@@ -8,8 +8,8 @@ namespace {
 // A snapshot has the words of the plan that it was compared with.
 void forget_words(Topology& topology) {
     for (Node& node : topology.nodes) {
-        node.planned_name = node.rack = node.unit = std::nullopt;
-        for (Port& port : node.ports) port.label = port.cable_id = std::nullopt;
+        node.planned_name = node.rack = node.unit = nullptr;
+        for (Port& port : node.ports) port.label = port.cable_id = nullptr;
     }
 }
 
@@ -41,7 +41,8 @@ void adopt_plans_words(NamedFabric& fabric, const Matching& matching, const Name
         node.rack = wanted.rack;
         node.unit = wanted.unit;
         if (fabric.names.name(found->node).empty()) {
-            node.planned_name = plan.names.name(ref.node).empty() ? wanted.planned_name : plan.names.name(ref.node);
+            node.planned_name =
+                plan.names.name(ref.node).empty() ? wanted.planned_name : plan_word(plan.names.name(ref.node));
             has_new_names = true;
         }
         const bool has_label = planned.label && lower(*planned.label) != lower(fabric.names.device(found->node)) &&

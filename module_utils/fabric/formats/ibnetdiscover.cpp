@@ -1,9 +1,11 @@
 #include "fabric/formats/ibnetdiscover.h"
 
+#include <memory_resource>
 #include <set>
 #include <unordered_map>
 
 #include "fabric/formats/line_cursor.h"
+#include "fabric/graph.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -156,7 +158,7 @@ class NodeRecordReader : FileReader {
 
     // Each link is listed from both ends, so a file that lacks any part shows here.
     void connect_all() {
-        std::set<PortRef> listed;
+        PortSet listed;
         for (const Claim& claim : claims_) listed.insert(claim.port);
         for (const Claim& claim : claims_) {
             line_ = claim.line;
@@ -179,7 +181,8 @@ class NodeRecordReader : FileReader {
     Node next_;             // from the settings before a node's own line
     size_t next_line_ = 0;  // of the first of those
     bool rates_seen_ = false;
-    std::unordered_map<std::string_view, std::pair<uint32_t, size_t>> nodes_;  // by id: index and line
+    std::pmr::monotonic_buffer_resource memory_;  // between the nodes, the entries would leave holes in the heap
+    std::pmr::unordered_map<std::string_view, std::pair<uint32_t, size_t>> nodes_{&memory_};  // by id: index and line
     std::vector<Claim> claims_;
 };
 

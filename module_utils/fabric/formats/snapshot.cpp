@@ -15,6 +15,9 @@ constexpr int kVersion = 1;
 Json encode(const std::string& bytes) { return printable(bytes); }
 void decode(const Json& json, std::string& bytes) { bytes = from_printable(json.get<std::string>()); }
 
+Json encode(const PlanWord& word) { return word ? encode(*word) : Json(); }
+void decode(const Json& json, PlanWord& word) { word = plan_word(from_printable(json.get<std::string>())); }
+
 Json encode(Guid guid) { return guid.text(); }
 void decode(const Json& json, Guid& guid) {
     const auto parsed = parse_guid(json.get<std::string>());

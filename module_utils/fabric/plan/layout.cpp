@@ -10,12 +10,12 @@ namespace ibkit::fabric {
 namespace {
 
 // "Port 1/17/1" is 1/17/1. A plain number and a date say nothing that the panel does not.
-std::optional<std::string> label_worth_keeping(const std::string& text) {
+PlanWord label_worth_keeping(const std::string& text) {
     const PortLabel label = parse_port_label(text).value_or(PortLabel{});
     const bool was_date = label.form == PortLabel::Form::parts &&
                           (text.starts_with('0') || text.size() > 7 + (lower(text).starts_with("port") ? 5U : 0U));
-    if (label.is_number() || label.form == PortLabel::Form::date || was_date) return std::nullopt;
-    return lower(text).starts_with("port") ? trim(text.substr(4)) : text;
+    if (label.is_number() || label.form == PortLabel::Form::date || was_date) return nullptr;
+    return plan_word(lower(text).starts_with("port") ? trim(text.substr(4)) : text);
 }
 
 class Layout {
@@ -58,9 +58,9 @@ class Layout {
             if (node.is_switch() && part.empty()) node.ports.reserve(std::min<size_t>(device.ends.size(), UINT8_MAX));
         }
         Node& node = topology_.nodes[entry->second];
-        if (!node.rack && !end.rack.empty()) node.rack = end.rack;
+        if (!node.rack) node.rack = plan_word(end.rack);
         const size_t mark = lower(end.unit).starts_with("ru") ? 2 : lower(end.unit).starts_with('u') ? 1 : 0;
-        if (!node.unit && end.unit.size() > mark) node.unit = trim(end.unit.substr(mark));
+        if (!node.unit) node.unit = plan_word(trim(end.unit.substr(mark)));
         ports_[ref.cable].at(ref.side) = {entry->second, number};
         return node.ensure_port(number);
     }
@@ -108,7 +108,7 @@ class Layout {
             const bool is_named = !end.device.empty() && !(has_device && word.empty());
             Port& port = add_port(device, device.ends[index], is_named ? " " + end.device : "", end.port);
             port.guid = end.port_guid;
-            if (is_named) port.label = word.empty() ? cat(written[index].port) : word;
+            if (is_named) port.label = plan_word(word.empty() ? cat(written[index].port) : word);
         }
     }
 
@@ -127,6 +127,7 @@ class Layout {
     void connect(uint32_t index) {
         const PlannedCable& cable = plan_.cables[index];
         const auto [one, other] = ports_[index];
+        const PlanWord id = plan_word(cable.id);
         if (one == other) refuse(index, describe(one), " is cabled to itself. Correct one end.");
         for (const auto& [here, there] : {std::pair(one, other), std::pair(other, one)}) {
             Port& port = topology_.port(here);
@@ -145,7 +146,7 @@ class Layout {
             if (cable.rate.lanes) port.lanes = cable.rate.lanes;
             if (cable.rate.speed) port.speed = cable.rate.speed;
             if (cable.gbps) port.gbps = cable.gbps;
-            if (!cable.id.empty() && !port.cable_id) port.cable_id = cable.id;
+            if (!port.cable_id) port.cable_id = id;
         }
     }
 
