@@ -167,7 +167,7 @@ void add_words_to_ends(Report& report, const fabric::NamedFabric& fabric, int nu
 // An earlier report, made without the plan's names, has such nodes under their GUIDs.
 void add_planned_names(Report& report, const fabric::NamedFabric& fabric, const fabric::NameMap& map) {
     const auto& nodes = fabric.topology.nodes;
-    if (std::ranges::none_of(nodes, [](const fabric::Node& node) { return node.planned_name.has_value(); })) return;
+    if (std::ranges::none_of(nodes, [](const fabric::Node& node) { return node.planned_name != nullptr; })) return;
     fabric::Topology bare = fabric.topology;
     for (fabric::Node& node : bare.nodes) node.planned_name.reset();
     const fabric::Names own(bare, map);

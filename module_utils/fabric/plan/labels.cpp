@@ -58,7 +58,7 @@ std::optional<PortLabel> parse_typed_date(const Shape& shape) {
     if (parts[2] < 1900 && (shape.digits != 6 || parts[2] <= kLastLabelYear)) return std::nullopt;
     parts[2] %= 100;
     if (parts[2] > kLastLabelYear) parts.pop_back();
-    return PortLabel{Form::parts, parts};
+    return PortLabel{Form::parts, parts, true};
 }
 
 Parts in_order(const Parts& date, DateOrder order) {

@@ -17,6 +17,7 @@ struct PortLabel {
     };
     Form form = Form::bare;
     std::vector<int> parts = {};
+    bool was_date = form == Form::date;  // also one that still has the order in which it was typed
 
     bool is_number() const { return form == Form::number || form == Form::bare; }
 };

@@ -12,9 +12,7 @@ namespace {
 // "Port 1/17/1" is 1/17/1. A plain number and a date say nothing that the panel does not.
 PlanWord label_worth_keeping(const std::string& text) {
     const PortLabel label = parse_port_label(text).value_or(PortLabel{});
-    const bool was_date = label.form == PortLabel::Form::parts &&
-                          (text.starts_with('0') || text.size() > 7 + (lower(text).starts_with("port") ? 5U : 0U));
-    if (label.is_number() || label.form == PortLabel::Form::date || was_date) return nullptr;
+    if (label.is_number() || label.was_date) return nullptr;
     return plan_word(lower(text).starts_with("port") ? trim(text.substr(4)) : text);
 }
 
