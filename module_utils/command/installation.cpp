@@ -54,9 +54,12 @@ Json host_options_of(const Json& given) {
 void run_installation(Task& task) {
     const IbkitOptions options(task.options);
     const Files& files = task.host.files;
-    if (!options.path.starts_with('/') || options.path.ends_with('/'))
+    if (!options.path.starts_with('/') || options.path.ends_with('/') ||
+        !is_plain_word(options.path.substr(1), "._-+/@")) {
         throw Error("The command's path is '", options.path,
-                    "', but must be that of a file, such as /usr/local/bin/ibkit.");
+                    "', but must be a file's absolute path, of letters, digits and . _ - + @ only. Correct "
+                    "infiniband_command_path.");
+    }
     task.lock("command");
     if (options.read_host_ports) {
         const auto last = read_last_scan(files);

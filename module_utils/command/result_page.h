@@ -9,7 +9,7 @@ namespace ibkit::command {
 
 // What a check came to.
 struct Outcome {
-    Json result;
+    Json result = Json::object();
     Findings findings = {};  // all that are open, also those that the result has no room for
     Page heading = {};       // what was checked, and against what
     Strings not_checked = {};

@@ -195,6 +195,11 @@ SCENARIOS = {
         prepare=running(FLASH_TOOLS),
         rewind=untuned,
     ),
+    "command": Scenario(
+        "ibkit",
+        {"path": "/opt/bin/ibkit", "host_options": {"exclude": ["mlx5_1"]}},
+        rewind=running("rm -rf /opt/bin /var/lib/ibkit/command"),
+    ),
     "opensm": Scenario(
         "ib_opensm",
         {

@@ -94,6 +94,8 @@ def close_gate(rig):
     rig.rewind()
     for name in ("reached", "go"):
         (rig.host.state / name).unlink(missing_ok=True)
+    if not rig.tools:
+        pytest.skip("the module runs no program at which it could be held")
     return rig.wrap_tool(rig.tools[-1], GATE)
 
 
