@@ -307,6 +307,7 @@ ModuleResult Site::make(const Call& call, const std::optional<std::string>& host
         for (const auto& variable : all.items()) found["names"].push_back(variable.key());
         return {found};
     }
+    if (label == "convert_plan") return {{{"path", call.options.at("plan")}}};
     if (label == "ib_perf_plan") return {plan_pairs(call.options)};
     if (label == "ib_report") return {report(call.options)};
     if (host && servers.at(*host).is_unreachable)
