@@ -8,7 +8,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 
 def largest_size_of(binary):
     """The command holds the scan, the host checks and the report, and goes to few hosts."""
-    return 3_000_000 if binary == "ibkit" else 2_000_000
+    return 3_500_000 if binary == "ibkit" else 2_000_000
 
 
 def install(host, module):

@@ -62,6 +62,13 @@ Json installation_on(Job& job, const ClusterHost& host) {
     return options;
 }
 
+// Check mode predicts the same ones after each scan.
+void add_new_changes(Changes& changes, const ModuleResult& result) {
+    for (const Change& change : read_changes(result.json)) {
+        if (!has_item(changes, change)) changes.push_back(change);
+    }
+}
+
 }  // namespace
 
 void leave_for_command(Job& job, const Survey& survey) {
@@ -77,8 +84,7 @@ void leave_for_command(Job& job, const Survey& survey) {
             result = job.on_host(name, {"ibkit", options});
         }
         if (result.failed()) job.warn(cat("The command ibkit on ", name, " is not up to date. ", result.message()));
-        if (Record* configured = host.find("configure"))
-            std::ranges::copy(read_changes(result.json), std::back_inserter(configured->data.changes));
+        if (Record* configured = host.find("configure")) add_new_changes(configured->data.changes, result);
     }
 }
 

@@ -58,7 +58,7 @@ Page heading_of_scan(const ScanRequest& request, const Json& result, const std::
         page.push_back({"Master subnet manager: ", plain_text(master.at("name")), Style::heading});
     if (request.options.contains("expected") && result.contains("verdict"))
         page.push_back({"Plan: ", plain_text(request.options["expected"]), Style::heading});
-    for (const auto& sentence : result.value("read_as", Strings())) page.push_back({"", sentence});
+    for (const auto& sentence : result.value("read_as", Strings())) page.push_back({"  ", sentence});
     page.insert(page.end(), request.notes.begin(), request.notes.end());
     return page;
 }
