@@ -6,10 +6,13 @@
 namespace ibkit::fabric {
 namespace {
 
+// Not taken from a locale, which would add 400 KB of other facets to each module.
+struct Utf8 : std::codecvt<char32_t, char8_t, std::mbstate_t> {};
+
 // The length of the character that `bytes` start with, or 0 if it is not one to show.
 size_t visible_length(std::string_view bytes) {
     if (bytes[0] >= ' ' && bytes[0] <= '~') return 1;
-    const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+    const Utf8 utf8;
     const std::u8string start(bytes.begin(), bytes.begin() + std::min<size_t>(bytes.size(), 4));
     std::mbstate_t state{};
     const char8_t* read = nullptr;
@@ -23,6 +26,14 @@ size_t visible_length(std::string_view bytes) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view bytes) {
+    if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return true;
+    const Utf8 utf8;
+    const std::u8string text(bytes.begin(), bytes.end());
+    std::mbstate_t state{};
+    return static_cast<size_t>(utf8.length(state, text.data(), text.data() + text.size(), text.size())) == text.size();
+}
 
 std::string printable(std::string_view bytes, std::string_view also) {
     std::string text;

@@ -1,7 +1,5 @@
 #include "fabric/formats/cells.h"
 
-#include <locale>
-
 namespace ibkit::fabric::sheet {
 namespace {
 
@@ -64,14 +62,6 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> ch
 
 bool has_digit(std::string_view cell) {
     return std::ranges::any_of(cell, [](char letter) { return letter >= '0' && letter <= '9'; });
-}
-
-bool is_utf8(std::string_view bytes) {
-    if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return true;
-    const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-    const std::u8string text(bytes.begin(), bytes.end());
-    std::mbstate_t state{};
-    return static_cast<size_t>(utf8.length(state, text.data(), text.data() + text.size(), text.size())) == text.size();
 }
 
 bool is_blank(std::string_view cell) {

@@ -20,7 +20,6 @@ std::string key_of(std::string_view title);
 std::string folded(std::string_view name);
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 bool has_digit(std::string_view cell);
-bool is_utf8(std::string_view bytes);
 
 // Empty, "-" or "n/a".
 bool is_blank(std::string_view cell);

@@ -64,8 +64,7 @@ NameMap parse_name_map(std::string_view text, const std::string& file) {
             if (refusal_of_title.empty()) refusal_of_title = refusal;
             continue;
         }
-        if (!sheet::is_utf8(entry->name))
-            throw Error(at(excerpt(entry->name), " is not UTF-8. Save the file as UTF-8."));
+        if (!is_utf8(entry->name)) throw Error(at(excerpt(entry->name), " is not UTF-8. Save the file as UTF-8."));
         if (sheet::is_blank(entry->name)) continue;
         if (const auto& known = map.emplace(entry->guid, entry->name).first->second; known != entry->name) {
             throw Error(at(entry->guid, " is named ", excerpt(entry->name), " here and ", excerpt(known),

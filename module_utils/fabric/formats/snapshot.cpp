@@ -219,21 +219,23 @@ void decode(const Json& json, Value& record) {
     });
 }
 
-// Lets the parser read text in place, and tells how far it has come.
-struct TextBuffer : std::streambuf {
-    explicit TextBuffer(std::string_view text) {
-        char* start = const_cast<char*>(text.data());
-        setg(start, start, start + text.size());
-    }
-    size_t line() {
-        line_ += static_cast<size_t>(std::count(eback() + counted_, gptr(), '\n'));
-        counted_ = gptr() - eback();
-        return line_;
-    }
+// Counts the lines that the parser has read. A stream would bring the locales into each module.
+struct LineCounter {
+    using iterator_category = std::input_iterator_tag;
+    using value_type = char;
+    using difference_type = ptrdiff_t;
+    using pointer = const char*;
+    using reference = char;
 
-  private:
-    size_t line_ = 1;
-    ptrdiff_t counted_ = 0;
+    const char* at;
+    size_t* line;
+
+    char operator*() const { return *at; }
+    LineCounter& operator++() {
+        if (*at++ == '\n') ++*line;
+        return *this;
+    }
+    bool operator==(const LineCounter& other) const { return at == other.at; }
 };
 
 // Where the JSON starts, after any prompts.
@@ -251,13 +253,11 @@ class SnapshotReader : FileReader {
 
     Topology read(std::string_view text) {
         refuse_huge_json(text.substr(std::min(start_of(text), text.size())), file_);
-        TextBuffer buffer(text);
-        std::istream stream(&buffer);
-        stream.ignore(static_cast<std::streamsize>(start_of(text)));
+        const char* start = text.data() + std::min(start_of(text), text.size());
+        line_ = 1 + std::count(text.data(), start, '\n');
         Json head;
         const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
             constexpr int kDeepest = 16;
-            line_ = buffer.line();
             if (depth > kDeepest) refuse("this is nested more deeply than any snapshot.");
             if (depth == 1 && event == Json::parse_event_t::key) key_ = parsed.get<std::string>();
             if (depth == 0 && event == Json::parse_event_t::object_end) head = parsed;
@@ -270,9 +270,8 @@ class SnapshotReader : FileReader {
             return false;
         };
         try {
-            head = Json::parse(stream, on_event);
+            head = Json::parse(LineCounter{start, &line_}, LineCounter{text.data() + text.size(), &line_}, on_event);
         } catch (const Json::exception&) {
-            line_ = buffer.line();
             // Once the object is whole, what follows it is a prompt.
             if (head.is_null()) refuse("this is not valid JSON. If the snapshot is cut short, take or copy it again.");
         }

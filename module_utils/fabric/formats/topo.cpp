@@ -83,7 +83,7 @@ class TopoReader {
             if (word->size() > sheet::kLongestCell)
                 draft_.refuse(excerpt(*word), " is longer than ", sheet::kLongestCell,
                               " bytes, which no name or port is.");
-            if (!sheet::is_utf8(*word)) draft_.refuse(excerpt(*word), " is not UTF-8. Save the file as UTF-8.");
+            if (!is_utf8(*word)) draft_.refuse(excerpt(*word), " is not UTF-8. Save the file as UTF-8.");
         }
         if (!sheet::has_digit(port.substr(port.rfind('/') + 1))) {
             draft_.refuse("the port of ", excerpt(name), " is ", excerpt(port),
