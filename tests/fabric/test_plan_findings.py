@@ -78,6 +78,46 @@ def test_a_row_of_plugs_that_is_off(tmp_path, moves, words):
     assert finding["check"] == "link_miswired" and words in finding["message"]
 
 
+def test_a_shift_names_only_the_ports_that_are_wrong(tmp_path):
+    moves = {("leaf0r0", port): ("leaf0r0", (port + 2) % 8) for port in (1, 3, 5, 7)}
+
+    assert "in ports 3, 5, 7 are" in after(rail_tree(per_leaf=8), tmp_path, moves)["message"]
+
+
+def unnamed_tree():
+    site = rail_tree()
+    for device in site.devices.values():
+        device.description = UNNAMED if device.is_switch else device.description
+    return site
+
+
+@pytest.mark.parametrize("switch", ["leaf0r0", "spine1"])
+def test_an_unnamed_switch_is_known_though_its_plugs_are_shifted(tmp_path, switch):
+    moves = {(switch, port): (switch, port + 1) for port in range(1, 5)}
+
+    assert after(unnamed_tree(), tmp_path, moves)["message"].startswith(f"{switch}: the 4 cables")
+
+
+@pytest.mark.parametrize("make_site", [rail_tree, unnamed_tree])
+def test_leaves_with_only_each_others_hosts_are_not_to_be_renamed(tmp_path, make_site):
+    site = make_site()
+    rows = site.rows()
+    site.move({end: to for end, to in round_robin(site, ["leaf0r0", "leaf1r0"]).items() if end[1] < 39})
+
+    message = only_finding(site.compare(tmp_path, rows))["message"]
+
+    assert message.startswith("leaf0r0 and leaf1r0 have each other's cables") and "names" not in message
+
+
+@pytest.mark.parametrize(("kept", "in_the_way"), [("gpu", "port 1 <-> spine0"), ("spine", "port 39 <-> gpu00")])
+def test_a_cable_that_the_plan_leaves_out_is_named_where_it_is_in_the_way(tmp_path, kept, in_the_way):
+    site = rail_tree()
+    rows = [row for row in site.rows() if kept in row]
+    site.move({("leaf0r0", 1): ("leaf0r0", 39), ("leaf0r0", 39): ("leaf0r0", 1)})
+
+    assert f"First move the cable leaf0r0 {in_the_way}" in only_finding(site.compare(tmp_path, rows))["message"]
+
+
 def test_a_shifted_leaf_that_has_both_ports_of_each_host(tmp_path):
     site = Site()
     site.switch("leaf")

@@ -35,7 +35,7 @@ def one_leaf(model, labels, description=None):
     ("model", "labels"),
     [
         (QM8700, {"1/2": 2, "1/21": 21}),
-        (QM8700, {"IB1/1": 1, "ib 1/40": 40, "Port 7": 7, "P8": 8}),
+        (QM8700, {"IB1/1": 1, "ib 1/40": 40, "Port 7": 7, "P8": 8, "ib9": 9}),
         (SPLIT_QM8700, {"3/1": 5, "3/2": 6, "1/2": 2, "21": 41}),
         (SPLIT_QM8700, {"1/3/2": 6, "1/2": 3, "1/21": 41}),
         (SPLIT_QM8700, {"IB1/1": 1, "IB1/2": 3}),
@@ -221,6 +221,26 @@ def test_a_finding_has_the_inventorys_name_and_the_real_device(tmp_path):
     assert "gpu02 mlx5_1 (label ib1)" in finding["message"]
 
 
+@pytest.mark.parametrize("names", [("HCA0", "HCA1"), ("HCA 1", "HCA 2"), ("rail-a", "rail-b")])
+def test_a_sites_own_names_for_adapters_are_no_alarm(tmp_path, names):
+    site = rail_tree(calls_itself=lambda rail: f"HCA-{rail + 1}")
+
+    result = site.compare(tmp_path, renamed(site.rows(), names), host_ports=site.host_ports())
+
+    assert passes(result) and not_checked(result, "The rails of 8 hosts")
+
+
+@pytest.mark.parametrize(("model", "checks"), [(QM9700, []), (Q3400, ["link_degraded"])])
+def test_800g_is_a_twin_port_only_on_ndr_switches(tmp_path, model, checks):
+    site = Site()
+    site.switch("leaf", model, "leaf")
+    site.plug("a", "mlx5_0", "leaf", 1, rate="4xNDR")
+
+    result = site.compare(tmp_path, ["leaf,1,a,mlx5_0,800G"], "node,port,peer,peer_port,speed")
+
+    assert fabric_files.checks(result) == checks
+
+
 def test_numbers_that_like_hosts_do_not_follow_are_no_alarm(tmp_path):
     site = rail_tree()
 
@@ -235,9 +255,7 @@ def test_nvidias_numbers_are_no_alarm_on_a_host_whose_devices_have_gaps(tmp_path
     site.plug("dgx", "mlx5_0", "leaf", 1)
     site.plug("dgx", "mlx5_3", "leaf", 2)
 
-    result = site.compare(
-        tmp_path, ["R1,1,dgx,1,R2,2,leaf,1", "R1,1,dgx,2,R2,2,leaf,2"], P2P
-    )
+    result = site.compare(tmp_path, ["R1,1,dgx,1,R2,2,leaf,1", "R1,1,dgx,2,R2,2,leaf,2"], P2P)
 
     assert passes(result) and not_checked(result, "The rails of 1 host")
 

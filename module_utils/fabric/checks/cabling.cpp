@@ -3,6 +3,7 @@
 #include "fabric/checks/absences.h"
 #include "fabric/checks/mistakes.h"
 #include "fabric/checks/plan_scope.h"
+#include "fabric/panel.h"
 #include "fabric/planes.h"
 #include "fabric/untrusted_text.h"
 
@@ -14,9 +15,10 @@ using Nodes = std::vector<uint32_t>;
 bool is_cabled(const Port& port) { return port.peer.has_value(); }
 
 // A plan's "200G" is 4xHDR or 2xNDR, so the link's own width settles it where it can.
-Rate planned_rate(const Port& planned, const Port& found) {
+Rate planned_rate(const Port& planned, const Port& found, bool has_twin_ports) {
     constexpr std::array kLaneGbps{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};  // by Speed
     if (!planned.gbps) return Rate::of(planned);
+    if (has_twin_ports && planned.gbps == 800) return {4, Speed::ndr};  // the plug holds two links
     const uint8_t own = found.planes ? kPlanes : found.lanes.value_or(4);
     if (found.speed && own * kLaneGbps.at(static_cast<size_t>(*found.speed)) == *planned.gbps)
         return {own, found.speed};
@@ -63,6 +65,11 @@ class Comparison {
     const Port* find(PortRef port) const { return out_.topology.node(port).find_port(port.port); }
     std::optional<PortRef> peer_of(PortRef port) const {
         return find(port) != nullptr ? find(port)->peer : std::nullopt;
+    }
+
+    bool is_ndr(PortRef port) const {
+        const auto panel = panel_of(out_.topology.node(port));
+        return panel == Panel::ndr || panel == Panel::split_ndr;
     }
 
     void report_stand_ins() {
@@ -116,7 +123,9 @@ class Comparison {
             differences.count_planned({*one, *other});
             if (peer_of(*one) == other) {
                 right.insert(std::min(*one, *other));
-                const Rate planned = planned_rate(plan_.topology.port(cable.one), out_.topology.port(*one));
+                const Port& wanted = plan_.topology.port(cable.one);
+                const Rate planned =
+                    planned_rate(wanted, out_.topology.port(*one), wanted.gbps && (is_ndr(*one) || is_ndr(*other)));
                 if (planned != Rate{}) out_.planned_rates[std::min(*one, *other)] = planned;
             } else {
                 differences.planned.add({*one, *other});
@@ -124,10 +133,12 @@ class Comparison {
         }
         for (const Cable& cable : out_.topology.cables()) {
             if (right.contains(cable.one) || is_internal(out_.topology, cable)) continue;
-            if (!matching_.is_planned(cable.one.node) || !matching_.is_planned(cable.other.node)) continue;
-            const bool is_in_the_way =
-                differences.planned.peer_of(cable.one) || differences.planned.peer_of(cable.other);
-            if (is_in_the_way || scope_.covers(out_.topology, cable)) differences.found.add(cable);
+            if (!scope_.covers(out_.topology, cable)) {
+                differences.left_out.insert(cable.one);
+                differences.left_out.insert(cable.other);
+            } else if (matching_.is_planned(cable.one.node) && matching_.is_planned(cable.other.node)) {
+                differences.found.add(cable);
+            }
         }
         return differences;
     }

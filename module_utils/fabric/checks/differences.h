@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fabric/topology.h"
+#include "fabric/graph.h"
 
 // How a fabric's cables differ from the plan, as plugs to move.
 namespace ibkit::fabric {
@@ -38,6 +38,7 @@ class Differences {
 
     // Between the fabric's ports: planned but not found, and found but not planned.
     PortLinks planned, found;
+    PortSet left_out;  // have a cable of a kind that the plan does not cover
 
     // Of every planned cable, right or wrong, whose ends the fabric has.
     void count_planned(const Cable& cable);

@@ -5,11 +5,12 @@ namespace {
 
 using Nodes = std::vector<uint32_t>;
 
-// "mlx" of "gpu-041 mlx5_2", "hca" of "gpu-041 HCA-3". Names of one style can be compared; of two, they cannot.
+// "mlx_" of "gpu-041 mlx5_2", "hca-" of "gpu-041 HCA-3". Names of one style can be compared; of two, they cannot.
 std::string device_style(const std::string& name) {
     const Strings parts = words(lower(name));
-    if (parts.size() < 2) return "";
-    return parts[1].starts_with("mlx") ? "mlx" : parts[1].substr(0, parts[1].find_first_of("0123456789-_"));
+    std::string style = parts.size() < 2 ? "" : parts[1];
+    std::erase_if(style, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+    return style;
 }
 
 Strings guid_keys(const NamedFabric& fabric, uint32_t node) {
@@ -176,30 +177,33 @@ void Matching::match_ports_of_host(const std::vector<PortRef>& planned, std::vec
     }
 }
 
+// A switch whose plugs are in the wrong ports is still the one that its neighbours lead to, but only as a last resort.
 void Matching::match_by_place(bool switches_only) {
-    // Each round reaches one hop further from the nodes that are known.
-    for (bool progress = true; progress;) {
-        progress = false;
-        for (uint32_t planned = 0; planned < nodes_.size(); ++planned) {
-            const Node& wanted = plan_.topology.nodes[planned];
-            if (is_present(planned) || is_aggregation_node(wanted) || (switches_only && !wanted.is_switch())) continue;
-            std::map<uint32_t, size_t> votes;
-            size_t voters = 0;
-            for (const Port& port : wanted.ports) {
-                const auto found = found_in_place_of({planned, port.number});
-                if (!found) continue;
-                ++voters;
-                const Node& node = fabric_.topology.node(*found);
-                if (found->port == port.number && !claimed_[found->node] && node.is_switch() == wanted.is_switch()) {
-                    ++votes[found->node];
-                }
-            }
-            if (votes.empty() || 2 * votes[most_common(votes)] <= voters) continue;
-            claim(planned, most_common(votes));
-            stand_ins_.emplace_back(planned, most_common(votes));
-            progress = true;
-        }
+    while (match_next_hop(switches_only, true) || match_next_hop(true, false)) {
     }
+}
+
+bool Matching::match_next_hop(bool switches_only, bool by_ports) {
+    bool progress = false;
+    for (uint32_t planned = 0; planned < nodes_.size(); ++planned) {
+        const Node& wanted = plan_.topology.nodes[planned];
+        if (is_present(planned) || is_aggregation_node(wanted) || (switches_only && !wanted.is_switch())) continue;
+        std::map<uint32_t, size_t> votes;
+        size_t voters = 0;
+        for (const Port& port : wanted.ports) {
+            const auto found = found_in_place_of({planned, port.number});
+            if (!found) continue;
+            ++voters;
+            if (claimed_[found->node] || fabric_.topology.node(*found).is_switch() != wanted.is_switch()) continue;
+            if (by_ports ? found->port == port.number : !fabric_.names.is_named_uniquely(found->node))
+                ++votes[found->node];
+        }
+        if (votes.empty() || 2 * votes[most_common(votes)] <= voters) continue;
+        claim(planned, most_common(votes));
+        stand_ins_.emplace_back(planned, most_common(votes));
+        progress = true;
+    }
+    return progress;
 }
 
 }  // namespace ibkit::fabric

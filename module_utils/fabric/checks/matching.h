@@ -50,6 +50,7 @@ class Matching {
     void match_by_host(bool sole_adapters);
     void match_ports_of_host(const std::vector<PortRef>& planned, std::vector<PortRef> candidates);
     void match_by_place(bool switches_only);
+    bool match_next_hop(bool switches_only, bool by_ports);
     std::optional<PortRef> found_in_place_of(PortRef planned) const;
     size_t cables_in_place(uint32_t planned, uint32_t node) const;
 

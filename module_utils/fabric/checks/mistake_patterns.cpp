@@ -5,17 +5,6 @@
 namespace ibkit::fabric {
 namespace {
 
-// By node: the one that stands for its switch, or for all adapters of its host.
-std::vector<uint32_t> boxes_of(const NamedFabric& fabric) {
-    std::unordered_map<std::string_view, uint32_t> hosts;
-    std::vector<uint32_t> boxes;
-    for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
-        const std::string& host = fabric.names.host(node);
-        boxes.push_back(host.empty() ? node : hosts.emplace(host, node).first->second);
-    }
-    return boxes;
-}
-
 // The moves that have a key, in groups of one key.
 template <typename KeyOf>
 std::vector<Moves> grouped(const Moves& moves, const KeyOf& key_of) {
@@ -34,16 +23,6 @@ std::vector<Moves> grouped(const Moves& moves, const KeyOf& key_of) {
 
 uint64_t pair_key(uint32_t one, uint32_t other) { return uint64_t{one} << 32U | other; }
 
-// Whether these are most of what the box that they belong on should have.
-bool are_most_cables(const Moves& moves, const Differences& differences, const Topology& topology, size_t planned) {
-    constexpr size_t kFewestOfHostsAlone = 4;  // fewer are as likely crossed on the hosts
-    const size_t trunks =
-        std::ranges::count_if(moves, [&](auto& move) { return topology.node(move.stays).is_switch(); });
-    const size_t of_hosts = moves.size() - trunks;
-    return (moves.size() > 1 && trunks > 0 && 2 * moves.size() > planned) ||
-           (of_hosts >= kFewestOfHostsAlone && 2 * of_hosts > differences.planned_host_cables(moves[0].to.node));
-}
-
 // A plug can go only to a port that is free, or whose plug goes too.
 void drop_blocked(Moves& moves, const Differences& differences) {
     for (size_t before = 0; before != moves.size();) {
@@ -57,23 +36,44 @@ void drop_blocked(Moves& moves, const Differences& differences) {
 
 }  // namespace
 
-std::vector<Moves> take_exchanged(Differences& differences, const NamedFabric& fabric, NodeKind kind) {
-    const auto boxes = boxes_of(fabric);
-    std::vector<size_t> planned(boxes.size());
-    for (uint32_t node = 0; node < boxes.size(); ++node) planned[boxes[node]] += differences.planned_cables(node);
+MistakePatterns::MistakePatterns(Differences& differences, const NamedFabric& fabric)
+    : differences_(differences), names_(fabric.names) {
+    std::unordered_map<std::string_view, uint32_t> hosts;
+    for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
+        const std::string& host = names_.host(node);
+        boxes_.push_back(host.empty() ? node : hosts.try_emplace(host, node).first->second);
+        kinds_.push_back(fabric.topology.nodes[node].kind);
+    }
+}
+
+// Whether these are most of the cables, or most of one kind, that the box they belong on should have.
+bool MistakePatterns::are_most_cables(const Moves& moves, size_t planned) const {
+    constexpr size_t kFewestOfHostsAlone = 4;  // fewer are as likely crossed on the hosts
+    const size_t planned_hosts = differences_.planned_host_cables(moves[0].to.node);
+    const size_t trunks =
+        std::ranges::count_if(moves, [&](auto& move) { return kinds_[move.stays.node] == NodeKind::switch_node; });
+    const size_t of_hosts = moves.size() - trunks;
+    return (moves.size() > 1 && trunks > 0 && 2 * moves.size() > planned) ||
+           (trunks > 1 && 2 * trunks > planned - planned_hosts) ||
+           (of_hosts >= kFewestOfHostsAlone && 2 * of_hosts > planned_hosts);
+}
+
+std::vector<Moves> MistakePatterns::take_exchanged(NodeKind kind) {
+    std::vector<size_t> planned(boxes_.size());
+    for (uint32_t node = 0; node < boxes_.size(); ++node) planned[boxes_[node]] += differences_.planned_cables(node);
     const auto key_of = [&](const Move& move) -> std::optional<uint64_t> {
         const auto [from, to] = std::pair(move.from.node, move.to.node);
-        if (fabric.topology.nodes[from].kind != kind || fabric.topology.nodes[to].kind != kind) return std::nullopt;
-        if (move.from.port != move.to.port || boxes[from] == boxes[to]) return std::nullopt;
-        if (kind == NodeKind::adapter && fabric.names.device(from) != fabric.names.device(to)) return std::nullopt;
-        return pair_key(boxes[from], boxes[to]);
+        if (kinds_[from] != kind || kinds_[to] != kind) return std::nullopt;
+        if (move.from.port != move.to.port || boxes_[from] == boxes_[to]) return std::nullopt;
+        if (kind == NodeKind::adapter && names_.device(from) != names_.device(to)) return std::nullopt;
+        return pair_key(boxes_[from], boxes_[to]);
     };
     std::map<uint32_t, Moves> leaving;  // by the box that has them
     std::set<uint32_t> targets;
-    for (Moves& moves : grouped(differences.possible_moves(), key_of)) {
-        const uint32_t to = boxes[moves[0].to.node];
-        if (!are_most_cables(moves, differences, fabric.topology, planned[to])) continue;
-        if (leaving.try_emplace(boxes[moves[0].from.node], std::move(moves)).second) targets.insert(to);
+    for (Moves& moves : grouped(differences_.possible_moves(), key_of)) {
+        const uint32_t to = boxes_[moves[0].to.node];
+        if (!are_most_cables(moves, planned[to])) continue;
+        if (leaving.try_emplace(boxes_[moves[0].from.node], std::move(moves)).second) targets.insert(to);
     }
     // More than two may have gone round. An open chain is followed from its start.
     std::vector<uint32_t> starts;
@@ -82,53 +82,52 @@ std::vector<Moves> take_exchanged(Differences& differences, const NamedFabric& f
     std::vector<Moves> mistakes;
     for (const uint32_t start : starts) {
         Moves all;
-        for (auto entry = leaving.extract(start); entry; entry = leaving.extract(boxes[entry.mapped()[0].to.node]))
-            std::ranges::copy(differences.take(entry.mapped()), std::back_inserter(all));
+        for (auto entry = leaving.extract(start); entry; entry = leaving.extract(boxes_[entry.mapped()[0].to.node]))
+            std::ranges::copy(differences_.take(entry.mapped()), std::back_inserter(all));
         if (!all.empty()) mistakes.push_back(std::move(all));
     }
     return mistakes;
 }
 
-std::vector<Moves> take_crossed_rails(Differences& differences, const NamedFabric& fabric) {
-    const auto boxes = boxes_of(fabric);
+std::vector<Moves> MistakePatterns::take_crossed_rails() {
     const auto key_of = [&](const Move& move) -> std::optional<uint64_t> {
         const bool on_one_host =
-            is_host(fabric.topology.node(move.from)) && boxes[move.from.node] == boxes[move.to.node];
-        return on_one_host ? std::optional(boxes[move.from.node]) : std::nullopt;
+            kinds_[move.from.node] == NodeKind::adapter && boxes_[move.from.node] == boxes_[move.to.node];
+        return on_one_host ? std::optional(boxes_[move.from.node]) : std::nullopt;
     };
     std::vector<Moves> mistakes;
-    for (Moves& moves : grouped(differences.possible_moves(), key_of)) {
-        drop_blocked(moves, differences);
-        if (Moves taken = differences.take(moves); !taken.empty()) mistakes.push_back(std::move(taken));
+    for (Moves& moves : grouped(differences_.possible_moves(), key_of)) {
+        drop_blocked(moves, differences_);
+        if (Moves taken = differences_.take(moves); !taken.empty()) mistakes.push_back(std::move(taken));
     }
     return mistakes;
 }
 
-std::vector<Moves> take_shifted(Differences& differences, const NamedFabric& fabric) {
+std::vector<Moves> MistakePatterns::take_shifted() {
     constexpr size_t kFewestInARow = 3;
     const auto move_from = [&](PortRef port) -> std::optional<Move> {
-        const auto stays = differences.found.peer_of(port);
-        const auto to = stays ? differences.planned.peer_of(*stays) : std::nullopt;
+        const auto stays = differences_.found.peer_of(port);
+        const auto to = stays ? differences_.planned.peer_of(*stays) : std::nullopt;
         return stays && to && to->node == port.node ? std::optional(Move{*stays, port, *to}) : std::nullopt;
     };
     const auto key_of = [&](const Move& move) -> std::optional<uint64_t> {
-        if (move.from.node != move.to.node || !fabric.topology.node(move.from).is_switch()) return std::nullopt;
+        if (move.from.node != move.to.node || kinds_[move.from.node] != NodeKind::switch_node) return std::nullopt;
         if (const auto back = move_from(move.to); back && back->to == move.from) return std::nullopt;  // a swap
         return pair_key(move.from.node, static_cast<uint8_t>(move.from.port - move.to.port));
     };
-    auto rows = grouped(differences.possible_moves(), key_of);
+    auto rows = grouped(differences_.possible_moves(), key_of);
     std::ranges::stable_sort(rows, std::greater(), &Moves::size);
     std::vector<Moves> mistakes;
     for (Moves& row : rows) {
-        std::erase_if(row, [&](const Move& move) { return !differences.is_open(move); });
+        std::erase_if(row, [&](const Move& move) { return !differences_.is_open(move); });
         std::ranges::sort(row, {}, &Move::from);
         // Plugs that are off by the same number by chance lie far apart.
         if (row.size() < kFewestInARow || row.back().from.port - row[0].from.port > static_cast<int>(2 * row.size()))
             continue;
         if (row[0].from.port < row[0].to.port) std::ranges::reverse(row);  // so that each finds its port free
-        Moves taken = differences.take(row);
+        Moves taken = differences_.take(row);
         for (const Move& move : row) {
-            if (const auto pushed = move_from(move.to)) taken.push_back(differences.take({*pushed}).at(0));
+            if (const auto pushed = move_from(move.to)) taken.push_back(differences_.take({*pushed}).at(0));
         }
         mistakes.push_back(std::move(taken));
     }

@@ -12,11 +12,11 @@ class MistakeReporter {
 
     // The wider a mistake, the earlier: its cables would also fit the narrower ones.
     std::vector<Cable> run() {
-        for (const Moves& moves : take_exchanged(differences_, out_.fabric, NodeKind::switch_node))
-            report_exchanged(moves);
-        for (const Moves& moves : take_crossed_rails(differences_, out_.fabric)) report_crossed(moves);
-        for (const Moves& moves : take_shifted(differences_, out_.fabric)) report_shifted(moves);
-        for (const Moves& moves : take_exchanged(differences_, out_.fabric, NodeKind::adapter)) report_exchanged(moves);
+        MistakePatterns patterns(differences_, out_.fabric);
+        for (const Moves& moves : patterns.take_exchanged(NodeKind::switch_node)) report_exchanged(moves);
+        for (const Moves& moves : patterns.take_crossed_rails()) report_crossed(moves);
+        for (const Moves& moves : patterns.take_shifted()) report_shifted(moves);
+        for (const Moves& moves : patterns.take_exchanged(NodeKind::adapter)) report_exchanged(moves);
         std::vector<Cable> missing;
         for (const PortLinks* links : {&differences_.found, &differences_.planned}) {
             for (const PortRef port : links->ports()) {
@@ -25,7 +25,9 @@ class MistakeReporter {
                 Tangle& tangle = effort_of(ways[1]) < effort_of(ways[0]) ? ways[1] : ways[0];
                 std::ranges::sort(tangle.moves, {}, &Move::from);
                 report_tangle(tangle);
-                std::ranges::copy(tangle.missing, std::back_inserter(missing));
+                for (const Cable& cable : tangle.missing) {
+                    if (!report_displaced(cable)) missing.push_back(cable);
+                }
             }
         }
         return missing;
@@ -56,7 +58,14 @@ class MistakeReporter {
         return moves.size() == 2 && moves[0].from == moves[1].to && moves[1].from == moves[0].to;
     }
 
+    std::string in_the_way(PortRef port) const {
+        return cat(" First move the cable ", out_.link_at(port), " to its own port, which the plan does not tell.");
+    }
+
     void add(const char* check, std::string message, const Moves& moves, const std::vector<Cable>& extra = {}) {
+        const auto blocked =
+            std::ranges::find_if(moves, [&](auto& move) { return differences_.left_out.contains(move.to); });
+        if (blocked != moves.end()) message += in_the_way(blocked->to);
         std::vector<Place> places;
         for (const Move& move : moves) {
             Place& place = places.emplace_back(Place{{&out_.fabric, move.from, move.to}, {&out_.fabric, move.stays}});
@@ -104,6 +113,14 @@ class MistakeReporter {
         return printable(host) + out_.names.plug({port.node, 0}).substr(out_.names.label(port.node).size());
     }
 
+    // Not so if only a switch's hosts, or only its trunks, are wrong: another name would then put the others wrong.
+    bool are_whole(const Moves& moves) const {
+        const size_t trunks = std::ranges::count_if(moves, [&](const Move& move) { return is_switch(move.stays); });
+        const size_t hosts = differences_.planned_host_cables(moves[0].to.node);
+        return (trunks > 0 || differences_.planned_cables(moves[0].to.node) == hosts) &&
+               (trunks < moves.size() || hosts == 0);
+    }
+
     void report_exchanged(const Moves& moves) {
         std::map<std::string, std::string> owners;
         for (const Move& move : moves) owners.emplace(box_of(move.from), box_of(move.to));
@@ -111,12 +128,13 @@ class MistakeReporter {
         for (const auto& [has, owner] : owners) sentences.push_back(cat(has, " has the cables of ", owner));
         const auto& [one, other] = *owners.begin();
         const bool are_two = owners.size() == 2 && owners.rbegin()->first == other && owners.rbegin()->second == one;
-        const char* kind = is_switch(moves[0].from) ? "switches" : "hosts";
         add(are_two ? "link_swapped" : "link_miswired",
             cat(are_two ? cat(one, " and ", other, " have each other's cables") : some_of(sentences), ", ",
-                moves.size(), " in all. If the ", kind,
-                " have the wrong names or are in the wrong places, correct that. Otherwise ",
-                "move each plug to the same port of the right one, such as ", step_of(moves[0]), "."),
+                moves.size(), " in all. ",
+                are_whole(moves) ? cat("If the ", is_switch(moves[0].from) ? "switches" : "hosts",
+                                       " have the wrong names or are in the wrong places, correct that. Otherwise move")
+                                 : "Move",
+                " each plug to the same port of the right one, such as ", step_of(moves[0]), "."),
             moves);
     }
 
@@ -132,13 +150,27 @@ class MistakeReporter {
         const auto end =
             std::ranges::find_if(moves, [&](auto& move) { return move.from.port - move.to.port != shift; });
         const Moves pushed(end, moves.end());
-        const auto [low, high] = std::minmax(moves.front().from.port, (end - 1)->from.port);
+        Strings ports;
+        for (auto move = moves.begin(); move != end; ++move) ports.push_back(cat(move->from.port));
+        if (shift < 0) std::ranges::reverse(ports);
+        const bool is_unbroken = std::abs(moves.front().from.port - (end - 1)->from.port) + 1 == end - moves.begin();
         add("link_miswired",
-            cat(out_.names.plug({moves[0].from.node, 0}), ": the ", end - moves.begin(), " cables in ports ", low,
-                " to ", high, " are ", counted(std::abs(shift), "port"), shift > 0 ? " too high" : " too low",
+            cat(out_.names.plug({moves[0].from.node, 0}), ": the ", ports.size(), " cables in ports ",
+                is_unbroken ? cat(ports.front(), " to ", ports.back()) : join(ports), " are ",
+                counted(std::abs(shift), "port"), shift > 0 ? " too high" : " too low",
                 ". Move each plug by that much, first the one ", step_of(moves[0]), ".",
                 pushed.empty() ? "" : " That port is taken, so make room: " + advice_for(pushed)),
             moves);
+    }
+
+    bool report_displaced(const Cable& planned) {
+        const PortRef port = differences_.left_out.contains(planned.one) ? planned.one : planned.other;
+        if (!differences_.left_out.contains(port)) return false;
+        out_.explain(
+            "link_missing", Severity::error,
+            cat(out_.names.link(planned.one, planned.other), ": this planned link is missing.", in_the_way(port)),
+            {{{&out_.fabric, planned.one}, {&out_.fabric, planned.other}}});
+        return true;
     }
 
     void report_tangle(const Tangle& tangle) {

@@ -66,6 +66,7 @@ void name_hosts(Assessment& assessment, const KnownHosts& hosts) {
             for (const End& end : place) {
                 if (auto port = host_port_at(end, hosts)) ports.insert(std::move(*port));
             }
+            if (!ports.empty() && ports.begin()->host != ports.rbegin()->host) break;
         }
         if (ports.empty() || ports.begin()->host.empty() || ports.begin()->host != ports.rbegin()->host) continue;
         static_cast<HostPort&>(finding.location) = ports.size() == 1 ? *ports.begin() : HostPort{ports.begin()->host};

@@ -38,14 +38,14 @@ class DeviceFinder {
     }
 
     NodeKind kind_of(const PlannedDevice& device) const {
+        const PlannedEnd& first = device.ends.front().in(plan_);
+        const bool is_host = site_.has_host(first.node);
+        if (site_.find_switch(first) && !is_host) return NodeKind::switch_node;
         for (const EndRef end : device.ends) {
             if (!end.in(plan_).device.empty()) return NodeKind::adapter;
             if (const auto kind = end.in(plan_).kind) return *kind;
         }
-        const PlannedEnd& first = device.ends.front().in(plan_);
-        if (site_.find_switch(first)) return NodeKind::switch_node;
-        if (site_.has_host(first.node)) return NodeKind::adapter;
-        return looks_like_switch(device) ? NodeKind::switch_node : NodeKind::adapter;
+        return !is_host && looks_like_switch(device) ? NodeKind::switch_node : NodeKind::adapter;
     }
 
     int number_at(EndRef end) const {

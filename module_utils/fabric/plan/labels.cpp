@@ -151,7 +151,7 @@ std::vector<Reading> read_one_by_one(const std::vector<PortLabel>& labels, Panel
 
 std::optional<PortLabel> parse_port_label(std::string_view text) {
     static const std::vector<std::pair<Form, Strings>> kShapes{
-        {Form::bare, {"#"}},
+        {Form::bare, {"#", "ib#"}},
         {Form::number, {"p#", "u#/p#"}},
         {Form::parts, {"#/#", "#/#/#", "#/#/#/#"}},
         {Form::console, {"ib#/#", "ib#/#/#", "ib#/#/#/#"}},

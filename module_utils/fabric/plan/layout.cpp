@@ -78,7 +78,8 @@ class Layout {
     HostEnd host_end(EndRef ref) const {
         const PlannedEnd& end = ref.in(plan_);
         const auto label = parse_port_label(end.port);
-        if (end.port.empty()) return {end.device};
+        std::string device = join(words(end.device), "_");
+        if (end.port.empty()) return {device};
         if (end.device.empty() && !(label && label->is_number())) return {join(words(end.port), "_")};
         if (!label || !label->is_number() || label->parts[0] < 1 || label->parts[0] > 254) {
             refuse(ref.cable, "the port of ", excerpt(end.node), " is ", excerpt(end.port),
@@ -86,7 +87,7 @@ class Layout {
         }
         const auto number = static_cast<uint8_t>(label->parts[0]);
         if (end.device.empty() && plan_.host_devices.contains(number)) return {plan_.host_devices.at(number)};
-        return {end.device, number};
+        return {device, number};
     }
 
     void add_host(const PlannedDevice& device, const std::function<bool(const std::string&)>& counts_mlx5) {

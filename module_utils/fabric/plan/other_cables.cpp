@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "fabric/plan/labels.h"
+#include "fabric/plan/switch_ports.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -15,7 +15,7 @@ bool is_infiniband_port(const PlannedEnd& end, const Site& site) {
 }
 
 bool is_switch_port(const PlannedEnd& end, const Site& site) {
-    return end.device.empty() && parse_port_label(end.port) && !site.has_host(end.node);
+    return (end.device.empty() || site.find_switch(end)) && parse_port_label(label_of(end)) && !site.has_host(end.node);
 }
 
 // Those that the fabric names, those that hosts' InfiniBand ports lead to, and all that are cabled to them: a switch

@@ -35,7 +35,7 @@ class SwitchLabels {
   public:
     SwitchLabels(const CablePlan& plan, const PlannedSwitch& planned) : plan_(plan), planned_(planned) {
         for (const EndRef end : planned.ends) {
-            auto label = parse_port_label(end.in(plan).port);
+            auto label = parse_port_label(label_of(end.in(plan)));
             if (!label) refuse_misfit(labels_.size());
             labels_.push_back(std::move(*label));
         }
@@ -78,7 +78,7 @@ class SwitchLabels {
     [[noreturn]] void refuse(size_t index, const Parts&... parts) const {
         const EndRef end = planned_.ends[index];
         throw Error(plan_.file, ", ", plan_.place_of(plan_.cables[end.cable]), ": the port of ",
-                    excerpt(end.in(plan_).node), " is ", excerpt(end.in(plan_).port), parts...);
+                    excerpt(end.in(plan_).node), " is ", excerpt(label_of(end.in(plan_))), parts...);
     }
 
     [[noreturn]] void refuse_misfit(size_t index) const {

@@ -5,6 +5,9 @@
 
 namespace ibkit::fabric {
 
+// A reader takes a switch's ib1 for a host's interface.
+inline const std::string& label_of(const PlannedEnd& end) { return end.port.empty() ? end.device : end.port; }
+
 // An end of one of the plan's cables.
 struct EndRef {
     uint32_t cable = 0;
