@@ -40,6 +40,8 @@ FORMATS = {
     "iblinkinfo/lines.txt": "iblinkinfo",
     "db_csv/two_leaves.db_csv": "db_csv",
 }
+RATED = "node,port,peer,peer_port,rate"
+NO_RATES = ["2 x 400G", "200G or 400G", "200 or 400", "HDR until NDR", "300G", "424G", "600G", "1 Gbps"]
 
 
 def short(value):
@@ -162,6 +164,17 @@ def test_a_format_reads_the_same_however_it_was_saved(compare, name):
         sheet("Source Device,Source Interface,Destination Device,Destination Interface"),
         sheet("A-End Device,A-End Port,B-End Device,B-End Port"),
         sheet("Leaf,Port,Node,HCA"),
+        sheet("Switch,Port,Host,HCA,Interface", "{},{},{},{},"),
+        sheet("Switch,Port,Interface,Host,HCA", "{0},{1},IB1/{1},{2},{3}"),
+        sheet("Switch,Port,HCA,Host", "{0},{1},{3},{2}"),
+        sheet("ID,node,port,peer,peer_port", "C,{},{},{},{}") + "# C7,leaf01,3,gpu03,mlx5_0\n#todo\n",
+        sheet("Switch,Port,Host,HCA,Spine,Spine Port", "{},{},{},{},,") + "leaf01,39,,,spare,1\nleaf01,40,,,,\n",
+        sheet(RATED, "{},{},{},{},200G QSFP56 HDR cable"),
+        sheet("node,port,peer,peer_port,Width,Speed", "{},{},{},{},4,200G"),
+        sheet() + ",,,,,Racks,4,Switches,12\nleaf01,9,,,,kept for gpu09,2\nTotal,,,#REF!\n",
+        f"#sheet: Cover\nHall 2,4,12\nRev 2,2026-01-05,3\nRacks,4,Switches,12\nleaf01,QM8700,R9\n#sheet: A\n{sheet()}",
+        "# leaf01,9,gpu09,mlx5_0\n" + sheet(),
+        sheet("Racks,4,Switches,12,Hosts,64"),
         sheet("Device,Interface,Peer,Peer port,Connection", "{},{},{},{},AOC"),
         sheet("Leaf,Switch,Port,Host,HCA", "first,{},{},{},{}"),
         sheet("Name,HCA/Port,Name,Port", "{2},{3},{0},{1}"),
@@ -199,7 +212,11 @@ def test_a_sheet_reads_as_people_make_it(compare, plan):
         (sheet("node,port,peer,peer_port,notes", '{},{},{},{},"3 m'), ["line 2", "quote"]),
         (sheet() + "leaf01,3,gpu03,\n", ["line 8", "the port of 'gpu03'"]),
         (sheet() + "leaf01,1/3\n", ["line 8", "cut short"]),
-        (sheet("ID,node,port,peer,peer_port", "{1},{0},{1},{2},{3}") + "#7,leaf01,3,a,1\n", ["line 8", "comments"]),
+        (sheet() + "leaf01,3,#N/A,mlx5_0\n", ["line 8", "formula gave '#N/A'"]),
+        (sheet() + "#N/A,3,gpu03,mlx5_0\n", ["line 8", "formula gave '#N/A'"]),
+        (sheet() + "leaf01,3,gpu03,#NULL!\n", ["line 8", "formula gave '#NULL!'"]),
+        (sheet(RATED, "{},{},{},{},#N/A"), ["line 2", "formula gave '#N/A' for the rate"]),
+        *((sheet(RATED, "{},{},{},{}," + rate), ["line 2", f"'{rate}'"]) for rate in NO_RATES),
         (sheet(row="{}\u00a0,{},{},{}").encode("cp1252"), ["line 2", "CSV UTF-8"]),
         (sheet("node,port,peer,peer_port,rate", "{},{},{},{},2x200G"), ["line 2", "'2x200G'"]),
         (sheet("node,port,peer,peer_port,rate", "{},{},{},{},EDR 400G"), ["line 2", "'EDR 400G'"]),
@@ -238,11 +255,9 @@ def test_a_dump_that_is_cut_short_is_refused(compare, name):
         (sheet("node,port,peer,peer_port,Bandwidth", "{},{},{},{},200"), "title it Rate"),
         (sheet("node,port,peer,peer_port,rate,Cable", "{},{},{},{},200G,400G AOC"), "rates are from column 5"),
         (sheet("node,port,peer,peer_port,ID", "{},{},{},{},S\u00fcd").encode("cp1252"), "CSV UTF-8"),
-        (f"#sheet: A\n{sheet()}#sheet: B\nWo,Buchse,Wer,Karte\nleaf03,1,gpu03,mlx5_0\n", "sheet 'B', row 2"),
-        (seed("p2p/links.csv").replace("ethernet,", ","), "Protocol"),
-        (seed("netbox/export.csv") + '9,,1/5,"ib0,ib1",leaf01,gpu05,,,Connected,\n', "several terminations"),
-        (seed("netbox/export.csv") + "9,,1/5,Front 1,leaf01,pp01,,,Connected,\n", "patch panels"),
-        (seed("netbox/import.csv") + "leaf01,dcim.interface,5,pp01,dcim.frontport,1,connected\n", "patch panels"),
+        (sheet() + "leaf01,3,#N/A,#N/A\n", "line 8: left out, from here on: 1 row with an end that a formula"),
+        (sheet() + "#N/A,#N/A,#N/A,#N/A\n", "a formula did not find"),
+        (f"#sheet: A\n{sheet()}#sheet: Addresses\ngpu01,mlx5_0,10.0.0.1\n", "this may be a cable"),
     ],
     ids=short,
 )
@@ -250,6 +265,90 @@ def test_what_is_not_used_but_may_matter_gives_one_warning(compare, plan, warnin
     result = compare(plan)
 
     assert checks(result) == [] and len(result["warnings"]) == 1 and warning in result["warnings"][0], result
+
+
+@pytest.mark.parametrize(
+    ("plan", "words"),
+    [
+        (f"#sheet: A\n{sheet()}#sheet: B\nWo,Buchse,Wer,Karte\nleaf03,1,gpu03,mlx5_0\n", "sheet 'B', row 2"),
+        (f"#sheet: A\n{sheet()}#sheet: B\nC9,leaf03,21,spine01,3\n", "sheet 'B', row 1"),
+        (sheet("leaf,9,h9,mlx5_0,,new"), "line 1"),
+        (sheet("leaf,9,h9,"), "line 1"),
+        (sheet("Switch,Port,Host,HCA,Spine,Spine Port", "{},{},{},{},,") + "leaf01,39,,,spine1,1\n", "line 8"),
+        (sheet() + ",,,,,leaf03,1,gpu03,mlx5_0\n", "other columns"),
+        (seed("p2p/links.csv").replace("ethernet,", ","), "Protocol"),
+        (seed("netbox/export.csv") + '9,,1/5,"ib0,ib1",leaf01,gpu05,,,Connected,\n', "several terminations"),
+        (seed("netbox/export.csv") + "9,,1/5,Front 1,leaf01,pp01,,,Connected,\n", "patch panels"),
+        (seed("netbox/import.csv") + "leaf01,dcim.interface,5,pp01,dcim.frontport,1,connected\n", "patch panels"),
+    ],
+    ids=short,
+)
+def test_cables_that_were_not_read_count_in_the_verdict(compare, tmp_path, plan, words):
+    result = compare(plan)
+
+    assert checks(result) == ["source_incomplete"] and result["verdict"] != "pass" and not result.get("warnings")
+    assert all(part in result["findings"][0]["message"] for part in (str(tmp_path / "plan"), words)), result
+
+
+@pytest.mark.parametrize("title", ["Cable ID", "Rack", "U"])
+@pytest.mark.parametrize("cell", ["#N/A", "#REF!", "#NAME?", "#A", "#2"])
+def test_a_cable_is_no_comment_for_its_id_or_place(compare, title, cell):
+    plan = sheet(f"{title},node,port,peer,peer_port", ",{},{},{},{}") + f"{cell},leaf01,3,gpu03,mlx5_0\n"
+
+    result = compare(plan)
+
+    assert result["verdict"] == "fail" and "gpu03" in json.dumps(result["findings"])
+    assert (cell in json.dumps(result["findings"])) == (len(cell) == 2)
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "StartDevice,StartPort,EndDevice,EndPort",
+        "SrcDevice,SrcPort,DstDevice,DstPort",
+        "Protocol,A-Node,A-Port,Z-Node,Z-Port",
+        "A-Node Name,A-Type,A-Port,Z-Node Name,Z-Type,Z-Port",
+        "Rack,U,Name,HCA/Port,Rack,U,Name,Port",
+        "Device A,Termination A,Device B,Termination B",
+        "side_a_device,side_a_name,side_b_device,side_b_name",
+        "Device,Interface,Connection",
+        "Switch,Port,Host,HCA",
+        "node,port,peer,peer_port",
+    ],
+)
+def test_tables_side_by_side_are_refused(compare, titles):
+    assert re.search("line 1: .* side by side", compare(sheet(f"{titles},,{titles}"))["msg"])
+
+
+def test_a_second_device_column_does_not_make_a_host_of_the_switch(compare):
+    plan = "Switch,Port,Host,HCA,Interface\nleaf01,1,gpu01,mlx5_0,ib0\n"
+
+    assert checks(compare(plan, CABLES[:1])) == []
+
+
+def test_rows_without_a_rate_are_counted_if_others_have_one(compare):
+    plan = sheet(RATED, "{},{},{},{},")
+
+    assert "No rate is planned in 5 rows" in said(compare(plan.replace(",\n", ",HDR\n", 1)))
+    assert "No rate" not in said(compare(plan))
+
+
+def test_netbox_may_have_rates_of_other_cables(compare):
+    plan = sheet("Device,Name,Connection,Speed", "{},{},{} > {},200 Gbps") + "gpu01,eno1,tor1 > Ethernet1,1 Gbps\n"
+
+    assert checks(compare(plan)) == []
+    assert set(checks(compare(plan.replace("200", "400")))) == {"link_degraded"}
+
+
+@pytest.mark.parametrize(("word", "speed"), [("32G", "QDR"), ("40G", "QDR"), ("54G", "FDR"), ("56G", "FDR")])
+def test_a_rate_as_cards_are_sold_is_compared(tmp_path, word, speed):
+    (tmp_path / "plan").write_text(sheet(RATED, "{},{},{},{}," + word))
+
+    def findings(rate):
+        (tmp_path / "net").write_text(sheet(RATED, "{},{},{},{}," + rate))
+        return set(checks(call(source=tmp_path / "net", expected=tmp_path / "plan", fail_on="never")))
+
+    assert (findings(f"4x{speed}"), findings("4xDDR")) == (set(), {"link_degraded"})
 
 
 @pytest.mark.parametrize(

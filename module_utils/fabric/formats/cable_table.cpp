@@ -3,6 +3,7 @@
 #include <span>
 
 #include "fabric/formats/port_cell.h"
+#include "fabric/formats/stray_rows.h"
 
 namespace ibkit::fabric::sheet {
 namespace {
@@ -10,6 +11,12 @@ namespace {
 constexpr std::string_view kFillIn =
     "Fill in the names on every row, also where cells were merged, and write - for a spare port.";
 constexpr std::array kEndFields{kName, kPort, kDevice, kGuid};
+constexpr Omission kElsewhere{"with a cable in other columns",
+                              "Move each into the columns of the other cables, or into a table of its own below."};
+constexpr Omission kNotFound{"with an end that a formula did not find",
+                             "Correct the formula, or write - for a spare port.", false};
+
+bool is_filled(const std::string& cell) { return !is_blank(cell) && !is_formula_error(cell); }
 
 std::vector<size_t> id_columns(const Titles& titles) {
     std::vector<size_t> columns;
@@ -47,7 +54,8 @@ CableTable::CableTable(PlanDraft& draft, Layout layout, const Titles& titles)
       layout_(std::move(layout)),
       titles_(titles),
       ids_(id_columns(titles)),
-      rates_(titles, taken_columns()) {
+      rates_(titles, taken_columns(), layout_.has_other_cables) {
+    refuse_repeated_titles();
     if (!layout_.refusal.empty()) draft_.refuse(layout_.refusal);
 }
 
@@ -59,6 +67,19 @@ std::vector<size_t> CableTable::taken_columns() const {
         }
     }
     return columns;
+}
+
+void CableTable::refuse_repeated_titles() const {
+    const auto taken = taken_columns();
+    for (size_t column = 0; column < titles_.keys.size(); ++column) {
+        const std::string& key = titles_.keys[column];
+        const auto has_title = [&](const auto& end) {
+            return key == cell_at(titles_.keys, end[kName]) || key == cell_at(titles_.keys, end[kPort]);
+        };
+        if (key.empty() || has_item(taken, column) || std::ranges::none_of(layout_.ends, has_title)) continue;
+        draft_.refuse("the title ", describe_column(column), " is there once too often. If tables are side by side, ",
+                      "put one below the other. Otherwise give that column another title.");
+    }
 }
 
 CableCells CableTable::cells_of(const Strings& row) const {
@@ -86,7 +107,8 @@ bool CableTable::repeats_titles(const Strings& row) const {
 void CableTable::read_row(const Strings& row, bool ended) {
     const bool prompt =
         row.size() == 1 && !row[0].starts_with('#') && row[0].find_first_of("$#>%") != std::string::npos;
-    if (prompt || std::ranges::all_of(row, is_blank) || repeats_titles(row)) return;
+    const bool empty = std::ranges::all_of(row, is_blank) && std::ranges::none_of(row, is_formula_error);
+    if (prompt || empty || repeats_titles(row)) return;
     CableCells cells = cells_of(row);
     auto omission = omission_of(row, cells, ended);
     if (!omission && layout_.revise) omission = layout_.revise(row, cells);
@@ -99,7 +121,7 @@ void CableTable::read_row(const Strings& row, bool ended) {
             if (!cells[side][kName].empty() || !has_port(cells[side]))
                 above_[side] = is_spare(cells[side], side) ? EndCells() : cells[side];
         }
-        return leave_out({"of spare ports"});
+        return leave_out(has_cable_elsewhere(row) ? kElsewhere : Omission{"of spare ports"});
     }
     const bool first = fill_down(cells[0], 0);
     const bool second = fill_down(cells[1], 1);
@@ -109,34 +131,53 @@ void CableTable::read_row(const Strings& row, bool ended) {
     above_ = std::move(cells);
 }
 
-std::optional<Omission> CableTable::omission_of(const Strings& row, const CableCells& cells, bool ended) {
-    for (const EndCells& end : cells) {
-        for (const Field field : kEndFields) {
-            if (is_one_of(end[field], {"#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!"}))
-                draft_.refuse("a formula gave ", excerpt(end[field]), " for a name or a port. Correct it.");
-        }
-    }
+std::optional<Omission> CableTable::omission_of(const Strings& row, const CableCells& cells, bool ended) const {
     if (is_comment(row)) return Omission{"of comments"};
     if (is_totals_row(row, cells)) return Omission{"of totals"};
+    if (std::ranges::count_if(cells, [&](const EndCells& end) { return has_failed_lookup(end); }) != 0)
+        return kNotFound;
     refuse_if_cut(row, ended);
-    return is_heading(cells) ? std::optional(Omission{"of headings and notes"}) : std::nullopt;
+    if (!is_heading(cells)) return std::nullopt;
+    return has_cable_elsewhere(row) ? kElsewhere : Omission{"of headings and notes"};
 }
 
-// "#1" is a cable's ID, unless the first column is about an end.
-bool CableTable::is_comment(const Strings& row) {
-    const bool marked = row[0].starts_with('#');
-    const bool may_be_id = !has_item(taken_columns(), 0) || has_item(ids_, 0);
-    const bool has_ports = std::ranges::any_of(layout_.ends, [&](const auto& end) {
-        return has_digit(cell_at(row, end[kPort])) || has_digit(cell_at(row, end[kDevice]));
-    });
-    if (!may_be_id || !has_ports || row[0] == "#" || row[0].starts_with("# ")) return marked;
-    if (has_digit(row[0]) && ids_marked_.value_or(marked) != marked) {
-        draft_.refuse(
-            "some rows start with # and others do not, so it is not clear whether those are cables or comments. ",
-            "Write all IDs alike, and put a blank after the # of a comment.");
+// "#1" and "#A" may be an ID or a rack, but neither a name nor a port.
+bool CableTable::is_comment(const Strings& row) const {
+    if (!row[0].starts_with('#') || is_formula_error(row[0])) return false;
+    if (row[0] == "#" || row[0].starts_with("# ") || has_item(rates_.used(), 0)) return true;
+    bool has_ports = false;
+    for (const auto& end : layout_.ends) {
+        if (std::ranges::any_of(kEndFields, [&](Field field) { return end[field] == 0U; })) return true;
+        for (const Field field : {kPort, kDevice}) {
+            const std::string& cell = cell_at(row, end[field]);
+            has_ports = has_ports || is_port_label(cell) || is_device_name(cell);
+        }
     }
-    if (has_digit(row[0])) ids_marked_ = marked;
-    return marked && !has_digit(row[0]);
+    return !has_ports && !is_whole_cable(row);
+}
+
+// A lookup also finds nothing for a spare port, but then for all cells of that end. Any other error is refused.
+bool CableTable::has_failed_lookup(const EndCells& end) const {
+    bool failed = false;
+    for (const Field field : kEndFields) {
+        const std::string& cell = end[field];
+        if (!is_formula_error(cell) || (field == kGuid && is_failed_lookup(cell) && is_filled(end[kName]))) continue;
+        if (!is_failed_lookup(cell) || std::ranges::any_of(end, is_filled))
+            draft_.refuse("a formula gave ", excerpt(cell), " for a name or a port. Correct it.");
+        failed = true;
+    }
+    return failed;
+}
+
+// Of a row that has none in the table's own columns.
+bool CableTable::has_cable_elsewhere(const Strings& row) const {
+    const auto [name, port] = layout_.third_end;
+    if (is_filled(cell_at(row, name)) && !says_spare(cell_at(row, name)) && has_digit(cell_at(row, port))) return true;
+    Strings others = row;
+    for (const size_t column : taken_columns()) {
+        if (column < others.size()) others[column].clear();
+    }
+    return is_surely_cable(others);
 }
 
 void CableTable::refuse_if_cut(const Strings& row, bool ended) const {
@@ -181,7 +222,7 @@ bool CableTable::fill_down(EndCells& end, size_t side) {
 
 void CableTable::leave_out(const Omission& omission) {
     LeftOut& known = left_out_[omission.rows];
-    if (known.rows++ == 0) known = {1, draft_.place(), omission.advice};
+    if (known.rows++ == 0) known = {1, draft_.place(), omission};
 }
 
 void CableTable::add_cable(const Strings& row, const CableCells& cells) {
@@ -242,7 +283,7 @@ std::string CableTable::checked_note(const std::string& cell) {
         warned_of_bytes_ = true;
         draft_.warn(draft_.place(), excerpt(cell), kSaveAsUtf8);
     }
-    return is_blank(cell) ? "" : as_typed(cell.substr(0, kLongestCell));
+    return is_filled(cell) ? as_typed(cell.substr(0, kLongestCell)) : "";
 }
 
 std::string CableTable::describe_column(size_t column) const {
@@ -278,13 +319,20 @@ void CableTable::finish() {
                            ". The other: ", describe_end(1), ".");
     for (const size_t column : rates_.used())
         text += cat(" Rate from ", describe_column(column), titles_.cells.empty() ? ", if any." : ".");
+    if (const size_t rows = rates_.rows_lacking(); rows != 0)
+        text += cat(" No rate is planned in ", counted(rows, "row"), ".");
     if (!ids_.empty()) text += cat(" Cable ID from ", describe_column(ids_.front()), ".");
     if (filled_down_ != 0) text += cat(" In ", counted(filled_down_, "row"), ", a name was taken from the row above.");
     Strings omitted;
     for (const auto& [rows, known] : left_out_) {
         omitted.push_back(cat(counted(known.rows, "row"), " ", rows));
-        if (!known.advice.empty())
-            draft_.warn(known.first_place, "left out, from here on: ", omitted.back(), ". ", known.advice);
+        if (known.why.advice.empty()) continue;
+        const std::string sentence = cat("left out, from here on: ", omitted.back(), ". ", known.why.advice);
+        if (known.why.is_unread) {
+            draft_.note_unread(known.first_place, sentence);
+        } else {
+            draft_.warn(known.first_place, sentence);
+        }
     }
     draft_.tell(text, omitted.empty() ? "" : cat(" Left out: ", join(omitted), "."));
     if (cables_ == 0) return;

@@ -24,7 +24,7 @@ class CableTable {
     struct LeftOut {
         size_t rows = 0;
         std::string first_place;
-        std::string_view advice;
+        Omission why;
     };
 
     // Of a column of names. One that repeats names is not merged, so a gap in it may be a slip.
@@ -35,8 +35,11 @@ class CableTable {
 
     std::vector<size_t> taken_columns() const;
     CableCells cells_of(const Strings& row) const;
-    std::optional<Omission> omission_of(const Strings& row, const CableCells& cells, bool ended);
-    bool is_comment(const Strings& row);
+    std::optional<Omission> omission_of(const Strings& row, const CableCells& cells, bool ended) const;
+    void refuse_repeated_titles() const;
+    bool is_comment(const Strings& row) const;
+    bool has_failed_lookup(const EndCells& end) const;
+    bool has_cable_elsewhere(const Strings& row) const;
     void refuse_if_cut(const Strings& row, bool ended) const;
     bool is_spare(const EndCells& end, size_t side) const;
     bool fill_down(EndCells& end, size_t side);
@@ -58,8 +61,7 @@ class CableTable {
     CableCells above_;  // what a merged cell would continue
     std::array<Merging, 2> merging_;
     size_t cables_ = 0, filled_down_ = 0;
-    uint32_t unnamed_line_ = 0;       // of the last cable, if it is the first to have neither name
-    std::optional<bool> ids_marked_;  // whether the first column starts with #
+    uint32_t unnamed_line_ = 0;  // of the last cable, if it is the first to have neither name
     bool warned_of_bytes_ = false;
     std::map<std::string_view, LeftOut> left_out_;
     std::unordered_map<std::string, size_t> host_ports_;  // by host: how many; by host and far end: which

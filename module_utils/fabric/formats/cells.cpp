@@ -69,6 +69,18 @@ bool is_blank(std::string_view cell) {
            (cell.size() <= 4 && is_one_of(lower(cell), {"n/a", "#n/a", "n.a.", "na", "\u2013", "\u2014"}));
 }
 
+bool is_failed_lookup(std::string_view cell) {
+    return cell.starts_with('#') && is_one_of(lower(cell), {"#n/a", "#nv", "#n/d", "#n/b"});
+}
+
+bool is_formula_error(std::string_view cell) {
+    return is_failed_lookup(cell) ||
+           (cell.starts_with('#') &&
+            is_one_of(lower(cell), {"#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!", "#spill!", "#calc!",
+                                    "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#error!", "#bezug!",
+                                    "#wert!", "#zahl!", "#valeur!", "#nom?"}));
+}
+
 bool says_spare(std::string_view cell) {
     return is_one_of(first_word(cell),
                      {"spare", "empty", "unused", "free", "reserved", "none", "not", "nc", "open", "unconnected"});

@@ -23,6 +23,10 @@ bool has_digit(std::string_view cell);
 
 // Empty, "-" or "n/a".
 bool is_blank(std::string_view cell);
+// What a lookup gives that finds nothing: "#N/A".
+bool is_failed_lookup(std::string_view cell);
+// That, "#REF!" and the like.
+bool is_formula_error(std::string_view cell);
 // "spare", or "Reserved for storage".
 bool says_spare(std::string_view cell);
 // "Total:", or "leaf01 total".

@@ -22,6 +22,8 @@ class FileReader {
   protected:
     explicit FileReader(std::string file) : file_(std::move(file)) {}
 
+    const std::string& file() const { return file_; }
+
     template <typename... Parts>
     [[noreturn]] void refuse(const Parts&... parts) const {
         throw Error(file_, ", line ", line_, ": ", parts...);

@@ -77,12 +77,14 @@ class ColumnGuess {
             std::ranges::any_of(parsed_, [](const Title& one) { return one.field == kName && one.likely; });
         for (size_t column = 0; hinted && column < parsed_.size(); ++column) place(column, parsed_[column].likely);
         place_by_position();
+        place_spare_devices();
         for (const auto& end : layout_.ends) {
             if (!end[kName] && !end[kGuid]) return std::nullopt;
         }
         const bool interfaces = loosely_ && layout_.has_port_column(0) && layout_.has_port_column(1);
         if (!layout_.ends[0][kPort] && !layout_.ends[1][kPort] && !interfaces) return std::nullopt;
         for (const Field field : {kRack, kUnit}) place_location(field);
+        find_third_end();
         return layout_;
     }
 
@@ -114,12 +116,44 @@ class ColumnGuess {
             const Title& title = parsed_[column];
             if (!title.end) {
                 place(column, current);
-                place(column, 1 - current);
+                if (title.field != kDevice) place(column, 1 - current);
             }
             if (title.field == kName) current = layout_.ends[1][kName] == column ? 1 : 0;
             if (placed_[column] || title.field > kPort) continue;
             layout_.refusal = cat("it is not clear which end the column ", excerpt(titles_.cells[column]),
                                   " is about. Title the columns node,port,peer,peer_port,rate.");
+        }
+    }
+
+    bool is_switch(size_t end) const {
+        const std::string& key = cell_at(titles_.keys, layout_.ends[end][kName]);
+        return std::ranges::any_of(std::array{"switch", "leaf", "spine", "core"},
+                                   [&](const char* word) { return contains(key, word); });
+    }
+
+    // A device beside a port makes its end a host, so no end gets one merely because it is left over.
+    void place_spare_devices() {
+        for (size_t end = 0; end < 2; ++end) {
+            Column& device = layout_.ends[end][kDevice];
+            if (!device || !layout_.ends[end][kPort] || !is_switch(end)) continue;
+            placed_[*device] = false;
+            device.reset();
+        }
+        for (size_t column = 0; column < parsed_.size(); ++column) {
+            if (parsed_[column].field != kDevice || parsed_[column].end) continue;
+            for (size_t end = 0; end < 2; ++end) {
+                if (!is_switch(end) && !layout_.has_port_column(end)) place(column, end);
+            }
+        }
+    }
+
+    // "Spine" and "Spine Port" after the columns of a switch and a host.
+    void find_third_end() {
+        auto& [name, port] = layout_.third_end;
+        for (size_t column = 0; column < parsed_.size() && !port; ++column) {
+            const Field field = placed_[column] ? kFieldCount : parse_title(titles_.keys[column], true).field;
+            if (field == kName) name = column;
+            if (name && (field == kPort || field == kDevice)) port = column;
         }
     }
 

@@ -213,7 +213,7 @@ class PortLineReader : FileReader {
   public:
     explicit PortLineReader(const std::string& file) : FileReader(file) {}
 
-    Topology read(std::string_view text, Strings& truncation_signs) {
+    Topology read(std::string_view text, Strings& unread) {
         while (!text.empty()) {
             ++line_;
             const std::string_view line = take_line(text);
@@ -222,7 +222,7 @@ class PortLineReader : FileReader {
                 refuse(unreadable(line));
             }
         }
-        check_both_ends(truncation_signs);
+        check_both_ends(unread);
         return std::move(topology_);
     }
 
@@ -267,7 +267,7 @@ class PortLineReader : FileReader {
     }
 
     // The format has no last line. A cut shows as nodes that are cabled to, but have no lines of their own.
-    void check_both_ends(Strings& truncation_signs) {
+    void check_both_ends(Strings& unread) {
         std::set<uint32_t> lacking;
         for (const auto& [here, line] : listed_) {
             line_ = line;
@@ -279,7 +279,7 @@ class PortLineReader : FileReader {
             if (listed_.contains(there) || !lacking.insert(there.node).second) continue;
             const std::string sign = cat(describe(here), " leads to ", describe(there), ", which has no line itself");
             if (lacking.size() > 1) refuse(sign, ".", kSaveAgain);
-            truncation_signs.push_back(cat("in line ", line, ", ", sign));
+            unread.push_back(cat(file(), " may be cut short: in line ", line, ", ", sign, ". Save it again."));
         }
     }
 
@@ -301,8 +301,8 @@ bool has_port_lines(std::string_view text) {
     return any_line(text, [](Cursor& line) { return take_end(line).has_value(); });
 }
 
-Topology parse_port_lines(std::string_view text, const std::string& file, Strings& truncation_signs) {
-    return PortLineReader(file).read(text, truncation_signs);
+Topology parse_port_lines(std::string_view text, const std::string& file, Strings& unread) {
+    return PortLineReader(file).read(text, unread);
 }
 
 }  // namespace ibkit::fabric

@@ -94,7 +94,8 @@ std::optional<Layout> connections_layout(const Titles& titles) {
     layout.ends[0] = {titles.find({"device"}), titles.find({"interface", "name"})};
     layout.ends[1] = {titles.find({"connection"})};
     if (!layout.ends[0][kName] || !layout.ends[0][kPort] || !layout.ends[1][kName]) return std::nullopt;
-    if (guessed_layout(titles)) return std::nullopt;  // beside a second name, "Connection" is the kind of cable
+    // Beside a second name, "Connection" is the kind of cable.
+    if (std::ranges::count(titles.keys, "connection") == 1 && guessed_layout(titles)) return std::nullopt;
     layout.revise = [](const Strings& /*row*/, CableCells& cells) -> std::optional<Omission> {
         const Strings parts = parts_of_connection(cells[1][kName]);
         if (parts.empty()) return Omission{"of spare ports"};

@@ -60,7 +60,10 @@ std::optional<Layout> legend_form(const Titles& titles) {
     layout.ends[1] = {titles.find({"dstdevice"}), titles.find({"dstport"})};
     // Sites add columns to these four, such as SrcRack.
     const auto guessed = layout.has_names_and_ports() ? guessed_layout(titles) : std::nullopt;
-    if (guessed && guessed->refusal.empty()) layout.ends = guessed->ends;
+    if (guessed && guessed->refusal.empty()) {
+        layout.ends = guessed->ends;
+        layout.third_end = guessed->third_end;
+    }
     return layout;
 }
 

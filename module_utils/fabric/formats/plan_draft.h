@@ -9,7 +9,8 @@ namespace ibkit::fabric::sheet {
 // What the readers of plans share: the plan so far, the place that they are at, and what they have to say.
 struct PlanDraft {
     CablePlan plan;
-    Strings read_as = {}, warnings = {};
+    Strings read_as = {}, warnings = {}, unread = {};
+    static constexpr size_t kMostWarnings = 100;
     uint32_t sheet = 0, line = 0;
 
     std::string place() const { return plan.place_of({.line = line, .sheet = sheet}); }
@@ -20,8 +21,12 @@ struct PlanDraft {
     }
     template <typename... Parts>
     void warn(const std::string& where, const Parts&... parts) {
-        constexpr size_t kMostWarnings = 100;
         if (warnings.size() < kMostWarnings) warnings.push_back(cat(plan.file, ", ", where, ": ", parts...));
+    }
+    // Of cables that are not compared, which counts in the verdict.
+    template <typename... Parts>
+    void note_unread(const std::string& where, const Parts&... parts) {
+        if (unread.size() < kMostWarnings) unread.push_back(cat(plan.file, ", ", where, ": ", parts...));
     }
     template <typename... Parts>
     void tell(const Parts&... parts) {
@@ -43,6 +48,7 @@ struct PlanDraft {
         file.cables = std::move(plan);
         file.read_as = std::move(read_as);
         file.warnings = std::move(warnings);
+        file.unread = std::move(unread);
         return file;
     }
 };

@@ -12,7 +12,8 @@ bool is_titled_as_rate(std::string_view key) {
 
 }  // namespace
 
-RateColumns::RateColumns(const Titles& titles, const std::vector<size_t>& taken) : titles_(titles) {
+RateColumns::RateColumns(const Titles& titles, const std::vector<size_t>& taken, bool has_other_cables)
+    : titles_(titles), has_other_cables_(has_other_cables) {
     if (titles.keys.empty()) used_ = {4};
     for (size_t column = 0; column < titles.keys.size(); ++column) {
         if (has_item(taken, column)) continue;
@@ -26,18 +27,21 @@ WrittenRate RateColumns::read(const Strings& row, PlanDraft& draft) {
     Strings parts;
     for (const size_t column : used_) {
         const std::string cell = as_typed(cell_at(row, column));
+        if (is_formula_error(cell)) draft.refuse("a formula gave ", excerpt(cell), " for the rate. Correct it.");
         const bool is_width = cell_at(titles_.keys, column).ends_with("width") && parse_integer<int>(cell);
         if (!is_blank(cell)) parts.push_back(is_width ? cell + "x" : cell);
     }
-    const std::string text = join(parts, " ");
+    const std::string text = join(parts);
     const auto rate = text.empty() ? WrittenRate{} : parse_rate(text);
     if (!is_utf8(text)) draft.refuse(excerpt(text), kSaveAsUtf8);
-    if (!rate) {
+    if (!rate && !has_other_cables_) {
         draft.refuse("the rate is ", excerpt(text),
                      ", but must be that of one link, such as 4xHDR, HDR100, NDR 400G or 200G, or empty.");
     }
-    check_others(row, *rate, draft);
-    return *rate;
+    any_written_ = any_written_ || !text.empty();
+    if (text.empty() || !rate) ++lacking_;
+    if (rate) check_others(row, *rate, draft);
+    return rate.value_or(WrittenRate{});
 }
 
 void RateColumns::check_others(const Strings& row, const WrittenRate& rate, PlanDraft& draft) {

@@ -10,9 +10,12 @@ namespace ibkit::fabric::sheet {
 class RateColumns {
   public:
     // `taken` are the columns that hold something else. A table without titles has the rate in its fifth.
-    RateColumns(const Titles& titles, const std::vector<size_t>& taken);
+    // With `has_other_cables`, a rate that InfiniBand does not have counts as none.
+    RateColumns(const Titles& titles, const std::vector<size_t>& taken, bool has_other_cables);
 
     const std::vector<size_t>& used() const { return used_; }
+    // How many rows had no rate, if any had something written.
+    size_t rows_lacking() const { return any_written_ ? lacking_ : 0; }
     // Warns once of each other column that says something else about a rate.
     WrittenRate read(const Strings& row, PlanDraft& draft);
 
@@ -22,6 +25,9 @@ class RateColumns {
     Titles titles_;
     std::vector<size_t> used_;  // one column, or those of width and speed
     std::vector<size_t> others_;
+    bool has_other_cables_;
+    bool any_written_ = false;
+    size_t lacking_ = 0;
 };
 
 }  // namespace ibkit::fabric::sheet

@@ -22,6 +22,17 @@ std::optional<uint8_t> lanes_for(double gbps, Speed speed) {
     return std::nullopt;
 }
 
+// What its lanes add up to, if a link has that many Gb/s. DDR, QDR and FDR are also sold by what is left for data.
+std::optional<uint16_t> link_gbps(double written) {
+    double gbps = std::floor(written);
+    if (gbps == 8 || gbps == 16 || gbps == 32) gbps = gbps * 10 / 8;
+    if (gbps == 54) gbps = 56;
+    for (const int lanes : {1, 2, 4}) {
+        if (std::ranges::count(kLaneGbps, gbps / lanes) != 0) return static_cast<uint16_t>(gbps);
+    }
+    return std::nullopt;
+}
+
 // Reads the parts of a rate in any order.
 class RateParts {
   public:
@@ -31,6 +42,19 @@ class RateParts {
     }
 
     bool is_explicit() const { return speed_ || has_unit_; }
+
+    // Whether the words after the rate have another: "200G or 400G".
+    bool is_followed_by_other(const WrittenRate& first) const {
+        const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '.'; };
+        for (size_t at = 1; at < rest_.size(); ++at) {
+            if (in_word(rest_[at - 1]) || !in_word(rest_[at])) continue;
+            const RateParts tail(rest_.substr(at));
+            const auto other = tail.rate();
+            if (other && rest_.substr(0, at) == "or ") return true;
+            if (tail.is_explicit() && (!other || !first.is_repeated_by(*other))) return true;
+        }
+        return false;
+    }
 
     std::optional<WrittenRate> rate() const {
         if (conflict_ || (!speed_ && !gbps_ && (!lanes_ || !rest_.empty()))) return std::nullopt;
@@ -46,8 +70,9 @@ class RateParts {
     std::optional<WrittenRate> from_gbps(double gbps) const {
         const auto speed = speed_of_lane(gbps);
         if (speed && (gbps != std::floor(gbps) || (lanes_ && gbps < 100))) return WrittenRate{{lanes_, speed}};
-        if (multiplied_ || gbps < 8 || gbps > 10'000) return std::nullopt;
-        return WrittenRate{{lanes_, {}}, static_cast<uint16_t>(std::lround(gbps))};
+        const auto exact = link_gbps(gbps);
+        if (multiplied_ || gbps < 8 || !exact) return std::nullopt;
+        return WrittenRate{{lanes_, {}}, *exact};
     }
 
     bool take(std::string_view word) {
@@ -83,7 +108,7 @@ class RateParts {
         if (!rest_.starts_with("xdr") && take("x")) {
             set(lanes_, parse_lanes(cat(digits, "x")).value_or(0));
             conflict_ = conflict_ || lanes_ == 0;
-            multiplied_ = has_digit(rest_.substr(0, 1));
+            multiplied_ = has_digit(trim(rest_).substr(0, 1));
             return true;
         }
         const bool megabits = take_any({"mb/s", "mbps", "mbit/s", "mbit"});
@@ -114,7 +139,11 @@ bool WrittenRate::is_repeated_by(const WrittenRate& other) const {
     return lanes && named.lanes.value_or(*lanes) == lanes;
 }
 
-std::optional<WrittenRate> parse_rate(std::string_view text) { return RateParts(text).rate(); }
+std::optional<WrittenRate> parse_rate(std::string_view text) {
+    const RateParts parts(text);
+    const auto rate = parts.rate();
+    return rate && parts.is_followed_by_other(*rate) ? std::nullopt : rate;
+}
 
 bool looks_like_rate(std::string_view text) { return RateParts(text).is_explicit(); }
 

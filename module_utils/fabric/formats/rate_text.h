@@ -7,7 +7,7 @@ namespace ibkit::fabric::sheet {
 
 struct WrittenRate {
     Rate rate = {};
-    uint16_t gbps = 0;  // only if the speed is not known
+    uint16_t gbps = 0;  // only if the speed is not known: exactly that of 1, 2 or 4 lanes
 
     // Whether `other` says nothing else than this: "200G HDR cable" beside "200G".
     bool is_repeated_by(const WrittenRate& other) const;

@@ -32,13 +32,15 @@ struct Titles {
 // Why a row is no cable of the plan.
 struct Omission {
     std::string_view rows;         // "of spare ports"
-    std::string_view advice = {};  // if it may be one all the same, which gives a warning
+    std::string_view advice = {};  // if it may be one all the same
+    bool is_unread = true;         // with advice: it counts in the verdict, and is not only a warning
 };
 
 struct Layout {
     std::string format;
     std::array<std::array<Column, kFieldCount>, 2> ends = {};
-    std::string refusal = {};  // the titles are this format's, but do not suffice
+    std::array<Column, 2> third_end = {};  // a name and a port that are of neither end
+    std::string refusal = {};              // the titles are this format's, but do not suffice
     bool bare_ports_are_numbers = false, host_ports_count_mlx5 = false, has_other_cables = false;  // see CablePlan
     // What the format has beyond plain columns: it may rewrite a row's cells, or leave the row out.
     std::function<std::optional<Omission>(const Strings& row, CableCells& cells)> revise = {};

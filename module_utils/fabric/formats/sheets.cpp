@@ -3,7 +3,7 @@
 #include "fabric/formats/cable_table.h"
 #include "fabric/formats/file_reader.h"
 #include "fabric/formats/p2p_lookups.h"
-#include "fabric/formats/port_cell.h"
+#include "fabric/formats/stray_rows.h"
 
 namespace ibkit::fabric {
 namespace sheet {
@@ -28,20 +28,11 @@ bool may_be_title(const std::string& cell) {
     return !key.empty() && key.find_first_of("03456789") == std::string::npos;
 }
 
-// Two names and two ports, or one that can only be a port.
-bool resembles_cable(const Strings& row) {
-    size_t names = 0;
-    size_t ports = 0;
-    for (const auto& cell : row) {
-        if (is_blank(cell) || cell.size() > 40) continue;
-        const bool is_port = is_port_label(cell) && !parse_decimal(cell)
-                                 ? cell.size() < 8 || !has_digit(cell.substr(0, 1))
-                                 : parse_integer<uint8_t>(cell).has_value();
-        ports += is_device_name(cell) ? 2 : is_port ? 1 : 0;
-        if (!is_port && !is_device_name(cell) && has_digit(cell) && !has_digit(cell.substr(0, 1))) ++names;
-    }
-    return (names >= 2 && ports >= 1) || (names == 1 && ports >= 2);
-}
+// The first lines of a sheet that look like cables, before any table is found.
+struct StrayLines {
+    static constexpr uint32_t kNone = UINT32_MAX;
+    uint32_t sure = kNone, possible = kNone;
+};
 
 class SheetReader {
   public:
@@ -91,23 +82,29 @@ class SheetReader {
 
     // Among other sheets, one without titles may as well be a cover with "Racks, 4, Switches, 12".
     bool read_sheet(std::string_view text, bool may_lack_titles) {
-        std::string unread;
-        const bool titled = find_table(text, unread);
-        const bool found = titled || (may_lack_titles && find_untitled_table(text));
-        if (!unread.empty() && found == titled) {
-            draft_.warn(unread,
-                        "this looks like a cable, but has no titles above it that are known, and was left out with ",
-                        "the rows below it. Title their columns node,port,peer,peer_port.");
-        }
+        StrayLines strays;
+        const bool found = find_table(text, strays) || (may_lack_titles && find_untitled_table(text, strays));
+        report(strays, found ? draft_.line : StrayLines::kNone);
         if (!found) return false;
         while (!text.empty()) read_row(text);
         finish_table();
         return true;
     }
 
-    // Leaves `text` at the row below the titles. `unread` is the place of the first row above them that looks like a
-    // cable.
-    bool find_table(std::string_view& text, std::string& unread) {
+    void report(const StrayLines& strays, uint32_t table_line) {
+        constexpr std::string_view kLeftOut =
+            " a cable, but has no titles above it that are known, so it and the rows like it were left out. Title "
+            "their columns node,port,peer,peer_port.";
+        const auto place = [&](uint32_t line) { return draft_.plan.place_of({.line = line, .sheet = draft_.sheet}); };
+        if (strays.sure < table_line) {
+            draft_.note_unread(place(strays.sure), "this looks like", kLeftOut);
+        } else if (strays.possible < table_line) {
+            draft_.warn(place(strays.possible), "this may be", kLeftOut);
+        }
+    }
+
+    // Leaves `text` at the row below the titles.
+    bool find_table(std::string_view& text, StrayLines& strays) {
         std::string_view rest = text;
         size_t tried = 0;
         for (draft_.line = 1; !rest.empty() && tried < kMostTitleLines; ++draft_.line, take_line(rest)) {
@@ -122,19 +119,24 @@ class SheetReader {
                     take_counted_row(text);
                     return true;
                 }
-                if (unread.empty() && resembles_cable(row)) unread = draft_.place();
+                if (draft_.line < strays.sure && is_surely_cable(row)) strays.sure = draft_.line;
+                if (draft_.line < strays.possible && may_be_cable(row)) strays.possible = draft_.line;
             }
         }
         return false;
     }
 
     // Leaves `text` at the first cable.
-    bool find_untitled_table(std::string_view& text) {
+    bool find_untitled_table(std::string_view& text, StrayLines& strays) {
+        uint32_t skipped = strays.sure;
         for (draft_.line = 1; !text.empty() && draft_.line <= kMostTitleLines; ++draft_.line, take_line(text)) {
             for (const char separator : kSeparators) {
                 std::string_view line = text.substr(0, text.find('\n'));
-                auto layout = untitled_layout(take_row(line, separator).value_or(Strings()));
+                const Strings row = take_row(line, separator).value_or(Strings());
+                if (draft_.line < skipped && starts_as_cable(row)) skipped = draft_.line;
+                auto layout = untitled_layout(row);
                 if (!layout) continue;
+                strays.sure = skipped;
                 begin(separator);
                 next_line_ = draft_.line;
                 cables_.emplace(draft_, std::move(*layout), Titles(Strings()));

@@ -30,8 +30,7 @@ std::optional<TopologyFile> parse_dump(std::string_view text, const std::string&
     if (has_db_csv_sections(text)) return as("ibdiagnet's db_csv", parse_db_csv(text, file));
     refuse_many_lines(text, file);
     if (has_node_records(text)) return as("the output of ibnetdiscover", parse_node_records(text, file));
-    if (has_port_lines(text))
-        return as("the output of ibnetdiscover -p", parse_port_lines(text, file, read.truncation_signs));
+    if (has_port_lines(text)) return as("the output of ibnetdiscover -p", parse_port_lines(text, file, read.unread));
     if (has_link_lines(text)) return as("the output of iblinkinfo", parse_link_lines(text, file));
     return std::nullopt;
 }

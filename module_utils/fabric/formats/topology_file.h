@@ -8,7 +8,7 @@ namespace ibkit::fabric {
 struct TopologyFile {
     Topology topology;                // of a file that has the ports' numbers
     std::optional<CablePlan> cables;  // in its place, of one that has labels
-    Strings truncation_signs;         // too weak to refuse the file for
+    Strings unread;                   // a sentence for each part that is missing or was left out, with what to do
     Strings read_as;                  // a sentence for each table: its format, and which column was taken for what
     Strings warnings;
 };

@@ -48,8 +48,7 @@ Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_ho
         if (!path) return std::nullopt;
         const std::string option = options.place_of(member);
         auto file = parse_topology(read_saved_text(host, option, *path), cat(option, " ", *path));
-        for (const auto& sign : file.truncation_signs)
-            truncation_signs.push_back(cat(option, " ", *path, " may be cut short: ", sign));
+        std::ranges::copy(file.unread, std::back_inserter(unread));
         for (const auto& sentence : &member == &options.since ? Strings() : file.read_as)
             read_as.push_back(cat(option, ": ", sentence));
         std::ranges::copy(file.warnings, std::back_inserter(warnings));

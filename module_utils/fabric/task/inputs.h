@@ -27,7 +27,7 @@ struct Inputs {
     std::optional<NamedFabric> plan;
     bool plan_is_of_other_fabrics = false;
     std::optional<Topology> source;
-    Strings truncation_signs, read_as, warnings;
+    Strings unread, read_as, warnings;
 };
 
 }  // namespace ibkit::fabric

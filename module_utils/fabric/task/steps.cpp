@@ -66,8 +66,7 @@ void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, co
 
 void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
                   const Memory& memory, const CounterLimits& limits) {
-    for (const auto& sign : inputs.truncation_signs)
-        assessment.add("source_incomplete", Severity::warning, sign + ". Save it again.");
+    for (const auto& sentence : inputs.unread) assessment.add("source_incomplete", Severity::warning, sentence);
     if (matching) {
         compare_cabling(assessment, *matching);
     } else if (inputs.plan_is_of_other_fabrics) {

@@ -155,7 +155,7 @@ TEST(Ibnetdiscover, ContradictionsAreRefusedWithTheirLines) {
 TEST(Ibnetdiscover, PortLinesThatLackNodesAreFlaggedOrRefused) {
     const std::string first = "SW 1 1 0x000000000000000a 4x EDR - CA 2 1 0x0000000000000011 ( 'sw' - 'a' )\n";
     const std::string second = "SW 1 2 0x000000000000000a 4x EDR - CA 3 1 0x0000000000000021 ( 'sw' - 'b' )\n";
-    EXPECT_EQ(parse_topology(first, "file").truncation_signs.size(), 1U);
+    EXPECT_EQ(parse_topology(first, "file").unread.size(), 1U);
     EXPECT_TRUE(mentions(refusal_of(first + second), {"line 2", "cut short"}));
     EXPECT_TRUE(mentions(refusal_of(first + second.substr(0, 60)), {"line 2", "cannot read"}));
     EXPECT_TRUE(mentions(refusal_of(replaced(first, "-", "\u2013")), {"line 1", "word processor"}));
