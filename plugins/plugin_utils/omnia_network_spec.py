@@ -91,7 +91,7 @@ def _parse(document: Any, findings: Findings) -> NetworkSpec:
     for version in spec.versions:
         if subnet := _subnet(infiniband, "ib_network", version, findings):
             spec.subnets[version] = subnet
-    spec.is_later_edition = any(key in infiniband for key in LATER_KEYS)
+    spec.is_later_edition = "subnet" in admin or any(key in infiniband for key in LATER_KEYS)
     if ours := spec.subnets.get(4):
         theirs = _subnet(admin, "admin_network", 4, findings) or _around_omnias_server(admin)
         _compare(ours, theirs, findings)

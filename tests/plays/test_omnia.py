@@ -127,6 +127,7 @@ def test_a_derived_address_is_the_subnet_as_written_plus_the_admin_host_bits(rea
         (EARLY_MAPPING.replace("BMC_IP", "IB address"), EARLY_SPEC),
         (EARLY_MAPPING.replace("BMC_IP", "IB_IP"), EARLY_SPEC),
         (EARLY_MAPPING, LATER_SPEC),
+        (EARLY_MAPPING, SPEC),
         (EARLY_MAPPING, EARLY_SPEC.partition("  - ib_network")[0]),
     ],
 )
