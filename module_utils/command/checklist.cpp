@@ -13,6 +13,8 @@ const Strings kOfALink{"link_not_active", "link_degraded", "counter_growth", "ca
                        "cable_hot",       "route_broken",  "node_silent"};
 // These may be mended by taking a node off the fabric.
 const Strings kOfAStranger{"node_extra", "node_replaced", "duplicate_guid", "duplicate_lid"};
+// The advice is to pull the cable, whatever else is wrong with it.
+const Strings kUnplanned{"node_extra", "link_extra"};
 
 // Each cable of a finding. One about anything else is a single place.
 std::vector<Ends> places_of(const Finding& finding) {
@@ -84,7 +86,7 @@ bool is_awaited(const Finding& finding) {
 void Checklist::note(Item& item, const Finding& finding, const Ends& place, const Sighting& sighting) {
     if (!std::exchange(item.has_finding, true)) {
         item.witnesses.clear();
-        item.needs_link = item.may_lose_a_node = false;
+        item.needs_link = item.may_lose_a_node = item.is_unplanned = false;
     }
     item.switches = sighting.switches;
     item.needs_link |= has_item(kOfALink, finding.check) && !place.empty() && place[0].port > 0;
@@ -92,8 +94,13 @@ void Checklist::note(Item& item, const Finding& finding, const Ends& place, cons
     item.needs_active_link |= finding.check == "link_not_active";
     item.needs_counters |= finding.check == "counter_growth";
     item.may_lose_a_node |= has_item(kOfAStranger, finding.check);
+    item.is_unplanned |= has_item(kUnplanned, finding.check);
     for (const FabricEnd& end : place) {
-        if (const auto* node = sighting.find(end.node)) item.witnesses.push_back({end, node->guid});
+        if (const auto* node = sighting.find(end.node)) {
+            item.witnesses.push_back({end, node->guid});
+        } else if (finding.check == "node_replaced") {
+            item.witnesses.push_back({end, std::nullopt});  // the planned node, which is yet to come
+        }
     }
 }
 
@@ -111,8 +118,11 @@ bool Checklist::is_shown_mended(const Item& item, const Sighting& sighting) {
         const auto [is_active, has_counters] = port->second;
         if ((is_active || !item.needs_active_link) && (has_counters || !item.needs_counters)) ++linked;
     }
+    if (item.is_unplanned) return seen > 0;
     if (item.needs_link) return linked > 0;
-    return item.may_lose_a_node ? seen > 0 : seen == item.witnesses.size();
+    // The node that has come in a stranger's place may have any name.
+    if (item.may_lose_a_node) return seen > 0 || sighting.switches >= item.switches;
+    return seen == item.witnesses.size();
 }
 
 Checklist::Changes Checklist::update(const Findings& findings, const Sighting& sighting) {

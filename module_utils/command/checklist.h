@@ -61,7 +61,7 @@ class Checklist {
         std::vector<Witness> witnesses = {};  // its ends that were on the fabric when it last had a finding
         size_t switches = 0;                  // that the fabric had then
         bool needs_link = false, needs_active_link = false, needs_counters = false, may_lose_a_node = false;
-        bool has_finding = false;
+        bool is_unplanned = false, has_finding = false;
     };
 
     static void note(Item& item, const Finding& finding, const std::vector<FabricEnd>& place, const Sighting& sighting);

@@ -152,6 +152,36 @@ def test_it_waits_for_an_extra_cable_but_not_for_counters_that_replugging_has_ra
     assert watch.output.endswith("Verdict: warn (1 warning)\n")
 
 
+def test_it_ends_once_a_stranger_with_a_bad_cable_is_unplugged(rack):
+    rack.wiring.add_adapter("stray")
+    rack.wiring.connect(("leaf01", 9), ("stray", 1))
+    rack.wiring.set_rate(("stray", 1), "1xHDR")
+    rack.save()
+    with rack.watch(*rack.plan) as watch:
+        watch.expect("1xHDR.*Unplug it.*1 left")
+        rack.save(without=["stray"])
+        assert watch.end() == 0
+
+
+def test_it_ends_once_the_planned_switch_has_taken_a_strangers_place(rack):
+    def save(text):
+        (rack.folder / "next").write_text(text)
+        (rack.folder / "next").rename(rack.folder / "found.json")
+
+    save(rack.wiring.cable_list().replace("leaf03", "stray"))
+    with rack.watch(*rack.plan) as watch:
+        watch.expect("leaf03 in the place of stray.*1 left")
+        rack.save(without=["leaf03"])
+        watch.expect("leaf03.* is missing.*left, 0 mended")
+        rack.save()
+        assert watch.end() == 0
+    save(rack.wiring.cable_list().replace("leaf03", "stray"))
+    with rack.watch(*rack.plan) as watch:
+        watch.expect("1 left")
+        rack.save()
+        assert watch.end() == 0
+
+
 def test_ctrl_c_leaves_the_last_page_and_gives_its_status(rack):
     rack.save(without=[f"node{number:02}" for number in range(2, 13) if number % 4 != 1])
     with rack.watch(*rack.plan, size=(12, 60)) as watch:
