@@ -3,8 +3,10 @@
 
 #include <filesystem>
 
+#include "command/flags.h"
 #include "command/watch.h"
 #include "fabric/checks/results.h"
+#include "fabric/task/paths.h"
 #include "options/ib_fabric.h"
 #include "report/from_records.h"
 #include "report/from_snapshot.h"
@@ -44,6 +46,16 @@ Findings all_open_findings(const fabric::Assessment& assessment) {
     return findings;
 }
 
+// Whether a sentence of `read_as` is about a dump or our own cable list, of which nothing was guessed or left out.
+bool is_plain_reading(const std::string& sentence) {
+    constexpr std::string_view kOwnColumns =
+        " of cables. One end: name from 'node' (column 1), port from 'port' (column 2). "
+        "The other: name from 'peer' (column 3), port from 'peer_port' (column 4).";
+    if (!contains(sentence, ": Read as ")) return false;
+    return !contains(sentence, ", with ") || sentence.ends_with(kOwnColumns) ||
+           sentence.ends_with(cat(kOwnColumns, " Rate from 'rate' (column 5)."));
+}
+
 Page heading_of_scan(const ScanRequest& request, const Json& result, const std::string& origin) {
     Page page;
     if (result.contains("summary")) {
@@ -58,7 +70,9 @@ Page heading_of_scan(const ScanRequest& request, const Json& result, const std::
         page.push_back({"Master subnet manager: ", plain_text(master.at("name")), Style::heading});
     if (request.options.contains("expected") && result.contains("verdict"))
         page.push_back({"Plan: ", plain_text(request.options["expected"]), Style::heading});
-    for (const auto& sentence : result.value("read_as", Strings())) page.push_back({"  ", sentence});
+    for (const auto& sentence : result.value("read_as", Strings())) {
+        if (!is_plain_reading(sentence)) page.push_back({"  ", sentence});
+    }
     page.insert(page.end(), request.notes.begin(), request.notes.end());
     return page;
 }
@@ -122,10 +136,30 @@ void write_scan_report(Outcome& outcome, const std::string& folder, const std::s
     outcome.closing = closing_of_scan(outcome.result);
 }
 
+void refuse_overwriting_by_report(const Json& options, const std::string& folder) {
+    const Json table = Json::parse(IbFabricOptions::kTable);
+    const auto resolved = [](const std::string& path) {
+        std::error_code no_path;  // as of a pipe
+        return std::filesystem::weakly_canonical(fabric::absolute_path(path).value_or(""), no_path);
+    };
+    for (const auto& option : options.items()) {
+        if (table.value(option.key(), Json::object()).value("type", "") != "path") continue;
+        const std::string given = plain_text(option.value());
+        if (given.empty()) continue;
+        const auto path = resolved(given);
+        for (const char* name : {"report.html", "report.xml", "report.csv", "report.json"}) {
+            if (path.empty() || path != resolved(cat(std::filesystem::absolute(folder).string(), "/", name))) continue;
+            throw Error("--report would overwrite ", given, ", which is also ", flag_of(option.key()),
+                        ". Choose another folder.");
+        }
+    }
+}
+
 Status check_the_fabric(const Arguments& arguments) {
     const ScanRequest request = read_scan_request(Files(), arguments);
     if (arguments.is_on("watch")) return watch(request, arguments);
     const std::string folder = arguments.own.value("report", "");
+    if (!folder.empty()) refuse_overwriting_by_report(request.options, folder);
     std::string snapshot;
     fabric::NameMap names;
     Outcome outcome = scan_once(request, [&](const auto& assessment, const auto& cables, const fabric::NameMap& map) {

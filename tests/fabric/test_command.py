@@ -33,12 +33,31 @@ def test_the_readme_shows_what_it_prints():
     assert session.output == shown
 
 
+def test_it_says_how_a_file_was_read_only_where_that_might_be_wrong(tmp_path):
+    assert "Read as" not in ibkit(*EXAMPLE, status=2).stdout
+    rows = PLAN.read_text().partition("node,port,peer,peer_port,rate\n")[2]
+    for text in (rows, "Source,Source Port,Destination,Destination Port,Speed\n" + rows):
+        (tmp_path / "plan.csv").write_text(text)
+        assert "expected: Read as" in ibkit(*EXAMPLE[:-1], tmp_path / "plan.csv", status=2).stdout
+
+
+@pytest.mark.parametrize("flag", ["--expected", "--source", "--node-name-map", "--since", "--cable-list"])
+def test_the_report_overwrites_no_file_that_a_flag_names(tmp_path, flag):
+    shutil.copy(PLAN, tmp_path / "report.csv")
+    (tmp_path / "link").symlink_to(".")
+    source = [] if flag == "--source" else ["--source", FOUND]
+    for path in ("report.csv", "~/report.csv"):
+        done = ibkit("scan", *source, flag, path, "--report", "link/", cwd=tmp_path, env={"HOME": tmp_path}, status=3)
+        assert f"which is also {flag}" in done.stderr
+    assert (tmp_path / "report.csv").read_text() == PLAN.read_text()
+
+
 def test_json_is_the_modules_result_and_the_text_has_its_findings():
     result = fabric_files.call(source=FOUND, expected=PLAN, fail_on="never")
     assert json.loads(ibkit(*EXAMPLE, "--json", status=2).stdout) == result
     text = ibkit(*EXAMPLE, status=2).stdout
     assert len(result["findings"]) == 2 and all(f"error: {one['message']}\n" in text for one in result["findings"])
-    assert all(line in text for line in [*result["not_checked"], *result.get("read_as", [])])
+    assert all(line in text for line in result["not_checked"])
     assert text.endswith("Verdict: fail (2 errors)\n")
 
 
