@@ -1,3 +1,4 @@
+#include "command/last_run.h"
 #include "facts/devices.h"
 #include "facts/link_wait.h"
 #include "facts/network.h"
@@ -24,6 +25,7 @@ void run_module(Task& task) {
                   {"os", facts::describe_os(os)},
                   {"hostname", own_host_name()},
                   {"kernel", os.kernel},
+                  {"has_command_settings", task.host.files.exists(command::kHostFile)},
                   {"reboot_reasons", RebootLedger::reasons_of_this_boot(task.host)}};
     facts::add_network(task, infiniband);
 }

@@ -7,7 +7,6 @@ namespace {
 
 constexpr const char* kStoredFolder = "/var/lib/ibkit/command";
 constexpr const char* kScanFile = "/var/lib/ibkit/command/scan";
-constexpr const char* kHostFile = "/var/lib/ibkit/command/host";
 // A file is this, the version, and on the next line an object of JSON.
 constexpr std::string_view kStoredHeading = "ibkit command options ";
 
@@ -57,7 +56,9 @@ void store_last_scan(const Files& files, LastScan scan) {
         const auto content = files.read(original);
         if (!content) throw Error(option, " is ", original, ", but this host has no such file.");
         scan.options[option] = cat(folder, "/", name);
-        copies.write_file(files, scan.options[option], *content);
+        // A workbook's other sheets may hold passwords.
+        const auto mode = std::string_view(option) == "expected" ? std::optional<mode_t>(0600) : std::nullopt;
+        copies.write_file(files, scan.options[option], *content, mode);
     }
     const Json content{
         {"run", scan.run}, {"options", scan.options}, {"fabrics", scan.fabrics}, {"has_m_key", scan.has_m_key}};
@@ -68,11 +69,7 @@ void store_last_scan(const Files& files, LastScan scan) {
 
 void plan_host_options(Plan& plan, const Files& files, const Json& options) {
     keep_later_release(files, kHostFile);
-    if (options.empty()) {
-        plan.remove_file(files, kHostFile);
-    } else {
-        plan.write_file(files, kHostFile, stored_text({{"options", options}}));
-    }
+    plan.write_file(files, kHostFile, stored_text({{"options", options}}));
 }
 
 }  // namespace ibkit::command

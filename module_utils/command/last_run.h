@@ -6,6 +6,9 @@
 // What a bring-up leaves on a host, so that the command gives the same verdict. It is root's, whoever reads it.
 namespace ibkit::command {
 
+// It is there even without any option, since later runs refresh it only where they find it.
+inline constexpr const char* kHostFile = "/var/lib/ibkit/command/host";
+
 struct LastScan {
     std::string run;                // the time at which it started
     Json options = Json::object();  // of ib_fabric, for every fabric

@@ -89,6 +89,7 @@ IpoibSettings read_ipoib_settings(const IbIpoibOptions& options, bool check_mode
         settings.requests.push_back(read_interface_request(item, options.state));
     }
     settings.backend = options.backend;
+    settings.exclude = options.exclude;
     if (const auto& base = options.base_address) {
         settings.base_address = Ip::parse(*base);
         if (!settings.base_address || settings.base_address->is_v6)

@@ -75,7 +75,8 @@ class Resolver {
     std::optional<PortSelector> selector_of(const InterfaceRequest& request, const Addresses& addresses) const {
         if (!request.selector.first_linked) return request.selector;
         PortSelector selector;
-        selector.name = choose_linked_port(host_.files, links_, request, addresses, records_, settings_.wait);
+        selector.name =
+            choose_linked_port(host_.files, links_, request, addresses, records_, settings_.exclude, settings_.wait);
         return selector.name ? std::optional(selector) : std::nullopt;
     }
 

@@ -12,6 +12,7 @@ struct IpoibSettings {
     std::optional<Ip> base_address = {};
     bool source_routing = false;
     std::chrono::seconds wait{0};  // for an interface to appear
+    Strings exclude = {};          // the devices that `first_linked` passes over
 };
 
 struct Target {

@@ -13,8 +13,8 @@ struct Candidate {
 };
 
 // In the kernel's order of interfaces.
-std::vector<Candidate> read_candidates(const Files& files, Links& links) {
-    const auto devices = rdma::read_devices(files);
+std::vector<Candidate> read_candidates(const Files& files, Links& links, const Strings& exclude) {
+    const auto devices = rdma::read_devices(files, exclude);
     std::vector<Candidate> found;
     for (const auto& link : links.list()) {
         for (const auto& device : devices) {
@@ -27,10 +27,10 @@ std::vector<Candidate> read_candidates(const Files& files, Links& links) {
     return found;
 }
 
-bool has_infiniband_card(const Files& files) {
-    const auto devices = rdma::read_devices(files);
+bool has_infiniband_card(const Files& files, const Strings& exclude) {
+    const auto devices = rdma::read_devices(files, exclude);
     return std::ranges::any_of(rdma::read_cards(files, devices), [&](const rdma::Card& card) {
-        return rdma::may_have_infiniband(files, card, devices, {});
+        return rdma::may_have_infiniband(files, card, devices, exclude);
     });
 }
 
@@ -38,7 +38,7 @@ bool has_infiniband_card(const Files& files) {
 
 std::optional<std::string> choose_linked_port(const Files& files, Links& links, const InterfaceRequest& request,
                                               const Addresses& addresses, const std::map<std::string, Record>& records,
-                                              std::chrono::seconds wait) {
+                                              const Strings& exclude, std::chrono::seconds wait) {
     // An address must not move because a cable is out, or another has been plugged in.
     const auto has_address = [&](const Candidate& port) {
         const auto record = records.find(port.link.name);
@@ -47,11 +47,11 @@ std::optional<std::string> choose_linked_port(const Files& files, Links& links, 
                    (record != records.end() && has_ip(record->second.addresses, wanted.ip));
         });
     };
-    auto ports = read_candidates(files, links);
-    if (ports.empty() && !has_infiniband_card(files)) return std::nullopt;
+    auto ports = read_candidates(files, links, exclude);
+    if (ports.empty() && !has_infiniband_card(files, exclude)) return std::nullopt;
     // After the driver has been loaded, a later port may get its link first.
     wait_until(wait, [&] {
-        ports = read_candidates(files, links);
+        ports = read_candidates(files, links, exclude);
         return std::ranges::any_of(ports, has_address) || (!ports.empty() && ports.front().is_linked);
     });
     if (ports.empty()) {

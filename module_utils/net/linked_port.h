@@ -7,9 +7,9 @@
 
 namespace ibkit::net {
 
-// The interface for an item with `first_linked`. Empty on a host without InfiniBand.
+// The interface for an item with `first_linked`. Empty on a host without InfiniBand, but for that in `exclude`.
 std::optional<std::string> choose_linked_port(const Files& files, Links& links, const InterfaceRequest& request,
                                               const Addresses& addresses, const std::map<std::string, Record>& records,
-                                              std::chrono::seconds wait);
+                                              const Strings& exclude, std::chrono::seconds wait);
 
 }  // namespace ibkit::net

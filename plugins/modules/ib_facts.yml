@@ -111,6 +111,9 @@ RETURN:
           default_ipv4:
             description: The C(address) and C(interface) of the default route.
             type: dict
+          has_command_settings:
+            description: Whether a run has stored settings for C(ibkit host), which the role then keeps up to date.
+            type: bool
           reboot_reasons:
             description: What this collection's modules last asked a reboot for, since the host booted.
             type: list

@@ -50,7 +50,7 @@ DOCUMENTATION:
           description:
             - Takes the physical port that has the address already, or else the first that has a link, or else the
               only one. Among several without a link, the task fails.
-            - On a host without InfiniBand, the item is passed over.
+            - On a host without InfiniBand, or with all of it in I(exclude), the item is passed over.
             - It goes with neither I(pkey) nor C(absent).
           type: bool
         pkey:
@@ -172,6 +172,13 @@ DOCUMENTATION:
     base_address:
       description: What an I(offset) is added to. The default is the host's default IPv4 address.
       type: str
+    exclude:
+      description:
+        - Devices that I(first_linked) never takes, as I(exclude) of M(ibkit.infiniband.ib_facts). An item that names
+          its port may still name one of them.
+      type: list
+      elements: str
+      default: []
     allow_disconnect:
       description:
         - Remove an address although an ssh session is using it, which may be Ansible's own.

@@ -138,6 +138,7 @@ class RoleSettings:
             "backend": self._get("ipoib_backend"),
             "source_routing": self._get("ipoib_source_routing"),
             "base_address": self._facts().get("default_ipv4", {}).get("address"),
+            "exclude": self._get("exclude_devices") or None,
             **self._alike("allow_disconnect"),
         }
 
@@ -156,7 +157,9 @@ class RoleSettings:
         }
 
     def _command(self) -> Options:
-        if not self._is("install_command"):
+        installs = self._is("install_command")
+        # Stale settings would fail a healthy host, so those of an earlier installation are kept up to date.
+        if not installs and not self._facts().get("infiniband", {}).get("has_command_settings"):
             return {}
         checks = {
             "exclude": self._get("exclude_devices"),
@@ -165,7 +168,7 @@ class RoleSettings:
             "skip_checks": self._get("skip_host_checks"),
         }
         given = {name: value for name, value in checks.items() if value}
-        return {"path": self._get("command_path") or None, "host_options": given}
+        return {"install": installs, "path": self._get("command_path") or None, "host_options": given}
 
     def _interfaces(self) -> list[Any]:
         given = self._get("ipoib_interfaces") or []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,13 @@ def uploaded_path(label: str, source: Path) -> str:
     return f"/var/cache/ibkit/uploads/{label}/{source.name}"
 
 
-def upload(action: Any, files: dict[str, str], dest: str = "", *, large: bool = False) -> dict[str, Any]:
+def upload(
+    action: Any, files: dict[str, str], dest: str = "", *, large: bool = False, private: Container[str] = ()
+) -> dict[str, Any]:
     """`files` maps labels to paths. The result's `paths` maps the same labels to the copies, in `dest` if given.
 
-    A `large` file is not sent again if its copy has the same size and time.
+    A `large` file is not sent again if its copy has the same size and time. The labels in `private` get a folder
+    and a copy that only their owner can read.
     """
     sources = {label: Path(path) for label, path in files.items()}
     for source in sources.values():
@@ -30,13 +33,13 @@ def upload(action: Any, files: dict[str, str], dest: str = "", *, large: bool = 
     copies = {label: f"{dest}/{path.name}" if dest else uploaded_path(label, path) for label, path in sources.items()}
     try:
         for label, source in sources.items():
-            _send(action, source, copies[label], large)
+            _send(action, source, copies[label], large, label in private)
     finally:
         action._remove_tmp_path(action._connection._shell.tmpdir)
     return {"paths": copies}
 
 
-def _send(action: Any, source: Path, copy: str, large: bool) -> None:
+def _send(action: Any, source: Path, copy: str, large: bool, is_private: bool) -> None:
     status = source.stat()
     time = f"{status.st_mtime_ns // 10**9}.{status.st_mtime_ns % 10**9:09}"
     if large:
@@ -47,10 +50,16 @@ def _send(action: Any, source: Path, copy: str, large: bool) -> None:
     staged = shell.join_path(shell.tmpdir or action._make_tmp_path(), "upload")
     action._transfer_file(str(source), staged)
     new, old, draft = map(shlex.quote, (staged, copy, f"{copy}.part"))
+    if is_private:
+        # The folder too, for the earlier copies that have other names.
+        write = f"install -d -m 700 {shlex.quote(str(Path(copy).parent))} && install -m 600 {new} {draft}"
+    else:
+        write = (
+            f"if [ -f {old} ]; then cp --attributes-only --preserve=all {old} {draft} "
+            f"&& cat {new} >{draft}; else install -D -m 644 {new} {draft}; fi"
+        )
     reply = action._low_level_execute_command(
-        f"rm -f {draft} && if [ -f {old} ]; then cp --attributes-only --preserve=all {old} {draft} "
-        f"&& cat {new} >{draft}; else install -D -m 644 {new} {draft}; fi "
-        f"&& touch -d @{time} {draft} && mv -f {draft} {old}"
+        f"rm -f {draft} && {write} && touch -d @{time} {draft} && mv -f {draft} {old}"
     )
     if reply["rc"] != 0:
         raise AnsibleError(f"Cannot write {copy}: {reply['stderr'] or reply['stdout']}")

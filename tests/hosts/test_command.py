@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from running import CHECKOUT
+from running import CHECKOUT, succeed
 
 from lab import CardSpec, HostSpec
 
@@ -87,6 +87,41 @@ def test_a_file_meets_the_last_runs_plan_only_when_asked_and_a_run_without_one_r
     set_up(host, install=False, scan={"options": {}})
     assert "swapped" not in run(host, *scan, "--last-run", status=1)
     assert host.run(["find", STORED, "-type", "f"]).stdout.split() == [f"{STORED}/scan"]
+
+
+def test_only_root_can_read_the_stored_plan(host):
+    scan = {"options": {"expected": "/root/cables.csv"}}
+    set_up(host, scan=scan)
+    host.run(["chmod", "644", f"{STORED}/expected/cables.csv"])
+    set_up(host, scan=scan)
+    done = host.run(["runuser", "-u", "nobody", "--", INSTALLED, "scan", "--source", "-", "--last-run"], check=False)
+    assert done.returncode == 3 and "Only root can read the last bring-up's plan" in done.stderr
+
+
+def test_the_facts_tell_of_an_installation_even_if_it_had_no_settings(host):
+    def has_settings():
+        return succeed(host, "ib_facts")["ansible_facts"]["infiniband"]["has_command_settings"]
+
+    assert not has_settings()
+    set_up(host, host_options={})
+    assert has_settings()
+
+
+def test_a_chosen_port_gets_the_subnet_managers_of_its_own_fabric(host):
+    first, second = (
+        "0x" + host.read(f"/sys/class/infiniband/{device}/ports/1/gids/0").strip().replace(":", "")[16:]
+        for device in ("mlx5_0", "mlx5_1")
+    )
+    # This host cannot scan, but a faulty GUID is refused before that, and so shows whose managers were taken.
+    fabrics = [{"number": 1, "options": {"guid": "0x99", "managers": ["of one"]}}]
+    fabrics.append({"number": 2, "options": {"guid": second, "managers": ["of two"]}})
+    set_up(host, install=False, scan={"options": {}, "fabrics": fabrics})
+    for flags in (["--guid", second], ["--device", "mlx5_1"], ["--device", "mlx5_1", "--port", "1"]):
+        text = run(host, "scan", *flags, status=3)
+        assert "of two" in text and "managers are left out" not in text
+    for flags in (["--guid", first], ["--device", "mlx5_0"], ["--port", "1"]):
+        text = run(host, "scan", *flags, status=3)
+        assert "of two" not in text and "managers are left out" in text
 
 
 def test_the_first_releases_files_open_and_a_later_releases_are_neither_read_nor_replaced(host):

@@ -30,6 +30,10 @@ def test_the_role_installs_it_where_asked_and_a_second_run_sends_nothing(ansible
     assert set(play().recap("changed").values()) == {0}
     assert host.run(files).stdout == before
 
+    asked["node01"] = {"infiniband_exclude_devices": ["mlx5_7"]}
+    play()
+    assert "--exclude mlx5_7" in host.run("/opt/site/bin/ibkit host").stdout and not host.exists("/usr/local/bin/ibkit")
+
 
 def test_it_gives_the_runs_verdict_until_a_run_has_no_plan(ansible, start_cluster):
     cluster = start_cluster(HostSpec("node01"), HostSpec("node02"), fabric=True)
@@ -50,6 +54,8 @@ def test_it_gives_the_runs_verdict_until_a_run_has_no_plan(ansible, start_cluste
     assert not host.exists("/var/lib/ibkit/command")
     run = ansible.play(cluster, "ibkit.infiniband.discover", variables=variables, status=2)
     assert set(run.recap("changed").values()) == {0} and not host.exists("/usr/local/bin/ibkit")
+    plans = "stat -c %a /var/cache/ibkit/uploads/*/plan.csv /var/lib/ibkit/command/expected/plan.csv"
+    assert host.run(plans).stdout.split() == ["600", "600"]
     stored = host.read("/var/lib/ibkit/command/scan")
     assert '"host":"node02"' in stored and '"interface":"ib0"' in stored and "77aa" not in stored
 

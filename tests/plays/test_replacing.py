@@ -87,3 +87,17 @@ def test_another_user_who_replaces_a_file_keeps_its_acl_but_not_for_their_own_gr
     finally:
         os.seteuid(0)
     assert path.read_text() == "new" and os.getxattr(path, ACCESS) == ACL
+
+
+def test_a_private_upload_is_its_owners_alone_whatever_an_earlier_copy_allowed(tmp_path):
+    source, folder = tmp_path / "plan.xlsx", tmp_path / "uploads"
+    source.write_text("new")
+    send(None, source, folder)
+    copy = folder / source.name
+    assert copy.stat().st_mode & 0o777 == 0o644
+    os.setxattr(copy, ACCESS, ACL)
+
+    upload(local_action(tmp_path), {"plan": str(source)}, str(folder), private=["plan"])
+
+    assert (folder.stat().st_mode & 0o777, copy.stat().st_mode & 0o777) == (0o700, 0o600)
+    assert copy.read_text() == "new" and ACCESS not in os.listxattr(copy)

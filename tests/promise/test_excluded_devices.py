@@ -8,6 +8,7 @@ from lab import BASE_URL, CardSpec, HostSpec
 
 FIRST, SECOND = CardSpec(), CardSpec(pci_address="0000:81:00.0")
 IMAGE = f"{BASE_URL}/firmware/fw-ConnectX6-20_31_1014.bin"
+LINKED = {"first_linked": True, "address": "10.20.0.3/24"}
 
 
 @pytest.fixture(scope="module")
@@ -31,16 +32,25 @@ def test_an_excluded_device_is_not_given_to_mpi(cluster):
     assert tuned["mpi_ports"] == ["mlx5_1:1"]
 
 
-def test_the_roles_variable_spares_a_card_from_firmware_and_from_mpi(cluster, tmp_path):
+def test_an_excluded_device_is_not_the_first_with_a_link(cluster):
+    def chosen(*exclude):
+        result = succeed(cluster.hosts["node01"], "ib_ipoib", check=True, interfaces=[LINKED], exclude=exclude)
+        return [item["name"] for item in result["interfaces"]]
+
+    assert (chosen(), chosen("mlx5_0"), chosen("mlx5_*")) == (["ib0"], ["ib1"], [])
+
+
+def test_the_roles_variable_spares_a_card_from_firmware_mpi_and_addresses(cluster, tmp_path):
     variables = {
         "infiniband_stack": "inbox",
         "infiniband_install_kernel_modules": False,
         "infiniband_tools": [],
         "infiniband_firmware_images": [IMAGE],
         "infiniband_mpi_defaults": True,
+        "infiniband_ipoib_interfaces": [LINKED],
         "infiniband_exclude_devices": ["mlx5_0"],
     }
     role = [{"ansible.builtin.import_role": {"name": "ibkit.infiniband.infiniband"}}]
     run = Ansible(OLDEST, tmp_path).play(cluster, role, "--check", "--diff", variables=variables)
-    assert run.says(SECOND.pci_address) and run.says("mlx5_1:1")
-    assert not run.says(FIRST.pci_address) and not run.says("mlx5_0")
+    assert run.says(SECOND.pci_address) and run.says("mlx5_1:1") and run.says("ib1")
+    assert not run.says(FIRST.pci_address) and not run.says("mlx5_0") and not run.says("ib0")

@@ -91,7 +91,9 @@ argument_specs:
         description: Packages outside the stack that an install may remove, as names or shell patterns.
         type: list
       infiniband_exclude_devices:
-        description: Devices that are not the cluster's. They are not checked, measured, scanned from, burnt or given to MPI.
+        description: >-
+          Devices that are not the cluster's. They are not checked, measured, scanned from, burnt,
+          given to MPI or taken by C(first_linked).
         type: list
         default: []
       infiniband_firmware_images:
