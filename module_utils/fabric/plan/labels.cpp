@@ -36,6 +36,7 @@ Shape shape_of(std::string_view text) {
         shape.digits += end - at;
         at = end;
     }
+    if (shape.letters.starts_with("infiniband")) shape.letters.replace(0, 10, "ib");
     for (const std::string_view word : {"ibport", "port"}) {
         if (shape.letters.starts_with(word)) shape.letters.erase(0, word.size());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ansible/task.h"
+#include "fabric/checks/matching.h"
 #include "fabric/routing/forwarding.h"
 #include "fabric/task/memory.h"
 
