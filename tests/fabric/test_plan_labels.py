@@ -114,6 +114,13 @@ def test_a_missing_switchs_labels_are_not_refused(tmp_path):
     assert finding["message"].startswith("spine is missing") and "(label 1/17/1)" in finding["message"]
 
 
+def test_a_plan_by_itself_is_not_refused_for_a_model_that_it_is_not_of(tmp_path):
+    """A bring-up reads the plan so before it touches anything."""
+    (tmp_path / "plan.csv").write_text("node,port,peer,peer_port\nleaf,11/1,a,mlx5_0\nleaf,21,spine,11\n")
+
+    assert fabric_files.call(source=tmp_path / "plan.csv")["summary"]["links"] == 2
+
+
 def director():
     site = Site()
     for module in ("L01/U1", "L16/U2", "L20/U1", "S01/U1", "S02/U1"):

@@ -1,5 +1,7 @@
 #include "fabric/plan/switch_ports.h"
 
+#include <map>
+
 #include "fabric/untrusted_text.h"
 #include "system/error.h"
 
@@ -48,12 +50,12 @@ class SwitchLabels {
         const Orders orders = has_dates() ? plans_orders : Orders{DateOrder::month_first};
         auto found = readings(labels_, planned_.panels, orders);
         if (found.size() > 1) refuse_ambiguity(found[0], found[1]);
-        for (const Panel panel : kLikeliestPanels) {
-            if (found.empty() && !planned_.is_on_fabric) found = readings(labels_, {panel}, orders);
-        }
-        if (!found.empty()) return found[0];
+        if (!found.empty() && (planned_.is_on_fabric || keeps_apart(found[0]))) return found[0];
         const auto panels =
             planned_.is_on_fabric ? planned_.panels : std::vector(kLikeliestPanels.begin(), kLikeliestPanels.end());
+        found = readings(labels_, panels, orders);
+        const auto apart = std::ranges::find_if(found, [&](const Reading& reading) { return keeps_apart(reading); });
+        if (!found.empty()) return apart != found.end() ? *apart : found[0];
         for (size_t index = 0; index < labels_.size(); ++index) {
             if (readings({labels_[index]}, panels, orders).empty()) refuse_misfit(index);
         }
@@ -61,6 +63,16 @@ class SwitchLabels {
     }
 
   private:
+    // 11/1 and 21 are one port on a QM9700, so a switch that has both is rather a split QM8700.
+    bool keeps_apart(const Reading& reading) const {
+        std::map<PanelPort, const PortLabel*> seen;
+        for (size_t index = 0; index < reading.size(); ++index) {
+            if (seen.emplace(reading[index], &labels_[index]).first->second->parts != labels_[index].parts)
+                return false;
+        }
+        return true;
+    }
+
     std::vector<Reading> readings(const std::vector<PortLabel>& labels, const std::vector<Panel>& panels,
                                   const Orders& orders) const {
         std::vector<Reading> all;
