@@ -19,7 +19,7 @@ Chain reversed(Chain chain) {
 // Each found cable becomes the planned one that follows it.
 Tangle mend_forwards(Chain chain) {
     const bool is_ring = chain.size() > 1 && chain.front().first == chain.back().second;
-    if (is_ring && !chain.front().is_found) std::ranges::rotate(chain, chain.begin() + 1);
+    if (is_ring && !chain.front().is_found) std::rotate(chain.begin(), chain.begin() + 1, chain.end());
     Tangle tangle;
     for (size_t index = 0; index < chain.size(); ++index) {
         const ChainLink& link = chain[index];

@@ -78,7 +78,7 @@ std::vector<Moves> MistakePatterns::take_exchanged(NodeKind kind) {
     // More than two may have gone round. An open chain is followed from its start.
     std::vector<uint32_t> starts;
     for (const auto& [box, moves] : leaving) starts.push_back(box);
-    std::ranges::stable_partition(starts, [&](uint32_t box) { return !targets.contains(box); });
+    std::stable_partition(starts.begin(), starts.end(), [&](uint32_t box) { return !targets.contains(box); });
     std::vector<Moves> mistakes;
     for (const uint32_t start : starts) {
         Moves all;

@@ -195,7 +195,7 @@ TEST(CableList, WhatIsWrongOrAmbiguousIsRefusedWithItsLine) {
          }) {
         EXPECT_TRUE(mentions(refusal_of(start + row), {"line 3", cause}));
     }
-    EXPECT_TRUE(mentions(refusal_of("Name,Port,Name,Port,Name\n"), {"line 1", "which end"}));
+    EXPECT_TRUE(mentions(refusal_of("Name,Port,Name,Port,Name\n"), {"line 1", "once too often"}));
     EXPECT_TRUE(mentions(refusal_of("a,b\n1,2\n"), {"starts with 'a,b'", "node,port,peer,peer_port"}));
 }
 
