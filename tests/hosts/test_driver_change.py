@@ -197,6 +197,7 @@ def test_mfts_installer_does_not_replace_the_mft_that_the_stack_needs(start, ima
 
 
 @rhel_in_full
+@pytest.mark.full
 def test_an_upgrade_moves_the_libraries_and_tools_too(start, image):
     host = start(image, version=OLDER_OFED.version)
     host.write("/etc/fstab", NFS)
@@ -247,6 +248,7 @@ def test_dnf_names_a_package_that_conflicts_with_nvidias_libraries(start_host):
 
 
 @pytest.mark.parametrize("by_us", [True, pytest.param(False, marks=pytest.mark.full)])
+@pytest.mark.full
 def test_doca_installs_beside_the_distributions_newer_perftest(start, by_us):
     """Field fault: on EL 9.8, dnf finds no solution for DOCA with perftest."""
     host = start("rhel", "doca")
@@ -259,6 +261,7 @@ def test_doca_installs_beside_the_distributions_newer_perftest(start, by_us):
         host.run(["dnf", "upgrade", "--assumeyes", "--exclude=kernel*"])
 
 
+@pytest.mark.full
 def test_a_missing_epel_is_refused_with_the_command_that_enables_it(start_host):
     host = start_host(image="rhel")
     host.run(["rpm", "--erase", "epel-release"])

@@ -121,6 +121,7 @@ def assert_everything_works(guest):
 
 
 @managers("networkmanager")
+@pytest.mark.full
 def test_addresses_a_partition_a_bond_and_rails_work_survive_a_reboot_and_go(start, manager):
     guest = start(manager, ports=4)
     guest.run("systemctl enable --quiet --now systemd-resolved")

@@ -29,6 +29,7 @@ def wait_for_descriptions(guest):
     return guest.run(READ_DESCRIPTIONS).stdout
 
 
+@pytest.mark.full
 def test_logins_and_services_get_the_memory_lock_limit(guest):
     before = lock_limits(guest)
     converge(guest, memlock=123456)

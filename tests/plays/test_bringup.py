@@ -186,6 +186,7 @@ def test_a_broken_cabling_plan_is_refused_before_anything_changes(ansible, start
     assert check == "input_refused" and "plan.csv" in message
 
 
+@pytest.mark.full
 def test_host_checks_ping_the_next_host_that_has_a_link(ansible, start_cluster):
     cluster = start_cluster(*nodes(2), HostSpec("node03", cards=[CardSpec(port_state="down")]))
     for host in cluster.hosts.values():

@@ -43,6 +43,7 @@ def errors(found):
     return [(one["check"], one.get("fabric")) for one in found["findings"] if one["severity"] == "error"]
 
 
+@pytest.mark.full
 def test_the_nightly_check_judges_both_also_without_the_manager_host(ansible, cluster):
     play(ansible, cluster, "health")
     first = report(ansible)

@@ -19,6 +19,7 @@ def started_at(host):
     return int(host.read(f"/proc/{pids(host)[0]}/stat").split()[21])
 
 
+@pytest.mark.full
 def test_the_example_gives_a_primary_a_standby_and_their_partitions(ansible, cluster):
     standby, primary, server = cluster.hosts.values()
     example = CHECKOUT / "examples" / "subnet-managers.yml"

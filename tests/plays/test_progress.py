@@ -1,3 +1,5 @@
+import pytest
+
 from lab import BASE_URL, HostSpec
 
 # The burn waits until the controller has read the progress once.
@@ -10,6 +12,7 @@ case "$*" in */run/ibkit/progress/*) /usr/bin/sed "$@" | tee -a /tmp/seen;; *) e
 """
 
 
+@pytest.mark.full
 def test_a_long_burn_shows_its_progress_through_sudo(ansible, start_cluster):
     cluster = start_cluster(HostSpec("node01"))
     host = cluster.hosts["node01"]

@@ -61,6 +61,7 @@ def test_converges_under_its_tag_and_then_does_nothing(each_ansible, start_clust
     assert each_ansible.play(cluster, PLAY, variables=EVERYTHING).recap("changed") == {"node01": 1}
 
 
+@pytest.mark.full
 def test_takes_over_from_the_old_role_with_facts_gathered(ansible, start_cluster):
     cluster = start_cluster(HostSpec("node01", image="debian-python", cards=[CardSpec(sriov_en=True, num_of_vfs=8)]))
     host = cluster.hosts["node01"]
@@ -245,6 +246,7 @@ def test_reboots_are_throttled_under_the_strategy_free_too(ansible, start_cluste
     assert sorted(cause for _, cause in failures) == ["Not rebooted", "Timed out"]
 
 
+@pytest.mark.full
 def test_without_enhanced_ipoib_rhel_gets_connected_mode(ansible, start_cluster):
     cluster = start_cluster(HostSpec("node01", image="rhel"))
     host = cluster.hosts["node01"]

@@ -125,6 +125,7 @@ def test_a_limit_keeps_off_other_hosts_switches_addresses_and_report(ansible, st
     assert not (ansible.folder / "infiniband-report" / "report.json").exists()
 
 
+@pytest.mark.full
 def test_tags_choose_the_stages_and_the_inventory_the_hosts(ansible, start_cluster):
     cluster = start_cluster(*nodes(3))
     variables = {**NO_FABRIC, **INBOX, "infiniband_hosts": "all:!node03"}

@@ -43,6 +43,7 @@ def wait_for(condition):
         time.sleep(0.2)
 
 
+@pytest.mark.full
 def test_a_slow_port_is_named_with_the_routes_of_a_real_subnet_manager(ansible, start_cluster):
     cluster = ready(start_cluster, 4, fabric=True)
     cluster.hosts["node01"].run("apt-get install --yes infiniband-diags")

@@ -203,6 +203,7 @@ def test_selene_has_the_three_tiers_that_its_switches_names_tell(browser, show, 
     assert len(browser.texts(".chip")) == 666 and element_count(browser) < 5000
 
 
+@pytest.mark.full
 def test_10000_hosts_are_grouped(browser, show, tmp_path):
     report = show(run_on(tmp_path, 10000))
 
