@@ -46,6 +46,21 @@ Json as_json(const Fault& fault, size_t most_ends) {
     return json;
 }
 
+// End by end, since one finding may be about all cables, and its JSON would take hundreds of megabytes.
+std::string whole_text_of(const Fault& fault) {
+    Json head = as_json(fault, 0);
+    head.erase("ends");
+    head.erase("end_count");
+    std::string text = to_text(head);
+    text.pop_back();
+    text += R"(,"ends":[)";
+    for (const Place& place : fault.places) {
+        for (const End& end : place) text.append(text.ends_with('[') ? "" : ",").append(to_text(as_json(end)));
+    }
+    text += "]}";
+    return text;
+}
+
 // As many as a result has room for, and one of each check in any case.
 Json returned_faults(const Assessment& assessment, bool acknowledged) {
     struct Entry {
@@ -167,8 +182,7 @@ Json describe_route(const Assessment& assessment, const Route& route) {
 
 std::vector<SnapshotList> snapshot_lists(const Assessment& assessment, const std::vector<CableEnd>& cables) {
     return {
-        {"findings", assessment.faults.size(),
-         [&](size_t index) { return to_text(as_json(assessment.faults[index], SIZE_MAX)); }},
+        {"findings", assessment.faults.size(), [&](size_t index) { return whole_text_of(assessment.faults[index]); }},
         {"not_checked", assessment.not_checked.size(),
          [&](size_t index) { return to_text(assessment.not_checked[index]); }},
         {"cables", cables.size(), [&](size_t index) { return to_text(as_json(cables[index], assessment.names)); }},
