@@ -10,7 +10,7 @@ from running import CHECKOUT
 from lab.fabric import fat_tree
 
 # Without capabilities, even root is bound by a file's mode.
-ENTER = 'mount --bind "$1/class" /sys/class && mount --bind "$1/dev" /dev && exec setpriv --bounding-set=-all "$2" -'
+ENTER = 'mount --bind "$1/class" /sys/class && mount --bind "$1/dev" /dev && exec setpriv --bounding-set=-all "$2" "$3"'
 
 
 def adapter(name, *link_layers, up=True):
@@ -40,6 +40,11 @@ def write(folder, files):
         (folder / path).write_text(text + "\n")
 
 
+def within(root, binary, argument):
+    program = CHECKOUT / "build/bin" / binary
+    return ["unshare", "--map-root-user", "--mount", "sh", "-c", ENTER, "sh", root, program, argument]
+
+
 @pytest.fixture
 def refusal(tmp_path):
     def run(files, env=None, **options):
@@ -47,17 +52,7 @@ def refusal(tmp_path):
         write(tmp_path, {"class/other": "", "dev/other": "", **files})
         for device in tmp_path.glob("dev/infiniband/*"):
             device.chmod(0)
-        command = [
-            "unshare",
-            "--map-root-user",
-            "--mount",
-            "sh",
-            "-c",
-            ENTER,
-            "sh",
-            tmp_path,
-            CHECKOUT / "build/bin/ib_fabric",
-        ]
+        command = within(tmp_path, "ib_fabric", "-")
         arguments = json.dumps({**options, "fail_on": "never"})
         done = subprocess.run(command, input=arguments, env=env, capture_output=True, text=True, timeout=60)
         assert done.returncode == 1 and done.stdout, done
@@ -118,17 +113,5 @@ def test_scans_past_an_active_ethernet_port(start_fabric):
 def test_the_command_tells_a_user_to_take_sudo(tmp_path):
     write(tmp_path, adapter("mlx5_0", "InfiniBand") | umad("mlx5_0", 1) | {"dev/infiniband/umad0": ""})
     (tmp_path / "dev/infiniband/umad0").chmod(0)
-    script = ENTER.replace('"$2" -', '"$2" scan')
-    command = [
-        "unshare",
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-c",
-        script,
-        "sh",
-        tmp_path,
-        CHECKOUT / "build/bin/ibkit",
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(within(tmp_path, "ibkit", "scan"), capture_output=True, text=True, timeout=60)
     assert done.returncode == 3 and "with sudo" in done.stderr and "become" not in done.stderr
