@@ -8,6 +8,13 @@
 namespace ibkit::fabric {
 namespace {
 
+bool has_host_without_device(const NamedFabric& plan) {
+    for (uint32_t node = 0; node < plan.topology.nodes.size(); ++node) {
+        if (!plan.names.host(node).empty() && plan.names.device(node).empty()) return true;
+    }
+    return false;
+}
+
 // Outside NVIDIA's sheets, nothing says that a host's port n is mlx5_<n-1>. It is taken so where like hosts show it.
 std::set<std::string> hosts_that_count_mlx5(const NamedFabric& plan, const NamedFabric& fabric,
                                             const KnownHosts& hosts) {
@@ -43,7 +50,7 @@ void fit_plan(Inputs& inputs, const NamedFabric& fabric, bool one_of_several) {
     }
     const bool all_count = cables.host_ports_count_mlx5;
     inputs.plan.emplace(lay_out(cables, site, [&](const std::string& /*host*/) { return all_count; }), inputs.name_map);
-    if (all_count || inputs.hosts.empty()) return;
+    if (all_count || inputs.hosts.empty() || !has_host_without_device(*inputs.plan)) return;
     const auto counting = hosts_that_count_mlx5(*inputs.plan, fabric, inputs.hosts);
     if (counting.empty()) return;
     inputs.read_as.push_back(cat("expected: the port n of ", counted(counting.size(), "host"),
