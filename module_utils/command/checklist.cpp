@@ -59,7 +59,7 @@ std::string title_of(const Finding& finding, const Ends& place) {
 }  // namespace
 
 Sighting::Sighting(const fabric::Assessment& assessment)
-    : is_whole(assessment.topology.unfinished.empty()), has_plan(assessment.has_plan) {
+    : is_whole(assessment.topology.unfinished.empty()), has_plan(assessment.plan_scope.has_value()) {
     for (uint32_t index = 0; index < assessment.topology.nodes.size(); ++index) {
         const fabric::Node& node = assessment.topology.nodes[index];
         const std::string& label = assessment.names.label(index);
@@ -68,7 +68,7 @@ Sighting::Sighting(const fabric::Assessment& assessment)
         if (node.is_switch()) ++switches;
         for (const fabric::Port& port : node.ports) {
             const bool is_active = port.state.value_or(fabric::PortState::active) == fabric::PortState::active;
-            if (port.peer) seen.ports[port.number] = {is_active, port.counters.has_value()};
+            if (port.peer) seen.ports[port.number] = {is_active, port.counters != nullptr};
         }
     }
 }

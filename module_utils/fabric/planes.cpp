@@ -21,13 +21,15 @@ std::optional<int> chip_number(const Node& node) {
 bool is_inner_router(const Node& node) { return node.kind == NodeKind::router && node.description.ends_with("/RT"); }
 
 // A restart takes all planes down at once, and counts once.
-void add_counters(std::optional<CounterSample>& sum, const std::optional<CounterSample>& plane) {
-    if (!sum || !plane) return sum.reset();
+SharedSample sum_of(const SharedSample& others, const SharedSample& plane) {
+    if (!others || !plane) return nullptr;
+    CounterSample sum = *others;
     for (size_t index = 0; index < kCounterCount; ++index) {
-        uint64_t& value = sum->values[index];
+        uint64_t& value = sum.values[index];
         const bool once = static_cast<Counter>(index) == Counter::link_downed;
         value = once ? std::max(value, plane->values[index]) : value + plane->values[index];
     }
+    return share(sum);
 }
 
 class PlaneFolder {
@@ -178,8 +180,8 @@ class PlaneFolder {
             }
             if (sum->lanes) sum->lanes = sum->planes;
             sum->speed = std::min(sum->speed, port.speed);
-            add_counters(sum->counters, port.counters);
-            add_counters(sum->earlier_counters, port.earlier_counters);
+            sum->counters = sum_of(sum->counters, port.counters);
+            sum->earlier_counters = sum_of(sum->earlier_counters, port.earlier_counters);
         }
     }
 

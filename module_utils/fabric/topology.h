@@ -47,6 +47,10 @@ struct CounterSample {
     bool wide = false;                             // 64 bits each, from PortCountersExtended: these do not fill up
 };
 
+// Kept apart from the port, because a plan and most files have none, and a switch's clean ports can share one.
+using SharedSample = std::shared_ptr<const CounterSample>;
+inline SharedSample share(const CounterSample& sample) { return std::make_shared<CounterSample>(sample); }
+
 struct PortRef {
     uint32_t node = 0;  // index into Topology::nodes
     uint8_t port = 0;
@@ -79,12 +83,14 @@ struct Port {
     std::optional<PortRef> peer;                 // set at both ends
     bool peer_silent = false;                    // the link is up, but what is at its other end does not answer
     std::optional<std::vector<uint16_t>> pkeys;  // of end ports; with the membership bit, without empty slots
-    std::optional<CounterSample> counters;
-    std::optional<CounterSample> earlier_counters;  // if the scan sampled twice
+    SharedSample counters;
+    SharedSample earlier_counters;  // if the scan sampled twice
 
     // From the cabling plan.
     std::optional<uint16_t> gbps;  // of a planned link whose rate is given only so
     PlanWord label, cable_id;      // the label only where it says more than the number
+
+    CounterSample counters_or_zero() const { return counters ? *counters : CounterSample{}; }
 };
 
 struct Node {
@@ -116,9 +122,10 @@ struct Node {
     Port* find_port(uint8_t number) { return const_cast<Port*>(std::as_const(*this).find_port(number)); }
     // Adds it if it is new, which moves the others.
     Port& ensure_port(uint8_t number) {
-        auto found = std::ranges::lower_bound(ports, number, {}, &Port::number);
-        if (found == ports.end() || found->number != number) (found = ports.emplace(found))->number = number;
-        return *found;
+        if (Port* known = find_port(number)) return *known;
+        Port& added = *ports.emplace(std::ranges::lower_bound(ports, number, {}, &Port::number));
+        added.number = number;
+        return added;
     }
 };
 

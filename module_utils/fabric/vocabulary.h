@@ -24,6 +24,10 @@ constexpr auto names_of(Counter /*type*/) {
 }
 // clang-format on
 
+// What a lane is sold as, by Speed.
+inline constexpr std::array kLaneGbps{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};
+inline double lane_gbps(Speed speed) { return kLaneGbps.at(static_cast<size_t>(speed)); }
+
 // "4x"
 inline std::optional<uint8_t> parse_lanes(std::string_view text) {
     if (!text.ends_with('x') && !text.ends_with('X')) return std::nullopt;

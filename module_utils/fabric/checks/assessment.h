@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "fabric/checks/plan_scope.h"
 #include "fabric/graph.h"
 #include "fabric/names.h"
 #include "fabric/vocabulary.h"
@@ -58,8 +59,7 @@ class Assessment {
     std::map<std::string, SkipCause> skip_causes;  // of those lines that the report words for itself, or leaves out
 
     // What the comparisons with the plan and the earlier scan leave for the later checks.
-    bool has_plan = false;
-    bool plan_has_hosts = false, plan_has_trunks = false;
+    std::optional<PlanScope> plan_scope;    // if there is a plan
     PortSet explained;                      // ports whose trouble a finding has already put down to its cause
     PortSet misplaced;                      // by Cable::one: links that are to go, whatever their rate
     std::map<PortRef, Rate> planned_rates;  // by Cable::one

@@ -2,7 +2,6 @@
 
 #include "fabric/checks/absences.h"
 #include "fabric/checks/mistakes.h"
-#include "fabric/checks/plan_scope.h"
 #include "fabric/panel.h"
 #include "fabric/planes.h"
 #include "fabric/untrusted_text.h"
@@ -16,18 +15,16 @@ bool is_cabled(const Port& port) { return port.peer.has_value(); }
 
 // A plan's "200G" is 4xHDR or 2xNDR, so the link's own width settles it where it can.
 Rate planned_rate(const Port& planned, const Port& found, bool has_twin_ports) {
-    constexpr std::array kLaneGbps{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};  // by Speed
     if (!planned.gbps) return Rate::of(planned);
     if (has_twin_ports && planned.gbps == 800) return {4, Speed::ndr};  // the plug holds two links
     const uint8_t own = found.planes ? kPlanes : found.lanes.value_or(4);
-    if (found.speed && own * kLaneGbps.at(static_cast<size_t>(*found.speed)) == *planned.gbps)
-        return {own, found.speed};
+    if (found.speed && own * lane_gbps(*found.speed) == *planned.gbps) return {own, found.speed};
     std::optional<Rate> best;
     for (const uint8_t lanes : {4, 2, 1}) {
         const auto speed = std::ranges::find(kLaneGbps, static_cast<double>(*planned.gbps) / lanes);
         if (speed == kLaneGbps.end()) continue;
         const Rate rate{lanes, static_cast<Speed>(speed - kLaneGbps.begin())};
-        const bool is_met = found.speed && own * kLaneGbps.at(static_cast<size_t>(*found.speed)) > *planned.gbps;
+        const bool is_met = found.speed && own * lane_gbps(*found.speed) > *planned.gbps;
         if (!Rate{own, found.speed}.falls_short_of(rate)) return rate;
         if (!best && !is_met) best = rate;
     }
@@ -40,14 +37,11 @@ class Comparison {
         : out_(assessment),
           plan_(matching.plan()),
           matching_(matching),
-          scope_(plan_),
+          cables_(out_.plan_scope.emplace(plan_.topology, plan_.names).divide(out_.topology)),
           absences_(assessment, plan_, matching_, Absences::Source::plan) {}
 
     void run() {
-        out_.has_plan = true;
-        out_.plan_has_hosts = scope_.has_hosts;
-        out_.plan_has_trunks = scope_.has_trunks;
-        std::ranges::copy(scope_.gaps_in(out_.topology), std::back_inserter(out_.not_checked));
+        std::ranges::copy(describe_gaps(out_.topology, cables_.left_out), std::back_inserter(out_.not_checked));
         report_stand_ins();
         report_guessed_rails();
         for (const Cable& cable : report_mistakes(out_, compare_cables()))
@@ -62,9 +56,9 @@ class Comparison {
 
   private:
     bool whole() const { return out_.topology.unfinished.empty(); }
-    const Port* find(PortRef port) const { return out_.topology.node(port).find_port(port.port); }
     std::optional<PortRef> peer_of(PortRef port) const {
-        return find(port) != nullptr ? find(port)->peer : std::nullopt;
+        const Port* known = out_.topology.node(port).find_port(port.port);
+        return known != nullptr ? known->peer : std::nullopt;
     }
 
     bool is_ndr(PortRef port) const {
@@ -131,14 +125,14 @@ class Comparison {
                 differences.planned.add({*one, *other});
             }
         }
-        for (const Cable& cable : out_.topology.cables()) {
-            if (right.contains(cable.one) || is_internal(out_.topology, cable)) continue;
-            if (!scope_.covers(out_.topology, cable)) {
-                differences.left_out.insert(cable.one);
-                differences.left_out.insert(cable.other);
-            } else if (matching_.is_planned(cable.one.node) && matching_.is_planned(cable.other.node)) {
-                differences.found.add(cable);
-            }
+        for (const Cable& cable : cables_.left_out) {
+            if (right.contains(cable.one)) continue;
+            differences.left_out.insert(cable.one);
+            differences.left_out.insert(cable.other);
+        }
+        for (const Cable& cable : cables_.covered) {
+            const bool is_known = matching_.is_planned(cable.one.node) && matching_.is_planned(cable.other.node);
+            if (is_known && !right.contains(cable.one)) differences.found.add(cable);
         }
         return differences;
     }
@@ -146,9 +140,7 @@ class Comparison {
     void report_extra_nodes() {
         const auto& nodes = out_.topology.nodes;
         std::vector<bool> open(nodes.size());
-        std::vector<Cable> cables = out_.topology.cables();
-        std::erase_if(cables, [&](const Cable& cable) { return !scope_.covers(out_.topology, cable); });
-        for (const Cable& cable : cables) {
+        for (const Cable& cable : cables_.covered) {
             for (const uint32_t node : {cable.one.node, cable.other.node}) open[node] = !matching_.is_planned(node);
         }
         const auto report = [&](PortRef port) {
@@ -159,7 +151,7 @@ class Comparison {
                              ". Unplug it, or add it there."),
                          {out_.cable_at(port)});
         };
-        for (const Cable& cable : cables) {
+        for (const Cable& cable : cables_.covered) {
             if (open[cable.one.node] && matching_.is_planned(cable.other.node)) report(cable.one);
             if (open[cable.other.node] && matching_.is_planned(cable.one.node)) report(cable.other);
         }
@@ -171,7 +163,7 @@ class Comparison {
     Assessment& out_;
     const NamedFabric& plan_;
     const Matching& matching_;
-    const PlanScope scope_;
+    const PlanScope::Cables cables_;  // of the fabric
     Absences absences_;
 };
 

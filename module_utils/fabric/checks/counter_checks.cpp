@@ -129,7 +129,7 @@ class CounterCheck {
     }
 
     uint64_t growth_in(const Window& window, PortRef port, Counter counter) const {
-        const uint64_t value = value_of(out_.topology.port(port).counters.value_or(CounterSample{}), counter);
+        const uint64_t value = value_of(out_.topology.port(port).counters_or_zero(), counter);
         return value - std::min(value, value_of(window.start, counter));
     }
 
@@ -233,7 +233,7 @@ class CounterCheck {
 
     void judge_total(PortRef port, Counter counter, const std::vector<Window>& windows, const std::string& subject,
                      Symptoms& found) const {
-        const CounterSample now = out_.topology.port(port).counters.value_or(CounterSample{});
+        const CounterSample now = out_.topology.port(port).counters_or_zero();
         const uint64_t value = value_of(now, counter);
         // A switch counts every restart that the host opposite ever had.
         const bool counts_restarts =
@@ -295,7 +295,7 @@ std::vector<PortRef> ports_with_errors(const Topology& topology) {
     std::vector<PortRef> ports;
     for (uint32_t index = 0; index < topology.nodes.size(); ++index) {
         for (const Port& port : topology.nodes[index].ports) {
-            CounterSample errors = port.counters.value_or(CounterSample{});
+            CounterSample errors = port.counters_or_zero();
             errors.values[static_cast<size_t>(Counter::port_xmit_wait)] = 0;
             if (errors.values != CounterSample{}.values) ports.push_back({index, port.number});
         }

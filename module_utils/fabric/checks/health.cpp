@@ -321,8 +321,8 @@ void check_health(Assessment& out) {
     check_silence(out, leaves);
     check_answers(out);
     // A plan says how many uplinks and cards each should have.
-    if (!out.plan_has_trunks) check_uplinks(out, leaves);
-    if (!out.plan_has_hosts) check_cards(out);
+    if (!out.plan_scope || !out.plan_scope->has_trunks) check_uplinks(out, leaves);
+    if (!out.plan_scope || !out.plan_scope->has_hosts) check_cards(out);
 }
 
 }  // namespace ibkit::fabric

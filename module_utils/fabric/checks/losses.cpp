@@ -152,8 +152,8 @@ Losses::Losses(const NamedFabric& earlier, const NamedFabric& now, const NamedFa
     const Matching matching(earlier, now);
     CableSet cables = absent_cables(earlier, now, matching);
     // The plan says what should be there, but of the cables that it leaves out only the earlier scan can tell.
-    const auto scope = plan != nullptr ? std::optional(PlanScope(*plan)) : std::nullopt;
-    const bool fills_gaps = scope && !scope->gaps_in(earlier.topology).empty();
+    const auto scope = plan != nullptr ? std::optional(PlanScope(plan->topology, plan->names)) : std::nullopt;
+    const bool fills_gaps = scope && !scope->divide(earlier.topology).left_out.empty();
     is_reported_ = !scope || fills_gaps;
     // After a scan that did not finish, most of these are only unseen.
     if (!cables.empty() && now.topology.unfinished.empty()) {

@@ -19,19 +19,19 @@ bool joins_modules(const std::string& one, const std::string& other) {
 
 }  // namespace
 
-PlanScope::PlanScope(const NamedFabric& plan) {
-    for (const Cable& cable : plan.topology.cables()) {
-        if (is_internal(plan.topology, cable)) continue;
-        if (!is_trunk(plan.topology, cable)) {
+PlanScope::PlanScope(const Topology& plan, const Names& names) {
+    for (const Cable& cable : plan.cables()) {
+        if (is_internal(plan, cable)) continue;
+        if (!is_trunk(plan, cable)) {
             has_hosts = true;
-        } else if (joins_modules(plan.names.name(cable.one.node), plan.names.name(cable.other.node))) {
+        } else if (joins_modules(names.name(cable.one.node), names.name(cable.other.node))) {
             has_backplanes = true;
         } else {
             has_trunks = true;
         }
     }
     // The plan of a single switch has no trunk because there is to be none.
-    if (std::ranges::count_if(plan.topology.nodes, &Node::is_switch) < 2) has_trunks = true;
+    if (std::ranges::count_if(plan.nodes, &Node::is_switch) < 2) has_trunks = true;
 }
 
 bool PlanScope::covers(const Topology& topology, const Cable& cable) const {
@@ -39,10 +39,18 @@ bool PlanScope::covers(const Topology& topology, const Cable& cable) const {
     return !is_trunk(topology, cable) ? has_hosts : is_backplane(topology, cable) ? has_backplanes : has_trunks;
 }
 
-Strings PlanScope::gaps_in(const Topology& topology) const {
-    std::map<std::string_view, size_t> counts;
+PlanScope::Cables PlanScope::divide(const Topology& topology) const {
+    Cables cables;
     for (const Cable& cable : topology.cables()) {
-        if (is_internal(topology, cable) || covers(topology, cable)) continue;
+        if (!is_internal(topology, cable))
+            (covers(topology, cable) ? cables.covered : cables.left_out).push_back(cable);
+    }
+    return cables;
+}
+
+Strings describe_gaps(const Topology& topology, const std::vector<Cable>& left_out) {
+    std::map<std::string_view, size_t> counts;
+    for (const Cable& cable : left_out) {
         ++counts[!is_trunk(topology, cable)      ? "to hosts"
                  : is_backplane(topology, cable) ? "inside directors"
                                                  : "between switches"];

@@ -31,8 +31,6 @@ class RateCheck {
                 ++counts[model_of(end)][rate];
                 if (!host_end(cable)) ++trunk_counts[end.node][rate];
             }
-            Rate& best = bundles_[{cable.one.node, cable.other.node}];
-            best = std::max(best, rate);
         }
         for (const auto& [model, rates] : counts) usual_[model] = most_common(rates);
         for (const auto& [node, rates] : trunk_counts) usual_trunks_[node] = most_common(rates);
@@ -71,10 +69,8 @@ class RateCheck {
     }
 
     // The width of a multi-plane cable is judged by check_planes alone.
-    Rate rate_of(const Cable& cable) const {
-        const Port& port = out_.topology.port(cable.one);
-        return {port.planes ? kPlanes : port.lanes, port.speed};
-    }
+    static Rate rate_of(const Port& port) { return {port.planes ? kPlanes : port.lanes, port.speed}; }
+    Rate rate_of(const Cable& cable) const { return rate_of(out_.topology.port(cable.one)); }
 
     Rate enabled(const Cable& cable) const {
         return best_common(out_.topology.port(cable.one).enabled, out_.topology.port(cable.other).enabled);
@@ -102,7 +98,11 @@ class RateCheck {
 
     // The best of the cables between the same two nodes, or what both switches mostly run at towards switches.
     Rate beside(const Cable& cable) {
-        const Rate bundle = bundles_[{cable.one.node, cable.other.node}];
+        Rate bundle;
+        for (const Port& port : out_.topology.node(cable.one).ports) {
+            if (port.speed && port.peer && port.peer->node == cable.other.node)
+                bundle = std::max(bundle, rate_of(port));
+        }
         if (host_end(cable) || rate_of(cable).falls_short_of(bundle)) return bundle;
         const Rate one = usual_trunks_[cable.one.node];
         const Rate other = usual_trunks_[cable.other.node];
@@ -255,9 +255,8 @@ class RateCheck {
     Assessment& out_;
     std::vector<Cable> cables_;
     std::map<Model, Rate> usual_;
-    std::map<uint32_t, Rate> usual_trunks_;                  // by switch
-    std::map<std::pair<uint32_t, uint32_t>, Rate> bundles_;  // the best between two nodes
-    std::set<PortRef> lacking_planes_;                       // by Cable::one
+    std::map<uint32_t, Rate> usual_trunks_;  // by switch
+    std::set<PortRef> lacking_planes_;       // by Cable::one
     std::vector<Shortfall> found_;
 };
 

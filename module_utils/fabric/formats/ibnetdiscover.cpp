@@ -162,7 +162,7 @@ class NodeRecordReader : FileReader {
         for (const Claim& claim : claims_) listed.insert(claim.port);
         for (const Claim& claim : claims_) {
             line_ = claim.line;
-            const auto found = nodes_.find(claim.peer_id);
+            const auto found = nodes_.find(std::pmr::string(claim.peer_id));
             if (found == nodes_.end()) {
                 refuse(describe(claim.port), " leads to ", excerpt(claim.peer_id),
                        ", which the file does not describe.", kSaveAgain);
@@ -172,7 +172,9 @@ class NodeRecordReader : FileReader {
                 refuse(describe(claim.port), " leads to ", describe(peer), ", but the node in line ",
                        found->second.second, " does not list that port.", kSaveAgain);
             }
-            connect(claim.port, peer, claim.rate);
+            const Port& own = topology_.port(claim.port);
+            const bool is_repeated = own.peer == peer && Rate::of(own) == claim.rate;
+            if (!is_repeated) connect(claim.port, peer, claim.rate);
         }
         if (claims_.empty()) refuse("the file ends before its first link.", kSaveAgain);
     }
@@ -182,7 +184,7 @@ class NodeRecordReader : FileReader {
     size_t next_line_ = 0;  // of the first of those
     bool rates_seen_ = false;
     std::pmr::monotonic_buffer_resource memory_;  // between the nodes, the entries would leave holes in the heap
-    std::pmr::unordered_map<std::string_view, std::pair<uint32_t, size_t>> nodes_{&memory_};  // by id: index and line
+    std::pmr::unordered_map<std::pmr::string, std::pair<uint32_t, size_t>> nodes_{&memory_};  // by id: index and line
     std::vector<Claim> claims_;
 };
 

@@ -7,11 +7,6 @@
 namespace ibkit::fabric::sheet {
 namespace {
 
-// By Speed.
-constexpr std::array kLaneGbps{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};
-
-double lane_gbps(Speed speed) { return kLaneGbps.at(static_cast<size_t>(speed)); }
-
 // QDR is sold as 40G or 32G, FDR as 56G or 54G.
 std::optional<uint8_t> lanes_for(double gbps, Speed speed) {
     const double ratio = gbps / lane_gbps(speed);

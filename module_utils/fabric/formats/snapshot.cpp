@@ -100,6 +100,14 @@ void decode(const Json& json, CounterSample& sample) {
     }
 }
 
+Json encode(const SharedSample& sample) { return sample ? encode(*sample) : Json(); }
+void decode(const Json& json, SharedSample& shared) {
+    if (json.is_null()) return;
+    CounterSample sample;
+    decode(json, sample);
+    shared = share(sample);
+}
+
 // The keys of each record, once for both directions.
 template <typename Record, typename Visit>
 void visit_fields(Record& record, const Visit& visit) {
@@ -360,7 +368,8 @@ std::string render_snapshot(const Topology& topology, const std::vector<Snapshot
     for (auto item = head.begin(); item != head.end(); ++item) out += cat(",\n\"", item.key(), "\":", to_text(*item));
     const auto add = [&](const SnapshotList& list) {
         out += cat(",\n\"", list.key, "\":[");
-        for (size_t index = 0; index < list.size; ++index) out += cat(index == 0 ? "\n" : ",\n", list.item(index));
+        for (size_t index = 0; index < list.size; ++index)
+            out.append(index == 0 ? "\n" : ",\n").append(list.item(index));
         out += "\n]";
     };
     for (const auto& list : lists) add(list);

@@ -83,7 +83,7 @@ void CounterReader::sample(Topology& topology) {
 void CounterReader::read(Topology& topology, PortRef port, uint16_t lid, bool wide) {
     window_.ask(port.node, mad::read_counters(lid, port.port, wide), [&topology, port, wide](const Reply& reply) {
         if (reply) {
-            topology.port(port).counters = mad::counters(reply.payload, wide);
+            topology.port(port).counters = share(mad::counters(reply.payload, wide));
         } else if (topology.port(port).state != PortState::down) {
             add_once(topology.nodes[port.node].unanswered, cat("error counters of port ", port.port));
         }
@@ -99,8 +99,8 @@ void CounterReader::read_switch(Topology& topology, uint32_t node, uint16_t lid,
     if (!support.all_ports) return read_each();
     // Counters do not wrap, so if their sum is zero then each is.
     window_.ask(node, mad::read_counters(lid, mad::kAllPorts, support.wide),
-                [&topology, node, read_each, zero = CounterSample{.wide = support.wide}](const Reply& reply) {
-                    if (!reply || mad::counters(reply.payload, zero.wide).values != zero.values) return read_each();
+                [&topology, node, read_each, zero = share({.wide = support.wide})](const Reply& reply) {
+                    if (!reply || mad::counters(reply.payload, zero->wide).values != zero->values) return read_each();
                     for (Port& port : topology.nodes[node].ports) {
                         if (port.number != 0) port.counters = zero;
                     }

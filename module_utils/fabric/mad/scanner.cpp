@@ -153,8 +153,8 @@ void read_counters(MadWindow& window, Topology& topology, std::chrono::milliseco
     bool any = false;
     for (Node& node : topology.nodes) {
         for (Port& port : node.ports) {
-            any |= port.counters.has_value();
-            port.earlier_counters = std::exchange(port.counters, std::nullopt);
+            any |= port.counters != nullptr;
+            port.earlier_counters = std::exchange(port.counters, nullptr);
         }
     }
     if (!any) return;

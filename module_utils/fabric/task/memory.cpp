@@ -26,7 +26,7 @@ Memory::Memory(const IbFabricOptions& options, const Request& request, const Inp
 void Memory::report_losses(Assessment& assessment) const {
     if (!judges_) return;
     if (losses_) return losses_->report(assessment);
-    if (assessment.has_plan) return;
+    if (assessment.plan_scope) return;
     assessment.not_checked.push_back(
         cat("Nodes and cables that are gone: ",
             is_of_other_fabric_ ? "since is a snapshot of another fabric." : "there is no earlier scan yet."));

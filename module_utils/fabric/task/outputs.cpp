@@ -28,7 +28,7 @@ Strings reset_ports(Task& task, const ScanSettings& settings, NamedFabric& fabri
         if (std::ranges::binary_search(refused, ref)) {
             names.push_back(fabric.names.end(ref));
         } else if (port.counters) {
-            port.counters->values = {};
+            port.counters = share({.wide = port.counters->wide});
             port.earlier_counters.reset();
         }
     }

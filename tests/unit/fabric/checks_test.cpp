@@ -144,7 +144,7 @@ class Scanned : public testing::Test {
             for (Port& port : node.ports) {
                 port.state = PortState::active;
                 port.supported = port.enabled = {0x16, 0x7f};
-                port.counters.emplace();
+                port.counters = share({});
             }
         }
     }
@@ -159,9 +159,11 @@ class Scanned : public testing::Test {
     // The severity and message for a counter of the first host.
     std::string growth(Counter counter, uint64_t from, uint64_t to, double seconds, bool wide = false) {
         Port& port = topology.port({1, 1});
-        port.earlier_counters = port.counters = CounterSample{{}, wide};
-        port.earlier_counters->values[static_cast<size_t>(counter)] = from;
-        port.counters->values[static_cast<size_t>(counter)] = to;
+        CounterSample sample{{}, wide};
+        sample.values[static_cast<size_t>(counter)] = from;
+        port.earlier_counters = share(sample);
+        sample.values[static_cast<size_t>(counter)] = to;
+        port.counters = share(sample);
         topology.sample_seconds = seconds;
         const NamedFabric fabric(topology, {});
         Assessment assessment(fabric);

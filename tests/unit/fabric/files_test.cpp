@@ -66,7 +66,9 @@ Topology random_fabric(unsigned seed) {
             port.speed = rate.speed;
             port.state = static_cast<PortState>(random() % 4);
             port.supported = {0x16, static_cast<uint16_t>(random() % 512)};
-            port.counters.emplace().values[random() % kCounterCount] = UINT64_MAX - random() % 9;
+            CounterSample sample;
+            sample.values[random() % kCounterCount] = UINT64_MAX - random() % 9;
+            port.counters = share(sample);
         }
     }
     topology.managers = {{ends[0], Guid{seed}, 15, ManagerState::master}};
@@ -92,7 +94,7 @@ TEST(TopologyFiles, EachFormatReadsBackWhatItWrote) {
         EXPECT_EQ(render_snapshot(again), render_snapshot(fabric));
         EXPECT_EQ(cables_of(again), cables_of(fabric));
         const PortRef end = fabric.cables()[0].one;
-        EXPECT_EQ(again.port(end).counters.value().values, fabric.port(end).counters.value().values);
+        EXPECT_EQ(again.port(end).counters_or_zero().values, fabric.port(end).counters_or_zero().values);
         EXPECT_EQ(again.port(end).supported.speeds, fabric.port(end).supported.speeds);
         EXPECT_EQ(cables_of(parsed(render_node_records(fabric)), true), cables_of(fabric, true));
         EXPECT_EQ(cables_of(parsed(render_cable_list(fabric, Names(fabric, {}))), true), cables_of(fabric, true));

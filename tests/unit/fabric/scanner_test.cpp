@@ -444,8 +444,8 @@ TEST_F(Scan, ReadsWideCountersWhereTheyAreOffered) {
     fabric.port({host1, 1}).symbol_errors = 9;
     run();
     const auto errors = [&](const char* name, uint8_t number) {
-        const auto sample = port(name, number).counters.value_or(CounterSample{{404}});
-        return std::pair(sample.values[0], sample.wide);
+        const auto& sample = port(name, number).counters;
+        return sample ? std::pair(sample->values[0], sample->wide) : std::pair(uint64_t{404}, false);
     };
     EXPECT_EQ(errors("leaf1", 7), std::pair(uint64_t{1} << 40, true));
     EXPECT_EQ(errors("leaf1", 8), std::pair(uint64_t{0}, true));
@@ -459,7 +459,7 @@ TEST_F(Scan, NeverAssumesWideCountersOfAnotherOrUnknownFirmware) {
     fabric.devices[host2].firmware = fabric.devices[host3].firmware = {0, 0, 0};
     fabric.port({host1, 1}).symbol_errors = fabric.port({host3, 1}).symbol_errors = 9;
     run();
-    for (const char* host : {"host1", "host3"}) EXPECT_EQ(port(host).counters.value_or(CounterSample{}).values[0], 9);
+    for (const char* host : {"host1", "host3"}) EXPECT_EQ(port(host).counters_or_zero().values[0], 9);
 }
 
 TEST_F(Scan, ReadsNoCountersThroughADuplicateLid) {
@@ -482,8 +482,9 @@ TEST_F(Scan, SamplesTwiceAfterOneDiscovery) {
     run();
     expect_every_cable();
     EXPECT_EQ(fabric.asked[kDescription], 8);
-    EXPECT_EQ(port("leaf1", 7).earlier_counters.value_or(CounterSample{{404}}).values[0], 0);
-    EXPECT_EQ(port("leaf1", 7).counters.value_or(CounterSample{}).values[0], 12);
+    ASSERT_TRUE(port("leaf1", 7).earlier_counters);
+    EXPECT_EQ(port("leaf1", 7).earlier_counters->values[0], 0);
+    EXPECT_EQ(port("leaf1", 7).counters_or_zero().values[0], 12);
     EXPECT_NEAR(found.sample_seconds.value_or(0), 900, 0.1);
 }
 
