@@ -49,6 +49,7 @@ class Resolver {
         for (const auto& target : targets_) {
             check_master(target);
             check_old_files(target);
+            refuse_second_holder(target);
         }
         std::stable_sort(targets_.begin(), targets_.end(),
                          [](const Target& a, const Target& b) { return rank_of(a) < rank_of(b); });
@@ -78,6 +79,17 @@ class Resolver {
         selector.name =
             choose_linked_port(host_.files, links_, request, addresses, records_, settings_.exclude, settings_.wait);
         return selector.name ? std::optional(selector) : std::nullopt;
+    }
+
+    // The address may be on a device that was excluded since, or on a bond. Its route there would keep the traffic.
+    void refuse_second_holder(const Target& target) const {
+        if (!target.request || !settings_.requests[*target.request].selector.first_linked) return;
+        for (const auto& link : links_.list()) {
+            if (find(link.name) || !holds_any(link, target.interface.addresses, records_)) continue;
+            throw Error(settings_.requests[*target.request].text(), " is ", target.interface.name, ", but ", link.name,
+                        " has its address already. Remove it there first, as with the item {name: ", link.name,
+                        ", state: absent}, or name ", link.name, " instead.");
+        }
     }
 
     Link await_port(const std::string& place, const PortSelector& selector) const {

@@ -36,17 +36,19 @@ bool has_infiniband_card(const Files& files, const Strings& exclude) {
 
 }  // namespace
 
+bool holds_any(const Link& link, const Addresses& addresses, const std::map<std::string, Record>& records) {
+    const auto record = records.find(link.name);
+    return std::ranges::any_of(addresses, [&](const Address& wanted) {
+        return has_ip(link.addresses, wanted.ip) ||
+               (record != records.end() && has_ip(record->second.addresses, wanted.ip));
+    });
+}
+
 std::optional<std::string> choose_linked_port(const Files& files, Links& links, const InterfaceRequest& request,
                                               const Addresses& addresses, const std::map<std::string, Record>& records,
                                               const Strings& exclude, std::chrono::seconds wait) {
     // An address must not move because a cable is out, or another has been plugged in.
-    const auto has_address = [&](const Candidate& port) {
-        const auto record = records.find(port.link.name);
-        return std::ranges::any_of(addresses, [&](const Address& wanted) {
-            return has_ip(port.link.addresses, wanted.ip) ||
-                   (record != records.end() && has_ip(record->second.addresses, wanted.ip));
-        });
-    };
+    const auto has_address = [&](const Candidate& port) { return holds_any(port.link, addresses, records); };
     auto ports = read_candidates(files, links, exclude);
     if (ports.empty() && !has_infiniband_card(files, exclude)) return std::nullopt;
     // After the driver has been loaded, a later port may get its link first.

@@ -357,6 +357,13 @@ def test_first_linked_takes_the_port_with_the_cable_and_stays_there(start_for):
     again = succeed(host, "ib_ipoib", **options)
     assert (again["changed"], again["interfaces"][0]["name"]) == (False, "ib1")
 
+    # Once its device is excluded, the address is never on two interfaces.
+    options["exclude"] = ["mlx5_1"]
+    assert "is ib0, but ib1 has its address already" in refuse(host, "ib_ipoib", **options)
+    options["interfaces"].append({"name": "ib1", "state": "absent"})
+    succeed(host, "ib_ipoib", **options)
+    assert (host.addresses("ib0"), host.addresses("ib1")) == ([ADDRESS], [])
+
 
 @pytest.mark.full
 def test_first_linked_passes_over_a_host_whose_card_is_in_ethernet_mode(start_for):
