@@ -4,6 +4,7 @@ import argparse
 import json
 import multiprocessing
 import random
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from lab.paths import CHECKOUT
 
 HALF = 32  # of a switch's ports
 RAILS = 8
+SCALE = 10
 KINDS = ("right", "swapped", "shuffled", "missing")
 Cables = list[tuple[End, End]]
 
@@ -65,6 +67,11 @@ def write_files(folder: Path, count: int, kind: str) -> None:
     (folder / "found.txt").write_text(wiring.net_file().replace("devid=0xd2f0", "devid=0xd2f2"))
 
 
+def take_turn(module: Path, folder: Path, repeats: int) -> tuple[float, float]:
+    seconds, megabytes = zip(*(run_once(module, folder / "arguments.json") for _ in range(repeats)), strict=True)
+    return statistics.mean(seconds), max(megabytes)
+
+
 def measure(module: Path, counts: tuple[int, int], kind: str, runs: int) -> list[tuple[float, float]]:
     with tempfile.TemporaryDirectory() as name:
         folders = [Path(name) / str(count) for count in counts]
@@ -78,7 +85,8 @@ def measure(module: Path, counts: tuple[int, int], kind: str, runs: int) -> list
             files = {"source": "found.txt", "expected": "plan.csv", "snapshot": "fabric.json"}
             options = {"fail_on": "never"} | {option: str(folder / file) for option, file in files.items()}
             (folder / "arguments.json").write_text(json.dumps(options))
-        turns = [[run_once(module, folder / "arguments.json") for folder in folders] for _ in range(runs)]
+        # Both sizes get turns of equal work. On a shared machine, only a short turn can fall into a quiet moment.
+        turns = [(take_turn(module, folders[0], SCALE), take_turn(module, folders[1], 1)) for _ in range(runs)]
         with (folders[1] / "fabric.json").open() as snapshot:
             if any('"severity":"error"' in line for line in snapshot) == (kind == "right"):
                 sys.exit(f"The verdict on the fabric that is {kind} is wrong.")
@@ -88,13 +96,13 @@ def measure(module: Path, counts: tuple[int, int], kind: str, runs: int) -> list
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cables", type=positive, default=24_000, help="of the smaller fabric; a multiple of 192")
-    parser.add_argument("--runs", type=positive, default=5, help="of which the quickest counts")
+    parser.add_argument("--runs", type=positive, default=3, help="turns, of which the quickest counts")
     parser.add_argument("--only", choices=KINDS)
     parser.add_argument("--module", type=Path, default=CHECKOUT / "build/bin/ib_fabric")
     given = parser.parse_args()
     targets = []
     for kind in [given.only] if given.only else KINDS:
-        small, large = measure(given.module, (given.cables, 10 * given.cables), kind, given.runs)
+        small, large = measure(given.module, (given.cables, SCALE * given.cables), kind, given.runs)
         for unit, one, other in zip(("processor seconds", "MB"), small, large, strict=True):
             text = f"{kind}: {one:.2f} and {other:.2f} {unit}, {other / one:.1f} times, at most {MOST_GROWTH}"
             targets.append(Target(text, other / one <= MOST_GROWTH))
