@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -70,11 +71,13 @@ def test_without_micromamba_and_git_it_packs_for_this_machines_glibc_and_says_so
 
 
 @pytest.mark.full
-def test_what_uses_the_systems_headers_compiles_against_glibc_2_17(tiny):
+def test_what_uses_the_systems_headers_compiles_against_glibc_2_17(tiny, tmp_path):
     """For x86_64, whose kernel headers are the older ones."""
     commands = json.loads((tiny / "build" / "package" / "x86_64-2.17" / "compile_commands.json").read_text())
     words = shlex.split(next(one["command"] for one in commands if "module_utils.dir" in one["command"]))
-    compile_command = words[: words.index("-o")]
+    # The tiny clone has the options of two modules only.
+    subprocess.run([sys.executable, CHECKOUT / "cmake" / "option_table.py", CHECKOUT, tmp_path], check=True)
+    compile_command = [*words[: words.index("-o")], f"-I{tmp_path}"]
     files = [*CHECKOUT.glob("module_utils/**/*"), *CHECKOUT.glob("modules/*")]
     users = [
         path for path in files if path.suffix in (".h", ".cpp") and re.search(r"#include <.*\.h>", path.read_text())
