@@ -184,7 +184,8 @@ class NodeRecordReader : FileReader {
     size_t next_line_ = 0;  // of the first of those
     bool rates_seen_ = false;
     std::pmr::monotonic_buffer_resource memory_;  // between the nodes, the entries would leave holes in the heap
-    std::pmr::unordered_map<std::pmr::string, std::pair<uint32_t, size_t>> nodes_{&memory_};  // by id: index and line
+    // Index and line by id. The ids are copied, so that a look-up does not wait for a far part of the text.
+    std::pmr::unordered_map<std::pmr::string, std::pair<uint32_t, size_t>> nodes_{&memory_};
     std::vector<Claim> claims_;
 };
 
