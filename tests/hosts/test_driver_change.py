@@ -247,7 +247,7 @@ def test_dnf_names_a_package_that_conflicts_with_nvidias_libraries(start_host):
     assert_stack_is(host, LATEST_OFED)
 
 
-@pytest.mark.parametrize("by_us", [True, pytest.param(False, marks=pytest.mark.full)])
+@pytest.mark.parametrize("by_us", [True, False])
 @pytest.mark.full
 def test_doca_installs_beside_the_distributions_newer_perftest(start, by_us):
     """Field fault: on EL 9.8, dnf finds no solution for DOCA with perftest."""
