@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
 
+from lab.fabric.front import Front
+from lab.fabric.registers import Registers
 from lab.fabric.wiring import End, Wiring
 from lab.process import LabError, environment
 
@@ -48,13 +50,26 @@ class Manager:
 
 
 class Fabric:
-    """Runs while its `with` block does. It needs no root, and takes at most 10 clients at a time."""
+    """Runs while its `with` block does. It needs no root, and takes at most 10 clients at a time.
 
-    def __init__(self, wiring: Wiring | Path) -> None:
+    With `registers`, its devices answer requests for their access registers, from the state in `self.registers`.
+    """
+
+    def __init__(self, wiring: Wiring | Path, *, registers: bool = False) -> None:
+        if registers and not isinstance(wiring, Wiring):
+            raise LabError("Registers need a Wiring, not a net file.")
         self._net = wiring.net_file() if isinstance(wiring, Wiring) else wiring.read_text(errors="replace")
         self.wiring = wiring if isinstance(wiring, Wiring) else Wiring()
         self.socket_name = f"ibkit-{secrets.token_hex(6)}"
         self._processes: list[subprocess.Popen[bytes]] = []
+        self._registers = Registers(self.wiring) if registers else None
+        self._front: Front | None = None
+
+    @property
+    def registers(self) -> Registers:
+        if not self._registers:
+            raise LabError("This fabric was started without registers=True.")
+        return self._registers
 
     def __enter__(self) -> Self:
         if not PRELOAD.exists():
@@ -68,6 +83,8 @@ class Fabric:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._front:
+            self._front.close()
         for process in reversed(self._processes):
             with process:
                 process.kill()
@@ -91,6 +108,8 @@ class Fabric:
         self._processes.append(self._ibsim)
         self._read_to_prompt()
         self.console("Attached")  # The first prompt comes before its sockets exist.
+        if self._registers:
+            self._front = Front(self.socket_name, self._registers)
 
     def _read_to_prompt(self) -> str:
         assert self._ibsim.stdout
@@ -114,11 +133,19 @@ class Fabric:
 
     def pull(self, end: End | str) -> None:
         """Pulls one cable, or all of a device."""
+        self.unlink(end)
+        if self._registers and not isinstance(end, str):
+            self._registers.unplug(end)
+
+    def unlink(self, end: End | str) -> None:
+        """The same, but the plugs stay in."""
         self.console(f"Unlink {_target(end)}")
 
     def link(self, one: End, other: End) -> None:
         """The new link stays in Init until a subnet manager sweeps."""
         self.console(f"Link {_target(one)} {_target(other)}")
+        if self._registers:
+            self._registers.relink(one, other)
 
     def set_counter(self, end: End, counter: str, value: int) -> None:
         """`counter` is named as perfquery prints it: SymbolErrorCounter, LinkDownedCounter."""
@@ -144,7 +171,7 @@ class Fabric:
 
     def client_environment(self, host: str | None = None) -> dict[str, str]:
         """Attaches a program at `host`, or at the first device. It needs a working directory that it can write."""
-        attachment = {"LD_PRELOAD": str(PRELOAD), "IBSIM_SOCKNAME": self.socket_name}
+        attachment = {"LD_PRELOAD": str(PRELOAD), "IBSIM_SOCKNAME": (self._front or self).socket_name}
         return attachment | ({"SIM_HOST": host} if host else {})
 
     def _client(self, host: str | None, env: Mapping[str, str] | None) -> dict[str, Any]:
@@ -214,7 +241,8 @@ class Fabric:
             **options,
         }
         (home / "opensm.conf").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
-        return ["opensm", "--config", home / "opensm.conf"], {"OSM_CACHE_DIR": str(home)}, log
+        env = {"OSM_CACHE_DIR": str(home), "IBSIM_SOCKNAME": self.socket_name}  # It needs no registers.
+        return ["opensm", "--config", home / "opensm.conf"], env, log
 
 
 def _target(end: End | str) -> str:

@@ -62,15 +62,16 @@ class Commands:
         return found
 
     def pull(self, end: JsonEnd) -> None:
-        self._fabric.pull(self._peer(end))
+        self._fabric.unlink(self._peer(end))
+        self._fabric.registers.unplug(end)
 
     def link(self, one: JsonEnd, other: JsonEnd) -> None:
         self._fabric.link((one[0], one[1]), (other[0], other[1]))
 
     def swap(self, one: JsonEnd, other: JsonEnd) -> None:
         peers = self._peer(one), self._peer(other)
-        for peer in peers:
-            self._fabric.pull(peer)
+        for end in (one, other):
+            self.pull(end)
         self.link(one, peers[1])
         self.link(other, peers[0])
 
@@ -87,6 +88,9 @@ class Commands:
 
     def set_counter(self, end: JsonEnd, counter: str, value: int) -> None:
         self._fabric.set_counter((end[0], end[1]), counter, value)
+
+    def registers(self, method: str, arguments: list[object], fields: dict[str, object]) -> object:
+        return getattr(self._fabric.registers, method)(*arguments, **fields)
 
     def start_manager(self, switch: str, until: str, options: dict[str, Any]) -> None:
         if switch in self._managers:
@@ -120,6 +124,7 @@ class Hosts:
                 self._file(adapter.host, f"umad-{adapter.port_guid:x}"),
                 self._file(adapter.host, f"issm-{adapter.port_guid:x}"),
                 partial(fabric.note_prefix, adapter.name),
+                fabric.registers,
             )
             for adapter in adapters
         }
@@ -157,7 +162,7 @@ class Hosts:
 
 
 def serve(wiring: Wiring, adapters: Sequence[Adapter], cluster: Path) -> None:
-    with SharedFabric(wiring) as fabric:
+    with SharedFabric(wiring, registers=True) as fabric:
         hosts, commands = Hosts(fabric, adapters, cluster / "hosts"), Commands(fabric)
         hosts.publish_ports()
         for work in (hosts.relay, hosts.follow_ports):

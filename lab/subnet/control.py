@@ -3,11 +3,12 @@
 import dataclasses
 import json
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from lab.fabric import End
+from lab.fabric.registers import Request
 from lab.paths import CHECKOUT, WORK
 from lab.process import LabError, environment
 from lab.sandbox import Sandbox
@@ -15,10 +16,24 @@ from lab.spec import FabricSpec, HostSpec
 from lab.subnet import sockets
 
 
+class RemoteRegisters:
+    """Has the methods of lab.fabric.registers.Registers that tests use."""
+
+    def __init__(self, ask: Callable[..., Any]) -> None:
+        self._ask = ask
+
+    def requests(self) -> list[Request]:
+        return [Request(*fields) for fields in self._ask("registers", "requests", [], {})]
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *arguments, **fields: self._ask("registers", method, arguments, fields)
+
+
 class ClusterFabric:
     def __init__(self, cluster: Path) -> None:
         self._cluster = cluster
         self._folder = cluster / "fabric"
+        self.registers = RemoteRegisters(self._ask)
 
     def start(
         self, sandbox: Sandbox, specs: Sequence[HostSpec], numbers: Mapping[str, int], fabrics: Sequence[FabricSpec]

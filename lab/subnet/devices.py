@@ -1,5 +1,6 @@
 """The firmware of a fabric's switches and cable ends. simulator/tools has the programs that reach it in band."""
 
+import copy
 import dataclasses
 import re
 import threading
@@ -9,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from lab.fabric import End, Fabric
+from lab.fabric.registers.layouts import ber
 from lab.process import LabError
 from lab.subnet import sockets
 from lab.subnet.cabling import Adapter
 from lab.subnet.outages import Outages
 
+HDR_BITS_PER_SECOND = 212.5e9
 FAULTS = ("", "unreadable", "burn_fails", "burn_is_lost", "restart_refused", "keeps_old_firmware", "stays_down")
 SWITCH_FAULTS = (*FAULTS, "reads_zeros", "loses_a_link")
 PLUG_FAULTS = (*FAULTS, "unsupported", "secondary", "burn_hangs", "hangs_at_the_end")
@@ -63,11 +66,12 @@ class Devices:
             if node.is_switch
         }
         self._plugs: dict[End, Plug] = {}
+        self._fabric.registers.renew()
         for cable in self._fabric.wiring.cables():
-            optical = all(nodes[name].is_switch for name, _ in cable)
             for end in cable:
-                self._plugs[end] = Plug("38.100.59" if optical else "", "")
-                self._plugs[end].part_number = "MFS1S00-H010E" if optical else "MCP1650-H001E30"
+                module = self._fabric.registers.port(end).module
+                assert module
+                self._plugs[end] = Plug(module.firmware, "", part_number=module.part_number)
 
     def devices(self) -> dict[str, object]:
         return {
@@ -79,9 +83,21 @@ class Devices:
 
     def change_switch(self, name: str, fields: dict[str, Any]) -> None:
         _change(self._switch(name), fields, SWITCH_FAULTS)
+        self._show_switch(name)
 
     def change_plug(self, end: Sequence[Any], fields: dict[str, Any]) -> None:
         _change(self._plugs[end[0], end[1]], fields, PLUG_FAULTS)
+        self._show_plug((end[0], end[1]))
+
+    def _show_switch(self, name: str) -> None:
+        switch = self._switches[name]
+        self._fabric.registers.change_device(name, firmware=switch.running, psid=switch.psid)
+
+    def _show_plug(self, end: End) -> None:
+        plug = self._plugs[end]
+        self._fabric.registers.change_module(
+            end, firmware=plug.running, part_number=plug.part_number, readable=plug.fault != "unreadable"
+        )
 
     def switch_down(self, name: str) -> None:
         self._switch(name)
@@ -136,6 +152,7 @@ class Devices:
 
         def load() -> None:
             switch.running = switch.written
+            self._show_switch(name)
             if switch.fault == "loses_a_link":
                 self._outages.begin((name, min(self._fabric.wiring.devices[name].peers)))
 
@@ -143,6 +160,18 @@ class Devices:
 
     def plugs(self, node: str) -> dict[int, object]:
         return {port: dataclasses.asdict(plug) for (name, port), plug in self._plugs.items() if name == node}
+
+    def readings(self, node: str, number: int) -> dict[str, object]:
+        """What a port's registers hold: its `module`, and its raw, effective and symbol error `rates`."""
+        registers = self._fabric.registers
+        with registers.turn:
+            port = copy.deepcopy(registers.port((node, number)))
+        port.counters.run(port.link, registers.now())
+        port.counters.read(HDR_BITS_PER_SECOND)
+        return {
+            "module": dataclasses.asdict(port.module) if port.module and port.module.plugged else {},
+            "rates": [ber(errors, port.counters.bits) for errors in port.counters.errors],
+        }
 
     def write_plug(self, node: str, port: int, version: str) -> None:
         _write(self._plugs[node, port], version)
@@ -152,6 +181,7 @@ class Devices:
 
         def load() -> None:
             plug.running, plug.written, plug.runs_slot_a = plug.written, plug.running, not plug.runs_slot_a
+            self._show_plug((node, port))
 
         self._restart((node, port), plug, load)
 

@@ -38,7 +38,7 @@ class Outages:
             node = place if isinstance(place, str) else place[0]
             for port, peer in peers(self._fabric, node).items():
                 if place in (node, (node, port)):
-                    self._fabric.pull(peer)
+                    self._fabric.unlink(peer)
                     self._dark.append(((node, port), peer))
 
     def end(self, place: str | End) -> None:

@@ -16,14 +16,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from lab.fabric.attachment import PACKET, Attachment
+from lab.fabric.registers import Registers
 from lab.subnet import sockets
 
 UMAD_HEADER = struct.Struct("=IIIIIIIH34x")  # agent, status, timeout, retries, length, queue pair, Q_Key, LID
 AGENT = struct.Struct("=IIII")  # its number, queue pair and class, and whether it takes requests
-SIM_PACKET = struct.Struct("=IIIII4x8s256s")  # LIDs to and from, queue pairs to and from, status, length, MAD
-SIM_CONTROL = struct.Struct("=IIII64s")
-SIM_MAGIC = 0xDEADBEEF
-SIM_ERROR, SIM_CONNECT, SIM_DISCONNECT, SIM_SET_ISSM = 0, 1, 2, 9
 MAD_SIZE, PERMISSIVE_LID = 256, 0xFFFF
 CLASS, METHOD, RESPONSE_BIT = 1, 3, 0x80
 OWNER, TRANSACTION = slice(10, 12), slice(10, 16)  # of the transaction ID, whose first two bytes are ibsim's
@@ -33,37 +31,6 @@ SET, PORT_INFO, GID_PREFIX = 0x02, b"\x00\x15", slice(72, 80)
 OWED_SECONDS = 5  # longer than anyone waits who has timeouts
 
 _serials = itertools.count(1)
-
-
-class Attachment:
-    """One of ibsim's ten places for clients."""
-
-    def __init__(self, fabric: str, node: str) -> None:
-        serial = 1 << 24 | next(_serials)  # ibsim takes it for a process ID
-        self._control, self.packets = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in range(2))
-        self._control.bind(f"\0{fabric}:ctl{serial}\0")
-        self._control.connect(f"\0{fabric}:ctl\0")
-        self.packets.bind(f"\0{fabric}:in{serial}\0")
-        self._number = 0
-        (self._number,) = struct.unpack_from(
-            "=I", self._ask(SIM_CONNECT, struct.pack("=I8x32s", serial, node.encode()))
-        )
-        self.packets.connect(f"\0{fabric}:out{self._number}\0")
-
-    def mark_manager(self, present: bool) -> None:
-        self._ask(SIM_SET_ISSM, struct.pack("=I", present))
-
-    def close(self) -> None:
-        self._ask(SIM_DISCONNECT, b"")
-        self._control.close()
-        self.packets.close()
-
-    def _ask(self, kind: int, data: bytes) -> bytes:
-        self._control.send(SIM_CONTROL.pack(SIM_MAGIC, self._number, kind, len(data), data))
-        _, _, kind, _, answer = SIM_CONTROL.unpack(self._control.recv(SIM_CONTROL.size))
-        if kind == SIM_ERROR:
-            raise OSError(errno.EBUSY, "ibsim has no place for another client")
-        return bytes(answer)
 
 
 @dataclass(eq=False)
@@ -100,9 +67,11 @@ class PortRelay:
         umad: Path,
         issm: Path,
         gives_prefix: Callable[[int], None],
+        registers: Registers | None = None,
     ) -> None:
         self._events, self._fabric, self._node = events, fabric, node
         self._gives_prefix = gives_prefix
+        self._registers = registers
         self._attachment: Attachment | None = None
         self._files: list[OpenFile] = []
         self._manager: OpenFile | None = None
@@ -113,6 +82,8 @@ class PortRelay:
             events.register(listener, selectors.EVENT_READ, partial(self._open, listener, as_manager=path == issm))
 
     def expire_requests(self) -> None:
+        if self._attachment and not self._attachment.seconds_until_due(1):
+            self._receive()
         now = time.monotonic()
         for key in [key for key, request in self._requests.items() if request.deadline < now]:
             self._requests.pop(key).time_out()
@@ -127,7 +98,7 @@ class PortRelay:
             mad[METHOD] = GET_RESPONSE
             mad[STATUS] = (UNSUPPORTED | (RETURNING if mad[CLASS] == DIRECTED_CLASS else 0)).to_bytes(2)
             source = lid if lid == PERMISSIVE_LID else 0
-            self._attachment.packets.send(SIM_PACKET.pack(lid, source, 0, 0, 0, len(mad).to_bytes(8), mad))
+            self._attachment.send(PACKET.pack(lid, source, 0, 0, 0, len(mad).to_bytes(8), mad))
 
     def restore_manager_mark(self) -> None:
         """ibsim clears a port's IsSM bit when it links the port. A real port keeps it."""
@@ -140,7 +111,7 @@ class PortRelay:
             if as_manager and self._manager:
                 raise OSError(errno.EAGAIN, "the port has a manager")
             if not self._attachment:
-                self._attachment = Attachment(self._fabric, self._node)
+                self._attachment = Attachment(self._fabric, self._node, self._registers)
                 self._events.register(self._attachment.packets, selectors.EVENT_READ, self._receive)
         except OSError as error:
             with file.connection, contextlib.suppress(OSError):
@@ -196,17 +167,15 @@ class PortRelay:
             self._owed.pop(bytes(mad[TRANSACTION]), None)
         source = lid if lid == PERMISSIVE_LID else 0
         own_queue_pair = socket.htonl(file.queue_pairs.get(agent, 0))
-        packet = SIM_PACKET.pack(lid, source, queue_pair, own_queue_pair, 0, len(mad).to_bytes(8), mad)
-        self._attachment.packets.send(packet)
+        packet = PACKET.pack(lid, source, queue_pair, own_queue_pair, 0, len(mad).to_bytes(8), mad)
+        self._attachment.send(packet)
 
     def _receive(self) -> None:
-        if not self._attachment:
-            return
-        try:
-            packet = self._attachment.packets.recv(SIM_PACKET.size, socket.MSG_DONTWAIT)
-        except BlockingIOError:
-            return
-        _, lid, _, queue_pair, lost, length, mad = SIM_PACKET.unpack(packet)
+        for packet in self._attachment.receive() if self._attachment else []:
+            self._deliver(packet)
+
+    def _deliver(self, packet: bytes) -> None:
+        _, lid, _, queue_pair, lost, length, mad = PACKET.unpack(packet)
         if lost or mad[METHOD] & RESPONSE_BIT:
             if request := self._requests.pop(mad[TRANSACTION], None):
                 if lost:

@@ -27,12 +27,15 @@ class FabricUnderTest(Fabric):
 
 def _fabrics():
     with ExitStack() as running:
-        yield lambda wiring: running.enter_context(FabricUnderTest(wiring))
+        yield lambda wiring, **options: running.enter_context(FabricUnderTest(wiring, **options))
 
 
 @pytest.fixture
 def start_fabric():
-    """Starts ibsim, with no subnet manager, from a Wiring or a net file's path. It ends with the test."""
+    """Starts ibsim, with no subnet manager, from a Wiring or a net file's path. It ends with the test.
+
+    With registers=True its devices answer vendor MADs, and `fabric.registers` plants their faults.
+    """
     yield from _fabrics()
 
 
