@@ -32,8 +32,6 @@ std::string given_name(const Node& node, const NameMap& map) {
     return is_factory_default(node.description) ? "" : without_model(trim(node.description));
 }
 
-std::string folded(std::string_view name) { return join(words(lower(name)), " "); }
-
 // "gpu-041.example.org mlx5_2" gives "gpu-041 mlx5_2".
 std::string without_domain(const std::string& name) {
     const size_t blank = std::min(name.find(' '), name.size());
@@ -42,6 +40,8 @@ std::string without_domain(const std::string& name) {
 }
 
 }  // namespace
+
+std::string folded(std::string_view name) { return join(words(lower(name)), " "); }
 
 std::string short_name(std::string_view name) { return without_domain(folded(name)); }
 

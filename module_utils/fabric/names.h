@@ -16,7 +16,9 @@ bool is_internal(const Topology& topology, const Cable& cable);
 // The node's GUID, and those of its ports.
 std::vector<Guid> guids_of(const Node& node);
 
-// In lower case, with single blanks, and without a host's domain.
+// In lower case, with single blanks.
+std::string folded(std::string_view name);
+// The same, and without a host's domain.
 std::string short_name(std::string_view name);
 
 // The nodes of a topology as people know them.

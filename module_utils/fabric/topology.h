@@ -81,8 +81,9 @@ struct Port {
     Abilities supported, enabled;
     std::optional<uint8_t> planes;               // of a multi-plane cable: those that work. `lanes` is their sum
     std::optional<PortRef> peer;                 // set at both ends
+    bool enforces_pkeys = false;                 // of a switch's port: it drops packets of other partitions, in or out
     bool peer_silent = false;                    // the link is up, but what is at its other end does not answer
-    std::optional<std::vector<uint16_t>> pkeys;  // of end ports; with the membership bit, without empty slots
+    std::optional<std::vector<uint16_t>> pkeys;  // with the membership bit, without empty slots
     SharedSample counters;
     SharedSample earlier_counters;  // if the scan sampled twice
 
@@ -102,9 +103,10 @@ struct Node {
     std::optional<uint16_t> device_id;
     std::optional<std::string> firmware;
     std::optional<uint8_t> port_count;
-    std::optional<uint8_t> planes;        // of a multi-plane switch: the chips that were found
-    std::vector<Port> ports;              // those that are known, by rising number
-    std::vector<std::string> unanswered;  // what the node was asked in vain, such as "PortInfo of port 3"
+    std::optional<uint8_t> planes;                // of a multi-plane switch: the chips that were found
+    std::optional<uint16_t> enforced_pkey_slots;  // of a switch: the size of each outer port's table
+    std::vector<Port> ports;                      // those that are known, by rising number
+    std::vector<std::string> unanswered;          // what the node was asked in vain, such as "PortInfo of port 3"
 
     // From the cabling plan.
     PlanWord planned_name;  // of a node that has no name of its own
@@ -163,6 +165,11 @@ struct RememberedSample {
     CounterSample counters;
 };
 
+inline constexpr size_t kMostNodes = 200'000;  // of a file
+
+struct Routes;
+struct PhysicalLayer;
+
 // Two devices that claim one GUID are two nodes.
 struct Topology {
     std::vector<Node> nodes;
@@ -172,6 +179,10 @@ struct Topology {
     std::optional<std::chrono::sys_seconds> scanned_at;
     std::optional<double> sample_seconds;  // between earlier_counters and counters
     std::vector<std::string> unfinished;   // why the scan did not get everywhere; then it is never a pass
+
+    // Read after the nodes are all found, or stored with them. Null if not.
+    std::shared_ptr<Routes> routes;
+    std::shared_ptr<PhysicalLayer> physical;
 
     // What one scan hands on to the next.
     bool watched = false;  // this scan or one before it was compared with its predecessor

@@ -2,8 +2,8 @@
 
 #include "fabric/checks/assessment.h"
 #include "fabric/formats/snapshot.h"
+#include "fabric/tiers.h"
 #include "fabric/untrusted_text.h"
-#include "report/tiers.h"
 #include "report/versions.h"
 #include "results/module_results.h"
 #include "system/error.h"
@@ -60,7 +60,7 @@ std::string with_fabric(const std::string& name, int number) {
 
 void add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
     const fabric::Topology& topology = fabric.topology;
-    const std::vector<Level> levels = find_levels(topology);
+    const std::vector<fabric::Level> levels = fabric::find_levels(topology);
     std::vector<size_t> positions;
     for (uint32_t node = 0; node < topology.nodes.size(); ++node) {
         positions.push_back(report.nodes.size());

@@ -213,6 +213,15 @@ DOCUMENTATION:
       description: The highest bit error rate after error correction that passes.
       type: float
       default: 1.0e-12
+    routing:
+      description:
+        - Whether to check the routes, rails and partitions. See C(docs/routing.md).
+        - Routes take a scan, or a snapshot that was written with I(forwarding_tables).
+      type: bool
+      default: true
+    partition_config:
+      description: The master subnet manager's C(partitions.conf), to compare the ports' keys with.
+      type: path
     route:
       description: Trace the route between two hosts through the switches' forwarding tables.
       type: dict
@@ -227,8 +236,8 @@ DOCUMENTATION:
           required: true
     forwarding_tables:
       description:
-        - Also put the switches' forwarding tables into the I(snapshot). M(ibkit.infiniband.ib_perf_plan) works out routes from
-          them.
+        - Also put the switches' forwarding tables into the I(snapshot). Its routes can then be checked as a I(source), and
+          M(ibkit.infiniband.ib_perf_plan) follows them.
       type: bool
       default: false
     device:
@@ -402,6 +411,14 @@ RETURN:
       - Each hop has its C(link), C(rate), the C(findings) about it, and its C(health), which is ok, warning, error or not checked.
     returned: with I(route)
     type: dict
+  routing:
+    description:
+      - The numbers of C(pairs) of an adapter's port and another's LID, of C(missing_pairs), and of pairs by C(hops).
+      - Whether there are C(credit_loops), as C(none), C(found) or C(not checked).
+      - Of a tree, its C(bisection_gbps) and its C(oversubscription). Else these are null.
+    returned: with summary, if the routes were checked
+    type: dict
+    sample: {pairs: 56, missing_pairs: 0, hops: {"2": 8, "4": 48}, credit_loops: none, bisection_gbps: 800, oversubscription: 1}
   limits:
     description: The counter limits that were applied, as items of I(counter_limits).
     returned: with summary

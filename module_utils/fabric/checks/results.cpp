@@ -113,7 +113,7 @@ Json partitions_of(const Topology& topology) {
     std::map<uint16_t, std::array<size_t, 2>> members;
     for (const Node& node : topology.nodes) {
         for (const Port& port : node.ports) {
-            if (!port.pkeys) continue;
+            if (!port.pkeys || (node.is_switch() && port.number != 0)) continue;
             for (const uint16_t key : *port.pkeys) ++members[key & (kFullMember - 1)][key >= kFullMember ? 1 : 0];
         }
     }

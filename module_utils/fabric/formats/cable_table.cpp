@@ -4,6 +4,7 @@
 
 #include "fabric/formats/port_cell.h"
 #include "fabric/formats/stray_rows.h"
+#include "fabric/names.h"
 
 namespace ibkit::fabric::sheet {
 namespace {

@@ -54,8 +54,6 @@ std::string key_of(std::string_view title) {
     return letters;
 }
 
-std::string folded(std::string_view name) { return join(words(lower(name)), " "); }
-
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
     return std::ranges::find(choices, word) != choices.end();
 }

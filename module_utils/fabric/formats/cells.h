@@ -16,8 +16,6 @@ std::optional<Strings> take_row(std::string_view& text, char separator);
 
 // What is left of a title whichever way it is typed: "Peer_Port (new)" gives "peerport".
 std::string key_of(std::string_view title);
-// In lower case, with single blanks.
-std::string folded(std::string_view name);
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 bool has_digit(std::string_view cell);
 

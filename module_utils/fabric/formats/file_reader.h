@@ -30,7 +30,6 @@ class FileReader {
     }
 
     uint32_t add_node(Node node) {
-        constexpr size_t kMostNodes = 200'000;
         if (topology_.nodes.size() == kMostNodes) refuse("more than ", kMostNodes, " nodes are not one subnet.");
         topology_.nodes.push_back(std::move(node));
         return static_cast<uint32_t>(topology_.nodes.size() - 1);

@@ -3,6 +3,7 @@
 #include <regex.h>
 
 #include "fabric/formats/port_cell.h"
+#include "fabric/names.h"
 
 namespace ibkit::fabric::sheet {
 namespace {

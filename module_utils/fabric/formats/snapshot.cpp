@@ -4,6 +4,7 @@
 
 #include "ansible/json.h"
 #include "fabric/formats/file_reader.h"
+#include "fabric/routing/stored_routes.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -126,6 +127,7 @@ void visit_fields(Record& record, const Visit& visit) {
         visit("planes", record.planes);
         visit("peer", record.peer);
         visit("peer_silent", record.peer_silent);
+        visit("enforces_pkeys", record.enforces_pkeys);
         visit("pkeys", record.pkeys);
         visit("counters", record.counters);
         visit("earlier_counters", record.earlier_counters);
@@ -141,6 +143,7 @@ void visit_fields(Record& record, const Visit& visit) {
         visit("firmware", record.firmware);
         visit("port_count", record.port_count);
         visit("planes", record.planes);
+        visit("enforced_pkey_slots", record.enforced_pkey_slots);
         visit("ports", record.ports);
         visit("unanswered", record.unanswered);
         visit("planned_name", record.planned_name);
@@ -275,6 +278,7 @@ class SnapshotReader : FileReader {
             if (key_ == "nodes") take_node(parsed);
             if (key_ == "lost") attempt([&] { decode(parsed, topology_.lost.emplace_back()); });
             if (key_ == "baselines") attempt([&] { decode(parsed, topology_.baselines.emplace_back()); });
+            attempt([&] { read_stored_routes(key_, parsed, topology_); });
             return false;
         };
         try {

@@ -1,30 +1,12 @@
 #include "fabric/mad/mad.h"
 
+#include "fabric/mad/bit_fields.h"
+
 namespace ibkit::fabric::mad {
 namespace {
 constexpr uint8_t kGet = 0x01, kSet = 0x02, kResponse = 0x81;
 constexpr uint32_t kMellanox = 0x0002c9, kBull = 0x00119f;
 constexpr unsigned kPayload = 512;  // in bits, as every offset here
-
-// A big-endian field, as the specification's tables give it.
-struct BitField {
-    unsigned offset, width;
-};
-
-uint64_t get(std::span<const uint8_t> bytes, BitField field) {
-    const unsigned end = field.offset + field.width;
-    uint64_t value = 0;
-    for (unsigned byte = field.offset / 8; byte * 8 < end; ++byte) value = value << 8 | bytes[byte];
-    value >>= (8 - end % 8) % 8;
-    return field.width == 64 ? value : value & ((uint64_t{1} << field.width) - 1);
-}
-
-// For fields of whole bytes.
-void put(Packet& packet, BitField field, uint64_t value) {
-    for (unsigned byte = (field.offset + field.width) / 8; byte-- > field.offset / 8; value >>= 8) {
-        packet[byte] = static_cast<uint8_t>(value);
-    }
-}
 
 namespace header {
 constexpr BitField base_version{0, 8}, kind{8, 8}, class_version{16, 8}, method{24, 8}, status{33, 15}, hops{56, 8},
@@ -114,7 +96,7 @@ Packet encode(const Request& request, uint32_t transaction, uint64_t m_key) {
     Packet packet{};
     put(packet, header::base_version, 1);
     put(packet, header::kind, static_cast<uint8_t>(request.kind));
-    put(packet, header::class_version, 1);
+    put(packet, header::class_version, version_of(request.kind));
     put(packet, header::method, request.reset != 0 ? kSet : kGet);
     put(packet, header::transaction, transaction);
     put(packet, header::attribute, static_cast<uint16_t>(request.attribute));
@@ -126,6 +108,11 @@ Packet encode(const Request& request, uint32_t transaction, uint64_t m_key) {
         put(packet, header::source_lid, 0xffff);
         put(packet, header::destination_lid, 0xffff);
         std::ranges::copy(request.path, packet.begin() + header::kFirstHopByte);
+        return packet;
+    }
+    if (request.kind != Class::performance) {
+        std::copy_n(request.body.begin(), std::min(request.body.size(), packet.size() - kHeaderBytes),
+                    packet.begin() + kHeaderBytes);
         return packet;
     }
     put(packet, header::port_select, request.port);
@@ -149,7 +136,7 @@ Status judge(const Request& request, const Packet& reply) {
     if (const uint64_t status = get(reply, header::status); status != 0) {
         return (status & kBusy) != 0 ? Status::lost : Status::refused;
     }
-    const bool same_subject = request.kind == Class::directed
+    const bool same_subject = request.kind != Class::performance
                                   ? get(reply, header::modifier) == request.modifier
                                   : request.port == 0 || get(reply, header::port_select) == request.port;
     const bool same_attribute = get(reply, header::attribute) == static_cast<uint16_t>(request.attribute);
@@ -199,6 +186,7 @@ void read_link(Payload port_info, Capabilities has, Port& port) {
     port.physical_state = numbered(get(port_info, {264, 4}), PhysicalState::phy_test);
     if (port.number == 0) return;  // a switch's own port has no cable
 
+    port.enforces_pkeys = get(port_info, {348, 2}) != 0;
     port.supported = {set_of(get(port_info, {240, 8}), kLanes), set_of(get(port_info, {256, 4}), kBaseSpeeds)};
     port.enabled = {set_of(get(port_info, {232, 8}), kLanes), set_of(get(port_info, {284, 4}), kBaseSpeeds)};
     if (has.extended_speeds) {

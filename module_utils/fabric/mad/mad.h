@@ -15,7 +15,9 @@ inline constexpr Packet kNothing{};
 using Path = std::vector<uint8_t>;
 inline constexpr size_t kMaxHops = 63;
 
-enum class Class : uint8_t { performance = 0x04, directed = 0x81 };
+enum class Class : uint8_t { administration = 0x03, performance = 0x04, vendor = 0x0a, directed = 0x81 };
+constexpr uint8_t version_of(Class kind) { return kind == Class::administration ? 2 : 1; }
+inline constexpr size_t kHeaderBytes = 24;  // common to all classes
 
 enum class Attribute : uint16_t {
     node_description = 0x10,
@@ -23,6 +25,7 @@ enum class Attribute : uint16_t {
     switch_info = 0x12,
     port_info = 0x15,
     pkey_table = 0x16,
+    sl_to_vl_table = 0x17,
     forwarding_table = 0x19,
     sm_info = 0x20,
     mellanox_general_info = 0xff17,
@@ -31,6 +34,8 @@ enum class Attribute : uint16_t {
     class_port_info = 0x01,
     port_counters = 0x12,
     port_counters_extended = 0x1d,
+    // Of the subnet administrator.
+    path_record = 0x35,
 };
 
 inline constexpr uint8_t kAllPorts = 0xff;
@@ -43,9 +48,10 @@ struct Request {
     Attribute attribute = Attribute::node_info;
     uint32_t modifier = 0;
     Path path;
-    uint16_t lid = 0xffff;  // the permissive LID of a directed route
-    uint8_t port = 0;       // whose counters
-    uint16_t reset = 0;     // which of them to reset. Only this makes a request a Set.
+    uint16_t lid = 0xffff;           // the permissive LID of a directed route
+    uint8_t port = 0;                // whose counters
+    uint16_t reset = 0;              // which of them to reset. Only this makes a request a Set.
+    std::vector<uint8_t> body = {};  // what follows the header, for the administrator and the vendor's class
 };
 
 struct CounterSupport {

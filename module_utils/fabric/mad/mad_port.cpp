@@ -4,6 +4,8 @@
 #include <infiniband/umad.h>
 #include <poll.h>
 
+#include <map>
+
 #include "rdma/smi.h"
 #include "system/library.h"
 
@@ -136,9 +138,7 @@ class UmadFile {
     UmadFile& operator=(const UmadFile&) = delete;
     ~UmadFile() {
         // The kernel drops them with the file, but ibsim does not, and has room for only 32.
-        for (const int agent : {directed_agent_, performance_agent_}) {
-            if (agent >= 0) unregister_(handle_, agent);
-        }
+        for (const auto& [kind, agent] : agents_) unregister_(handle_, agent);
         close_(handle_);
     }
 
@@ -181,13 +181,14 @@ class UmadFile {
 
     // With no methods named it gets only replies to its own requests, and takes nothing from a subnet manager here.
     int agent_for(mad::Class kind) {
-        int& agent = kind == mad::Class::directed ? directed_agent_ : performance_agent_;
-        if (agent < 0) agent = IBKIT_FUNCTION(library_, umad_register)(handle_, static_cast<int>(kind), 1, 0, nullptr);
+        if (const auto known = agents_.find(kind); known != agents_.end()) return known->second;
+        const int agent =
+            IBKIT_FUNCTION(library_, umad_register)(handle_, static_cast<int>(kind), mad::version_of(kind), 0, nullptr);
         if (agent < 0) {
             throw Error("The driver lets ", port_, " send no management packets: ", std::strerror(errno),
                         ". Use a physical port, not a virtual function.");
         }
-        return agent;
+        return agents_[kind] = agent;
     }
 
     const Library library_ = load_umad();
@@ -202,7 +203,7 @@ class UmadFile {
     decltype(&umad_status) status_ = IBKIT_FUNCTION(library_, umad_status);
     LocalPort port_;
     int handle_;
-    int directed_agent_ = -1, performance_agent_ = -1;
+    std::map<mad::Class, int> agents_;
 };
 
 // On a multi-plane port, subnet MADs go through the SMI device, and all others through its parent.

@@ -203,7 +203,7 @@ void MadWindow::conclude(size_t index, mad::Status status, const mad::Packet& re
     if (try_again) {
         out_of_time_ = true;
     } else {
-        question.handler({status, mad::payload_of(reply), lost ? slot.tries : slot.tries - 1});
+        question.handler({status, mad::payload_of(reply), lost ? slot.tries : slot.tries - 1, reply});
     }
 }
 

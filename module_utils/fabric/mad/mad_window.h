@@ -9,8 +9,9 @@ namespace ibkit::fabric {
 
 struct Reply {
     mad::Status status;
-    mad::Payload payload;  // if it was answered
-    int losses;            // tries that got no reply
+    mad::Payload payload;                       // if it was answered
+    int losses;                                 // tries that got no reply
+    const mad::Packet& packet = mad::kNothing;  // whole, also of a refusal
 
     explicit operator bool() const { return status == mad::Status::answered; }
 };

@@ -4,7 +4,7 @@
 
 #include "fabric/mad/counter_reader.h"
 #include "fabric/mad/discovery.h"
-#include "fabric/routing/forwarding.h"
+#include "fabric/mad/prober.h"
 #include "system/error.h"
 
 namespace ibkit::fabric {
@@ -255,13 +255,6 @@ class RouteTracer {
     Paths paths_;
 };
 
-// LIDs and directed routes mean something only from where they were found.
-std::unique_ptr<Transport> open_origin(const ScanSettings& settings, const Topology& topology) {
-    PortChoice choice = settings.from;
-    choice.guid = topology.origin ? topology.port(*topology.origin).guid : std::nullopt;
-    if (!choice.guid) throw Error("This needs a scan of the fabric from this host, not a file. Leave out source.");
-    return open_port(choice);
-}
 }  // namespace
 
 Topology scan(Transport& transport, const ScanSettings& settings) {
@@ -316,36 +309,6 @@ Route trace_route(Transport& transport, const ScanSettings& settings, const Topo
 
 Route trace_route(const ScanSettings& settings, const Topology& topology, PortRef from, PortRef to) {
     return trace_route(*open_origin(settings, topology), settings, topology, from, to);
-}
-
-ForwardingTables read_forwarding_tables(const ScanSettings& settings, const Topology& topology) {
-    std::set<unsigned> blocks;  // those that hold an adapter's LID
-    for (const Node& node : topology.nodes) {
-        for (const Port& port : node.ports) {
-            if (!node.is_switch() && port.lid) blocks.insert(*port.lid / mad::kLidsPerBlock);
-        }
-    }
-    ForwardingTables tables;
-    if (blocks.empty()) return tables;
-
-    const auto transport = open_origin(settings, topology);
-    MadWindow window(*transport, settings);
-    Paths paths;
-    paths.plan(topology);
-    for (uint32_t node = 0; node < topology.nodes.size(); ++node) {
-        const auto path = topology.nodes[node].is_switch() ? paths.to(topology, {node, 0}) : std::nullopt;
-        if (!path) continue;
-        auto& table = tables[node];
-        table.resize((*blocks.rbegin() + 1) * size_t{mad::kLidsPerBlock}, mad::kAllPorts);
-        for (const unsigned block : blocks) {
-            uint8_t* const part = &table[block * size_t{mad::kLidsPerBlock}];
-            window.ask(node, mad::directed(*path, Attribute::forwarding_table, block), [part](const Reply& reply) {
-                if (reply) std::copy_n(reply.payload.begin(), mad::kLidsPerBlock, part);
-            });
-        }
-    }
-    window.run();
-    return tables;
 }
 
 }  // namespace ibkit::fabric

@@ -22,7 +22,7 @@ class DeviceFinder {
 
   private:
     uint32_t find_or_add(const PlannedEnd& end) {
-        const std::string name = join(words(lower(end.node)), " ");
+        const std::string name = folded(end.node);
         const std::string key = end.guid ? cat(name, "\n", *end.guid) : name;
         if (const auto found = indexes_.find(key); found != indexes_.end()) return found->second;
         // A GUID need not be repeated on each row of its node. Beside a device, it is only that adapter's.

@@ -44,7 +44,6 @@ class Layout {
 
     // `part` tells the device's nodes apart: a director's chip, or a host's adapter.
     Port& add_port(const PlannedDevice& device, EndRef ref, const std::string& part, uint8_t number) {
-        constexpr size_t kMostNodes = 200'000;
         const PlannedEnd& end = ref.in(plan_);
         const auto [entry, is_new] = nodes_.emplace(lower(part), topology_.nodes.size());
         if (is_new) {

@@ -2,20 +2,9 @@
 
 #include "ansible/json.h"
 #include "fabric/mad/mad.h"
+#include "fabric/routing/stored_routes.h"
 
 namespace ibkit::fabric {
-namespace {
-constexpr const char* kTablesKey = "forwarding_tables";
-
-// Two digits a LID, from LID 0 on.
-std::vector<uint8_t> table_from_digits(std::string_view digits) {
-    std::vector<uint8_t> table;
-    for (size_t at = 0; at + 1 < digits.size(); at += 2)
-        table.push_back(parse_integer<uint8_t>(digits.substr(at, 2), 16).value_or(mad::kAllPorts));
-    return table;
-}
-
-}  // namespace
 
 SavedFinding read_saved_finding(const Json& json) {
     SavedFinding finding{
@@ -45,24 +34,15 @@ std::vector<PortRef> follow_tables(const Topology& topology, const ForwardingTab
     return {};
 }
 
-SnapshotList as_snapshot_list(const ForwardingTables& tables) {
-    return {kTablesKey, tables.size(), [&tables](size_t index) {
-                constexpr std::string_view kDigits = "0123456789abcdef";
-                const auto& [node, table] = *std::next(tables.begin(), static_cast<ptrdiff_t>(index));
-                std::string digits;
-                for (const uint8_t port : table) digits += {kDigits[port >> 4], kDigits[port & 15]};
-                return to_text({{"node", node}, {"ports", digits}});
-            }};
-}
-
 SnapshotNotes parse_snapshot_notes(std::string_view text, const std::string& file) {
     SnapshotNotes notes;
+    Topology stored;
     std::string list;
     Json ends = Json::array();  // kept out of their list, which the parser would search after each
     const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
         if (depth == 1 && event == Json::parse_event_t::key) {
             list = parsed.get<std::string>();
-            return list == kTablesKey || list == "findings";
+            return list == "forwarding_tables" || list == "findings";
         }
         if (depth == 4 && event == Json::parse_event_t::object_end) {
             ends.push_back(std::move(parsed));
@@ -70,8 +50,7 @@ SnapshotNotes parse_snapshot_notes(std::string_view text, const std::string& fil
         }
         if (depth != 2 || event != Json::parse_event_t::object_end) return true;
         parsed["ends"] = std::exchange(ends, Json::array());
-        if (list == kTablesKey)
-            notes.tables[parsed.at("node")] = table_from_digits(parsed.at("ports").get_ref<const std::string&>());
+        read_stored_routes(list, parsed, stored);
         if (list == "findings") notes.findings.push_back(read_saved_finding(parsed));
         return false;
     };
@@ -80,6 +59,7 @@ SnapshotNotes parse_snapshot_notes(std::string_view text, const std::string& fil
     } catch (const Json::exception&) {
         throw Error(file, " is not a snapshot as ib_fabric wrote it. Take or copy it again.");
     }
+    if (stored.routes) notes.tables = std::move(stored.routes->tables);
     return notes;
 }
 

@@ -5,21 +5,14 @@
 
 #include "fabric/formats/snapshot.h"
 #include "fabric/mad/scanner.h"
+#include "fabric/routing/routes.h"
 
 // The switches' forwarding tables, from which any route follows without asking the fabric again.
 namespace ibkit::fabric {
 
-// By node: the port that leads to each LID. A port that the switch lacks, such as 255, means no route.
-using ForwardingTables = std::map<uint32_t, std::vector<uint8_t>>;
-
-// `topology` must be a scan from this host.
-ForwardingTables read_forwarding_tables(const ScanSettings& settings, const Topology& topology);
-
 // The port by which each node sends a packet on, starting with `from`. Empty if the tables do not lead to `to`. Two
 // ports of one switch need no table.
 std::vector<PortRef> follow_tables(const Topology& topology, const ForwardingTables& tables, PortRef from, PortRef to);
-
-SnapshotList as_snapshot_list(const ForwardingTables& tables);
 
 // A finding of the scan that wrote a snapshot.
 struct SavedFinding {

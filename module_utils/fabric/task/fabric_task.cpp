@@ -20,6 +20,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     Inputs inputs(task.host, options);
     for (const auto& warning : inputs.warnings) task.warn(warning);
     const bool live = !inputs.source;
+    const auto began = Transport::Clock::now();
     Topology found = read_or_scan(request, inputs, options.managers_only);
     if (options.one_of_several) task.result["reached_ports"] = reached_ports(found);
     // Counters are reset chip by chip.
@@ -47,6 +48,10 @@ void run_fabric_task(Task& task, const Observer& observer) {
 
     const Memory memory(options, request, inputs, fabric);
     check_fabric(assessment, inputs, matching, memory, request.limits);
+    std::optional<Prober> prober;
+    if (live) prober.emplace(request.scan, fabric.topology, began);
+    check_routing(task.result, fabric, assessment, inputs, options, prober ? &*prober : nullptr);
+    prober.reset();
     const auto route =
         options.route ? std::optional(follow_route(assessment, request.scan, *options.route)) : std::nullopt;
     std::vector<CableEnd> cables;
@@ -68,9 +73,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     note_unused_acknowledgements(task, options, request);
     const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric, chips) : Strings();
     memory.hand_on(fabric.topology);
-    const bool has_tables = options.forwarding_tables && !is_multi_plane(fabric.topology);
-    write_files(task, options, assessment, cables,
-                has_tables ? read_forwarding_tables(request.scan, fabric.topology) : ForwardingTables());
+    write_files(task, options, assessment, cables);
     if (!refused.empty())
         throw Error(some_of(refused), " did not confirm the reset of the counters. Run the task again.");
     fail_as_asked(options.fail_on, assessment);

@@ -4,6 +4,7 @@
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
 #include "fabric/planes.h"
+#include "fabric/routing/stored_routes.h"
 #include "fabric/task/paths.h"
 
 namespace ibkit::fabric {
@@ -49,7 +50,7 @@ Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fa
 }
 
 void write_files(Task& task, const IbFabricOptions& options, const Assessment& assessment,
-                 const std::vector<CableEnd>& cables, const ForwardingTables& tables) {
+                 const std::vector<CableEnd>& cables) {
     task.result["written"] = Json::array();
     const auto write = [&](const std::optional<std::string>& option, bool must_be_whole,
                            const std::function<std::string()>& render) {
@@ -63,7 +64,7 @@ void write_files(Task& task, const IbFabricOptions& options, const Assessment& a
     };
     write(options.snapshot, false, [&] {
         auto lists = snapshot_lists(assessment, cables);
-        if (!tables.empty()) lists.push_back(as_snapshot_list(tables));
+        add_stored_routes(lists, assessment.topology, options.forwarding_tables);
         return render_snapshot(assessment.topology, lists);
     });
     write(options.cable_list, true, [&] { return render_cable_list(assessment.topology, assessment.names); });

@@ -2,7 +2,7 @@
 
 #include "ansible/task.h"
 #include "fabric/checks/cable_details.h"
-#include "fabric/routing/forwarding.h"
+#include "fabric/mad/scanner.h"
 #include "options/ib_fabric.h"
 
 namespace ibkit::fabric {
@@ -14,6 +14,6 @@ Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fa
 
 // The snapshot, the cable list and the topology file, as far as the options name them.
 void write_files(Task& task, const IbFabricOptions& options, const Assessment& assessment,
-                 const std::vector<CableEnd>& cables, const ForwardingTables& tables);
+                 const std::vector<CableEnd>& cables);
 
 }  // namespace ibkit::fabric

@@ -5,6 +5,7 @@
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/plan_parts.h"
 #include "fabric/device_names.h"
+#include "fabric/mad/route_reader.h"
 #include "fabric/planes.h"
 #include "fabric/routing/route_health.h"
 #include "system/error.h"
@@ -77,6 +78,16 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optio
     memory.report_losses(assessment);
     check_health(assessment);
     check_counters(assessment, limits, memory.counters());
+}
+
+void check_routing(Json& /*result*/, NamedFabric& fabric, Assessment& assessment, const Inputs& /*inputs*/,
+                   const IbFabricOptions& options, Prober* prober) {
+    if (prober != nullptr && (options.routing || options.forwarding_tables) && !is_multi_plane(fabric.topology)) {
+        fabric.topology.routes = std::make_shared<Routes>();
+        RouteReader(*prober, fabric.topology).read_tables();
+    }
+    if (!options.routing)
+        return assessment.leave_out("Routes, rails and partitions: routing is false.", SkipCause::not_asked_for);
 }
 
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends) {

@@ -2,7 +2,7 @@
 
 #include "ansible/task.h"
 #include "fabric/checks/matching.h"
-#include "fabric/routing/forwarding.h"
+#include "fabric/mad/prober.h"
 #include "fabric/task/memory.h"
 
 namespace ibkit::fabric {
@@ -23,6 +23,9 @@ void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, co
 // The cabling, what is gone, the links' health and the counters.
 void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
                   const Memory& memory, const CounterLimits& limits);
+// Routes, rails and partitions, after check_fabric. `prober` is null for a file.
+void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const Inputs& inputs,
+                   const IbFabricOptions& options, Prober* prober);
 // Throws on a multi-plane fabric.
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends);
 

@@ -1,10 +1,10 @@
-#include "report/tiers.h"
+#include "fabric/tiers.h"
 
 #include <set>
 
 #include "fabric/names.h"
 
-namespace ibkit::report {
+namespace ibkit::fabric {
 namespace {
 
 struct Surroundings {
@@ -13,14 +13,14 @@ struct Surroundings {
 };
 using Neighbourhood = std::vector<Surroundings>;  // by node; empty for all but switches
 
-Neighbourhood survey_switches(const fabric::Topology& topology) {
+Neighbourhood survey_switches(const Topology& topology) {
     Neighbourhood all(topology.nodes.size());
     for (size_t index = 0; index < all.size(); ++index) {
-        for (const fabric::Port& port : topology.nodes[index].ports) {
+        for (const Port& port : topology.nodes[index].ports) {
             if (!topology.nodes[index].is_switch() || !port.peer) continue;
-            const fabric::Node& peer = topology.node(*port.peer);
+            const Node& peer = topology.node(*port.peer);
             if (peer.is_switch()) all[index].switches.insert(port.peer->node);
-            if (!peer.is_switch() && !fabric::is_aggregation_node(peer)) ++all[index].adapters;
+            if (!peer.is_switch() && !is_aggregation_node(peer)) ++all[index].adapters;
         }
     }
     return all;
@@ -77,7 +77,7 @@ void number_pods(const Neighbourhood& all, std::vector<Level>& levels) {
 
 }  // namespace
 
-std::vector<Level> find_levels(const fabric::Topology& topology) {
+std::vector<Level> find_levels(const Topology& topology) {
     const Neighbourhood all = survey_switches(topology);
     std::vector<Level> levels(all.size());
     for (size_t node = 0; node < all.size(); ++node) levels[node].tier = serves_hosts(all, node) ? 1 : 0;
@@ -92,4 +92,4 @@ std::vector<Level> find_levels(const fabric::Topology& topology) {
     return levels;
 }
 
-}  // namespace ibkit::report
+}  // namespace ibkit::fabric

@@ -1,0 +1,55 @@
+#include "fabric/mad/prober.h"
+
+namespace ibkit::fabric {
+
+std::unique_ptr<Transport> open_origin(const ScanSettings& settings, const Topology& topology) {
+    PortChoice choice = settings.from;
+    choice.guid = topology.origin ? topology.port(*topology.origin).guid : std::nullopt;
+    if (!choice.guid) throw Error("This needs a scan of the fabric from this host, not a file. Leave out source.");
+    return open_port(choice);
+}
+
+Prober::Prober(ScanSettings settings, const Topology& topology, Transport::Clock::time_point scan_began)
+    : settings_(std::move(settings)), topology_(topology), scan_began_(scan_began) {}
+
+MadWindow& Prober::window() {
+    if (window_) return *window_;
+    transport_ = open_origin(settings_, topology_);
+    ScanSettings rest = settings_;
+    rest.deadline -= std::chrono::floor<std::chrono::seconds>(transport_->now() - scan_began_);
+    return window_.emplace(*transport_, rest);
+}
+
+void Prober::ask(PortRef port, mad::Attribute attribute, uint32_t modifier, MadWindow::Handler handler) {
+    if (!paths_) paths_.emplace().plan(topology_);
+    send({port, attribute, modifier, std::move(handler)});
+}
+
+void Prober::send(Question question) {
+    question.path = paths_->to(topology_, question.port);
+    if (!question.path) return lost_.push_back(std::move(question));
+    const uint32_t node = question.port.node;
+    mad::Request request = mad::directed(*question.path, question.attribute, question.modifier);
+    window().ask(node, std::move(request), [this, question = std::move(question)](const Reply& reply) {
+        if (reply.losses > 0) paths_->note_loss(*question.path);
+        if (reply.status == mad::Status::lost) return lost_.push_back(question);
+        question.handler(reply);
+    });
+}
+
+void Prober::run() {
+    window().run();
+    for (int detour = 0; !lost_.empty(); ++detour) {
+        paths_->plan(topology_);
+        for (Question& question : std::exchange(lost_, {})) {
+            if (detour < Paths::kDetours && paths_->to(topology_, question.port) != question.path) {
+                send(std::move(question));
+            } else {
+                question.handler({mad::Status::lost, mad::payload_of(mad::kNothing), 0});
+            }
+        }
+        window().run();
+    }
+}
+
+}  // namespace ibkit::fabric
