@@ -195,7 +195,7 @@ def _operation(access: Access, port: Port) -> None:
     data, state = access.data, access.port_state()
     manager, machine = (3, 7) if state.is_up else (0, 0) if state.is_disabled else (2, 8)
     data.put(PAGE, 20, 4, 1)  # InfiniBand
-    data.put(PAGE + 4, 0, 32, manager << 24 | machine << 8)
+    data.put(PAGE + 4, 0, 32, manager << 24 | 6 * state.is_up << 16 | machine << 8)
     data.put_halves(PAGE + 8, [7, 0x75] * 3)  # widths and speeds that are enabled, and those of the cable
     if state.is_up:
         data.put_halves(PAGE + 0x14, [state.width_bit, state.speed_bit])
@@ -305,6 +305,13 @@ def ptys(access: Access) -> None:
     access.data.put_halves(0x28, [state.width_bit, state.speed_bit] if state.is_up else [0, 0])
 
 
+def pmaos(access: Access) -> None:
+    if (cage := access.data.get(0, 16, 8)) >= access.device.port_count:
+        raise RefusalError("bad_parameter")
+    module = access.registers.port((access.device.name, cage + 1)).module
+    access.data.put(0, 0, 12, 1 << 8 | (1 if _plugged(module) else 2))
+
+
 def mtmp(access: Access) -> None:
     data, chip, sensor = access.data, access.chip, access.data.get(0, 0, 12)
     access.clears = bool(data.get(8, 30, 1))
@@ -373,6 +380,7 @@ def mgir(access: Access) -> None:
     data = access.data
     data.keep(0)
     data.put(0, 0, 16, 0xD2F0 if access.device.is_switch else 0x101B)
+    data.put(4, 11, 5, 3)  # made in 16 nm
     data.put(8, 0, 16, hardware_id(access.device))
     data.put(0x1C, 0, 32, int(access.registers.now()))
     data.put_text(0x30, 16, access.chip.psid)
@@ -401,6 +409,7 @@ LAYOUTS = {
     0x5006: Layout("PAOS", 0x10, paos),
     0x5008: Layout("PPCNT", 0x100, ppcnt),
     0x500A: Layout("PLIB", 0x10, plib, of_adapters=False),
+    0x5012: Layout("PMAOS", 0x10, pmaos),
     0x5031: Layout("PDDR", 0x100, pddr),
     0x9001: Layout("MFCR", 0x8, mfcr, of_adapters=False),
     0x9003: Layout("MFSM", 0x8, mfsm, of_adapters=False),
