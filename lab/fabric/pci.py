@@ -1,7 +1,7 @@
 """A switch or an adapter of a fabric as a PCI function, for the real mstlink and mstreg.
 
 Debian's mstflint 4.21 cannot read registers in band: it crashes, and is built without the MADs for large ones. On PCI
-it uses the firmware's command interface, behind a vendor capability (mtcr_ul/mtcr_ul_com.c, mtcr_ul_icmd_cif.c).
+it uses the firmware's command interface, behind a vendor capability (mtcr_ul/mtcr_ul_com.c).
 """
 
 import re
@@ -14,7 +14,7 @@ from collections import defaultdict
 
 from lab.fabric.attachment import PACKET, Attachment
 from lab.fabric.ibsim import Fabric
-from lab.fabric.registers import mads
+from lab.fabric.registers import commands, mads
 from lab.fabric.registers.layouts import Words, hardware_id
 from lab.paths import SOURCES
 from lab.process import LabError, environment
@@ -25,8 +25,7 @@ ACCESS = struct.Struct("=III")  # whether it writes, the offset, the value
 CAPABILITY_POINTER, CAPABILITY = 0x34, 0xC0
 CONTROL, COUNTER, ADDRESS, DATA = (CAPABILITY + offset for offset in (0x4, 0x8, 0x10, 0x14))
 SPACES = LONG_COMMANDS, CR_SPACE, COMMANDS, SEMAPHORES = 1, 2, 3, 10
-MAILBOX, MAILBOX_SIZE_ADDRESS, MAILBOX_SIZE = 0x100000, 0x1000, 0x300
-FIRMWARE_INFO, QUERY_CAPABILITIES, ACCESS_REGISTER = 0x8007, 0x8400, 0x9001
+MAILBOX, MAILBOX_SIZE_ADDRESS = 0x100000, 0x1000
 FLAG = 1 << 31
 
 
@@ -60,9 +59,9 @@ class _Function:
         self._lid = int(re.findall(r" lid (\d+) ", fabric.console(f'Dump "{device}"'))[0])
         self._chip = fabric.registers.chip(device)
         self._config = defaultdict(int, {CAPABILITY_POINTER: CAPABILITY, CAPABILITY: 9, COUNTER: 1})
-        self._memory: dict[tuple[int, int], int] = defaultdict(int)
-        self._memory[CR_SPACE, mads.DEVICE_ID_ADDRESS] = hardware_id(fabric.wiring.devices[device])
-        self._memory[COMMANDS, MAILBOX_SIZE_ADDRESS] = MAILBOX_SIZE
+        self._spaces: dict[int, dict[int, int]] = {space: {} for space in SPACES}
+        self._spaces[CR_SPACE][mads.DEVICE_ID_ADDRESS] = hardware_id(fabric.wiring.devices[device])
+        self._spaces[COMMANDS][MAILBOX_SIZE_ADDRESS] = commands.MAILBOX_SIZE
 
     def serve(self, tool: socket.socket) -> None:
         with tool:
@@ -78,32 +77,17 @@ class _Function:
         if offset == CONTROL:
             value = value & 0xFFFF | (value & 0xFFFF in SPACES) << 29
         elif offset == ADDRESS:  # The flag asks for a write, and turns over when the access is done.
-            place = self._config[CONTROL] & 0xFFFF, value & ~FLAG
+            memory = self._spaces[self._config[CONTROL] & 0xFFFF]
             if value & FLAG:
-                self._memory[place] = self._config[DATA]
-            self._config[DATA] = self._memory[place]
-            if place == (COMMANDS, 0) and self._memory[place] & 1:
-                opcode = self._memory[place] >> 16
-                self._memory[place] = opcode << 16 | self._carry_out(opcode) << 8
+                memory[value ^ FLAG] = self._config[DATA]
+                commands.carry_out(self._chip, self._spaces[COMMANDS], 0, MAILBOX, self._access_register)
+            else:
+                self._config[DATA] = memory.get(value, 0)
             value ^= FLAG
         self._config[offset] = value
 
-    def _carry_out(self, opcode: int) -> int:
-        places = [(COMMANDS, MAILBOX + at) for at in range(0, MAILBOX_SIZE, 4)]
-        mailbox = Words(b"".join(self._memory[place].to_bytes(4) for place in places))
-        if opcode == ACCESS_REGISTER:
-            mailbox.put(0, 8, 7, self._read_register(mailbox))
-        elif opcode == QUERY_CAPABILITIES:
-            mailbox.keep(0)
-            mailbox.put(0, 29, 1, 1)  # It gives access to all registers.
-        elif opcode == FIRMWARE_INFO:
-            major, minor, patch = map(int, self._chip.firmware.split("."))
-            mailbox.keep(0)
-            mailbox.put_halves(0, [major, 0, minor, patch])
-        else:
-            return 1
-        self._memory.update(zip(places, struct.unpack(f">{len(places)}I", mailbox), strict=True))
-        return 0
+    def _access_register(self, tlvs: Words) -> None:
+        tlvs.put(0, 8, 7, self._read_register(tlvs))
 
     def _read_register(self, tlvs: Words) -> int:
         """Asks the device in blocks, as a scanner does. Gives the status."""
@@ -111,8 +95,8 @@ class _Function:
             return mads.TLV_STATUS["bad_method"]
         size, found = 4 * tlvs.get(16, 16, 11) - 4, b""
         while len(found) < size:
-            fields = mads.VENDOR_CLASS, mads.GET, mads.BLOCKS, tlvs.get(4, 16, 16), self._chip.vendor_key
-            header = struct.pack(">BBBB12xH2xIQH2x", 1, fields[0], 1, *fields[1:], len(found) // mads.BLOCK_SIZE)
+            header = struct.pack(">4B12xH2x", 1, mads.VENDOR_CLASS, 1, mads.GET, mads.BLOCKS)
+            header += struct.pack(">IQH2x", tlvs.get(4, 16, 16), self._chip.vendor_key, len(found) // mads.BLOCK_SIZE)
             answer = self._ask(header + tlvs[20 : 20 + size])
             if status := int.from_bytes(answer[4:6]):
                 return next(mads.TLV_STATUS[name] for name, code in mads.MAD_STATUS.items() if code == status)

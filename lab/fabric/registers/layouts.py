@@ -13,6 +13,7 @@ PAGE = 8  # where PPCNT's counters and PDDR's pages start
 LANES = 4
 CABLE_TYPES = {"active": 1, "transceiver": 2, "copper": 3}
 FORMS = {"QSFP28": 0, "QSFP-DD": 6, "QSFP-CMIS": 7, "OSFP": 8}
+MADE_IN_16_NM = 3
 FAN_LIMITS = (3000, 23000)
 DOWN_TEXTS = {
     0: "No issue was observed",
@@ -248,8 +249,10 @@ def _module(access: Access, port: Port) -> None:
 
 
 def _readings(access: Access, port: Port, module: Module) -> None:
+    in_microwatts = access.chip.gives_microwatts and access.data.get(4, 29, 2)
+
     def power(dbm: float) -> int:
-        return round(1000 * 10 ** (dbm / 10)) if access.data.get(4, 29, 2) else round(dbm)
+        return round(1000 * 10 ** (dbm / 10)) if in_microwatts else round(dbm)
 
     assert access.port
     data, received = access.data, list(module.rx_power_dbm)
@@ -310,6 +313,11 @@ def pmaos(access: Access) -> None:
         raise RefusalError("bad_parameter")
     module = access.registers.port((access.device.name, cage + 1)).module
     access.data.put(0, 0, 12, 1 << 8 | (1 if _plugged(module) else 2))
+
+
+def sltp(access: Access) -> None:
+    access.named_port()
+    access.data.put(0, 24, 4, MADE_IN_16_NM)
 
 
 def mtmp(access: Access) -> None:
@@ -380,7 +388,7 @@ def mgir(access: Access) -> None:
     data = access.data
     data.keep(0)
     data.put(0, 0, 16, 0xD2F0 if access.device.is_switch else 0x101B)
-    data.put(4, 11, 5, 3)  # made in 16 nm
+    data.put(4, 11, 5, MADE_IN_16_NM)
     data.put(8, 0, 16, hardware_id(access.device))
     data.put(0x1C, 0, 32, int(access.registers.now()))
     data.put_text(0x30, 16, access.chip.psid)
@@ -410,6 +418,7 @@ LAYOUTS = {
     0x5008: Layout("PPCNT", 0x100, ppcnt),
     0x500A: Layout("PLIB", 0x10, plib, of_adapters=False),
     0x5012: Layout("PMAOS", 0x10, pmaos),
+    0x5027: Layout("SLTP", 0x4C, sltp),
     0x5031: Layout("PDDR", 0x100, pddr),
     0x9001: Layout("MFCR", 0x8, mfcr, of_adapters=False),
     0x9003: Layout("MFSM", 0x8, mfsm, of_adapters=False),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lab.fabric.registers import commands
 from lab.fabric.registers.layouts import LAYOUTS, Access, RefusalError, Words, hardware_id, mgir
 from lab.fabric.registers.state import Request
 
@@ -9,6 +10,7 @@ VENDOR_CLASS, DIRECTED_CLASS = 0x0A, 0x81
 GET, SET, GET_RESPONSE = 0x01, 0x02, 0x81
 GENERAL_INFO, CONFIG_SPACE, BLOCKS, TLVS = 0x0017, 0x0050, 0x0051, 0xFF52
 BLOCK_SIZE, DEVICE_ID_ADDRESS = 220, 0xF0014
+MAILBOX, CONTROL, MAILBOX_POINTERS = 0x4000, 0x43FC, (0, 0x100000)  # An adapter has the first, a switch the second.
 MAD_STATUS = {"busy": 1, "bad_class": 4, "bad_method": 12, "bad_register": 20, "bad_parameter": 28}
 TLV_STATUS = {"busy": 1, "bad_register": 4, "bad_class": 5, "bad_method": 6, "bad_parameter": 7}
 
@@ -37,6 +39,8 @@ def answer(access: Access, request: bytes, in_flight: int) -> bytes | None:
         _admit(access, mad, name)
         if tlvs:
             _in_tlvs(access, mad, tlvs, number, writes=writes)
+        elif attribute == CONFIG_SPACE:
+            _config_space(access, mad, number, writes=writes)
         elif writes:
             raise RefusalError("bad_method")
         else:
@@ -86,10 +90,21 @@ def _read(access: Access, mad: Words, attribute: int, modifier: int) -> None:
         mgir(access)
         access.data.put(0x80, 20, 1, access.chip.reads_blocks)
         mad[32:] = access.data
-    elif attribute == CONFIG_SPACE and (modifier >> 24 << 16 | modifier & 0xFFFF) == DEVICE_ID_ADDRESS:
-        mad.put(32, 0, 32, hardware_id(access.device))
     else:
         raise RefusalError("bad_method")
+
+
+def _config_space(access: Access, mad: Words, modifier: int, *, writes: bool) -> None:
+    memory, first = access.chip.memory, modifier >> 24 << 16 | modifier & 0xFFFF
+    memory[DEVICE_ID_ADDRESS] = hardware_id(access.device)
+    memory[MAILBOX_POINTERS[access.device.is_switch]] = 1 << 24 | MAILBOX  # behind the interface's version
+    if (size := 4 * (modifier >> 16 & 0xFF)) > len(mad) - 32:
+        raise RefusalError("bad_parameter")
+    for at in range(0, size, 4):
+        if writes:
+            memory[first + at] = mad.get(32 + at, 0, 32)
+        mad.put(32 + at, 0, 32, memory.get(first + at, 0))
+    commands.carry_out(access.chip, memory, CONTROL, MAILBOX)
 
 
 def _in_tlvs(access: Access, mad: Words, at: int, number: int, *, writes: bool) -> None:

@@ -115,10 +115,12 @@ class Chip:
     ambient_temperature: float = 27.5
     fans: Sequence[int] = (6125, 5251, 6013, 5335, 6068, 5423)  # rpm, from tachometer 1 on
     supplies: Sequence[str] = ("ok", "ok")  # or absent, no_power, fan_failed
+    memory: dict[int, int] = field(default_factory=dict)  # the words of its configuration space
 
     vendor_key: int = 0
     reads_blocks: bool = True  # old firmware has only the ways with TLVs
     takes_ib_ports: bool = True  # pnat 1
+    gives_microwatts: bool = True  # Old firmware overlooks module_info_ext, and gives whole dBm.
     refuses: bool | Sequence[str] = False  # all, or these registers
     ignores: bool | Sequence[str] = False
     busy: int = 0  # for that many more requests
