@@ -10,8 +10,12 @@ namespace {
 constexpr std::array kPortChoice{"device", "port", "guid"};
 
 bool is_whole(Scan kind) { return kind == Scan::discover || kind == Scan::health; }
+bool is_around_load(Scan kind) {
+    return kind == Scan::before_load || kind == Scan::after_load || kind == Scan::before_soak ||
+           kind == Scan::after_soak;
+}
 // Around the load, it tells which lower rates are by design.
-bool takes_plan(Scan kind) { return is_whole(kind) || kind == Scan::before_load || kind == Scan::after_load; }
+bool takes_plan(Scan kind) { return is_whole(kind) || is_around_load(kind); }
 
 void drop(Json& options, std::initializer_list<const char*> names) {
     for (const char* name : names) options.erase(name);
@@ -123,6 +127,11 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
         if (counts) options["since"] = folder + "/routes.json";
         // No host reboots under the load, so a link that went down has failed.
         options["counter_limits"] = Json::array({{{"counter", "link_downed"}, {"growth", 0}}});
+    } else if (kind == Scan::before_soak) {
+        options.update({{"snapshot", folder + kBeforeSoak}, {"forwarding_tables", true}});
+    } else if (kind == Scan::after_soak) {
+        options.update({{"snapshot", folder + kAfterSoak}, {"forwarding_tables", true}});
+        options.update({{"since", folder + kBeforeSoak}, {"steady_links", true}});
     } else {
         own.update({{"counters", false}, {"cable_details", "never"}, {"maintenance", job.state.unplaced_maintenance}});
     }
@@ -224,7 +233,7 @@ ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, 
         if (lent.failed()) return lent;
     }
     ModuleResult scan = job.on_host(from.host, {"ib_fabric", options, kind == Scan::names || kind == Scan::extent});
-    const std::string copies = controllers_folder(job, fabric, kind == Scan::before_load ? "/performance" : "");
+    const std::string copies = controllers_folder(job, fabric, is_around_load(kind) ? "/performance" : "");
     scan.json["is_fetched"] = download(job, from.host, scan.texts("written"), copies);
     if (is_whole(kind) && !is_managers) bring_back(job, scan, from.host, kept);
     return scan;

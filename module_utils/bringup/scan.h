@@ -13,7 +13,12 @@ enum class Scan : uint8_t {
     health,       // and judges the counters' growth since the last one
     before_load,  // keeps the routes
     after_load,
+    before_soak,  // these two keep snapshots of their own, with the routes
+    after_soak,
 };
+
+inline constexpr const char* kBeforeSoak = "/before-soak.json";
+inline constexpr const char* kAfterSoak = "/after-soak.json";
 
 // Whether infiniband_fabric_options confines the run to one fabric, by naming a port of the manager host.
 bool names_own_port(Job& job);

@@ -168,6 +168,12 @@ DOCUMENTATION:
         - The counters of those that went down, at most 4 times, then count from this scan on.
       type: str
       choices: [hosts, all]
+    steady_links:
+      description:
+        - No link was meant to go down after the earlier sample, as under a soak.
+        - One that did is C(link_flapping), also if it is a host's, and whatever I(counter_limits) says of C(link_downed).
+      type: bool
+      default: false
     counter_limits:
       description:
         - Replaces the default limits, which C(docs/fabric.md) lists, of the counters that it names.

@@ -89,6 +89,7 @@ class CounterCheck {
         Strings grown, saturated, totals, advice;
         Severity severity = Severity::warning;
         bool still_growing = false;  // of the totals
+        bool has_flapped = false;
     };
 
     void judge_cable(PortRef port) {
@@ -107,6 +108,7 @@ class CounterCheck {
             found.advice.emplace_back("Reset the counters (clear_counters), and check again.");
         const char* check = only_totals           ? "counter_total"
                             : found.grown.empty() ? "counter_saturated"
+                            : found.has_flapped   ? "link_flapping"
                                                   : "counter_growth";
         out_.add_at(port, check, found.severity, cat(some_of(all, 6, "; "), ". ", join(found.advice, " ")));
     }
@@ -225,7 +227,9 @@ class CounterCheck {
                                           most, limit.per_seconds ? cat(" in ", duration(*limit.per_seconds)) : "",
                                           ")"));
                 found.severity = std::min(found.severity, limit.severity);
-                add_once(found.advice, advice_for(counter));
+                found.has_flapped |= limit.is_of_flaps;
+                add_once(found.advice,
+                         limit.is_of_flaps ? "The link went down. Reseat or replace this cable." : advice_for(counter));
                 return;
             }
         }

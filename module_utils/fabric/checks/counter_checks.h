@@ -12,6 +12,7 @@ struct CounterLimit {
     Severity severity = Severity::error;  // of more growth
     std::optional<uint64_t> total;        // more is a warning
     bool allows_restarts = false;         // of hosts, and plugging, since an earlier scan
+    bool is_of_flaps = false;             // more growth is link_flapping
 };
 using CounterLimits = std::vector<CounterLimit>;
 

@@ -41,6 +41,11 @@ CounterLimits read_limits(const IbFabricOptions& options) {
                           item.severity == "error" ? Severity::error : Severity::warning,
                           item.within(item.total, 0, kMost)});
     }
+    if (options.steady_links) {
+        std::erase_if(limits, [](const CounterLimit& limit) { return limit.counter == Counter::link_downed; });
+        limits.push_back({.counter = Counter::link_downed, .growth = 0, .per_seconds = {}, .total = {}});
+        limits.back().is_of_flaps = true;
+    }
     return limits_with(limits);
 }
 
