@@ -1,7 +1,5 @@
 #include "opensm/partitions.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
 #include "system/error.h"
@@ -10,33 +8,7 @@
 namespace ibkit::opensm {
 namespace {
 
-constexpr uint64_t kFirstRateCode = 2;
-constexpr std::array kRatesGbps{2.5,   10.0, 30.0,  5.0,   20.0,  40.0, 60.0, 80.0,  120.0, 14.0,  56.0,  112.0,
-                                168.0, 25.0, 100.0, 200.0, 300.0, 28.0, 50.0, 400.0, 600.0, 800.0, 1200.0};
-constexpr std::array kMtuBytes{256L, 512L, 1024L, 2048L, 4096L};
-constexpr uint64_t kDefaultRateCode = 3, kDefaultMtuCode = 4, kLinkLocalScope = 2, kIpoibQKey = 0xb1b;
-constexpr const char* kBroadcast = "ff12:401b:ffff::ffff:ffff";
-
-using Mgid = std::array<uint16_t, 8>;
-
-Mgid parse_mgid(const std::string& text) {
-    Mgid mgid{};
-    const bool parsed = text.find('\0') == std::string::npos && ::inet_pton(AF_INET6, text.c_str(), mgid.data()) == 1;
-    for (auto& part : mgid) part = ntohs(part);
-    if (!parsed || mgid[0] >> 8 != 0xff) {
-        throw Error("'", text, "' is not a multicast GID. Write one such as ff12:401b::1.");
-    }
-    return mgid;
-}
-
-bool is_ip_group(const Mgid& mgid) { return mgid[1] == 0x401b || mgid[1] == 0x601b; }
-
-uint64_t flag_value(const std::vector<GroupFlag>& flags, std::string_view name, uint64_t otherwise) {
-    for (const auto& flag : flags) {
-        if (flag.name == name) otherwise = flag.value;
-    }
-    return otherwise;
-}
+constexpr uint64_t kLinkLocalScope = 2, kIpoibQKey = 0xb1b;
 
 std::string render_flags(const std::vector<GroupFlag>& flags) {
     std::string text;
@@ -82,10 +54,6 @@ std::map<std::string, GroupSettings> groups_by_partition(const Partitions& parti
 
 }  // namespace
 
-std::string name_of(Membership membership) {
-    return std::array{"limited", "full", "both"}.at(static_cast<size_t>(membership));
-}
-
 uint64_t mtu_code(long bytes) {
     const auto* found = std::ranges::find(kMtuBytes, bytes);
     if (found != kMtuBytes.end()) return static_cast<uint64_t>(found - kMtuBytes.begin()) + 1;
@@ -104,38 +72,6 @@ uint64_t rate_code(double gbps) {
     for (const double rate : rising) known.push_back(text(rate));
     throw Error("InfiniBand has no rate of ", text(std::clamp(gbps, -1e9, 1e9)), " Gb/s. Choose one of ", join(known),
                 ".");
-}
-
-void check_flag(const GroupFlag& flag) {
-    static const std::map<std::string, std::pair<uint64_t, uint64_t>> ranges{
-        {"mtu", {1, kMtuBytes.size()}},
-        {"rate", {kFirstRateCode, kFirstRateCode + kRatesGbps.size() - 1}},
-        {"scope", {1, 15}},
-        {"Q_Key", {0, UINT32_MAX}},
-        {"TClass", {0, UINT8_MAX}},
-        {"sl", {0, 15}},
-        {"FlowLabel", {0, 0xfffff}}};
-    const auto [least, most] = ranges.at(flag.name);
-    if (flag.value >= least && flag.value <= most) return;
-    throw Error(flag.name, " is ", flag.value, ", but must be from ", least, " to ", most, ".",
-                flag.name == "mtu" ? " It is a code: 4 is 2048 bytes, 5 is 4096." : "",
-                flag.name == "rate" ? " It is a code: 3 is 10 Gb/s, 7 is 40, 16 is 100." : "");
-}
-
-void check_group(const Partition& partition, const MulticastGroup& group) {
-    const Mgid mgid = parse_mgid(group.mgid);
-    if (!is_ip_group(mgid)) return;
-    if (mgid[2] != 0 && mgid != parse_mgid(kBroadcast) && partition.key &&
-        mgid[2] != (*partition.key | kFullMemberBit)) {
-        throw Error("The IP group ", group.mgid, " holds another partition's key. Make its third part 0 or ",
-                    hex(*partition.key | kFullMemberBit, 4), ".");
-    }
-    for (const auto& [name, standard] : {std::pair{"rate", kDefaultRateCode}, {"mtu", kDefaultMtuCode}}) {
-        const uint64_t partitions_own = flag_value(partition.flags, name, standard);
-        if (flag_value(group.flags, name, partitions_own) != partitions_own) {
-            throw Error("The IP group ", group.mgid, " must have the ", name, " of its partition. Leave its own out.");
-        }
-    }
 }
 
 bool has_default_rule(const Partitions& partitions) {
@@ -170,7 +106,7 @@ std::string render_partitions(const Partitions& partitions) {
             text += cat("    mgid=", group.mgid, render_flags(group.flags), "\n");
         Strings members;
         for (const auto& member : partition.members)
-            members.push_back(cat(member.ports, "=", name_of(member.membership)));
+            members.push_back(cat(member.ports, "=", ibkit::name_of(member.membership)));
         text += cat("    ", members.empty() ? "NONE" : join(members, ",\n    "), ";\n");
     }
     return text;

@@ -61,7 +61,7 @@ std::vector<GroupFlag> read_group_flags(const Options& group) {
 
 Membership membership_in(const std::string& word) {
     for (const auto membership : {Membership::full, Membership::limited, Membership::both}) {
-        if (lower(trim(word)) == name_of(membership)) return membership;
+        if (lower(trim(word)) == ibkit::name_of(membership)) return membership;
     }
     throw Error("'", word, "' is not a membership. Write full, limited or both.");
 }

@@ -14,11 +14,30 @@ OptionValues options_of(const Files& files, const Layout& layout, const Process&
     for (const auto& [letter, flag, name] : {std::tuple{"-g", "--guid", "guid"},
                                              {"-p", "--priority", "sm_priority"},
                                              {"-R", "--routing_engine", "routing_engine"},
-                                             {"-f", "--log_file", "log_file"}}) {
+                                             {"-f", "--log_file", "log_file"},
+                                             {"-P", "--Pconfig", "partition_config_file"}}) {
         if (const auto value = process.flag(letter, flag)) options[name] = *value;
     }
     options.try_emplace("log_file", "/var/log/opensm.log");
+    if (!has_value(options, "partition_config_file"))
+        options["partition_config_file"] = layout.folder + "/partitions.conf";
     return options;
+}
+
+// Another program's OpenSM, such as UFM's, may take its partitions from elsewhere too.
+Json describe_partitions(const Files& files, const Instance& instance) {
+    Json described{{"partitions_file", nullptr}, {"partitions_error", nullptr}};
+    const std::string& path = instance.options.at("partition_config_file");
+    if (!is_managed(files, instance.unit) || !path.starts_with('/')) return described;
+    try {
+        if (const auto text = files.read(path)) {
+            described["partitions_file"] = path;
+            parse_partitions(*text, path);
+        }
+    } catch (const Error& error) {
+        described["partitions_error"] = error.what();
+    }
+    return described;
 }
 
 }  // namespace
@@ -50,6 +69,7 @@ Json describe_running(const Host& host, const Strings& exclude) {
                                  : is_active ? "standby"
                                              : "discovering"},
                        {"routing_engine", logged.value_or(build.routing_engine(options))}});
+        all.back().update(describe_partitions(host.files, instance));
     }
     return all;
 }

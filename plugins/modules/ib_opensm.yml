@@ -194,6 +194,8 @@ RETURN:
       - C(peer_ports) are those of I(peers) that are on its fabric, or null if that was not asked. C(prefix_is_settled) is false
         for a prefix that is only the first free one.
       - With I(state=status) there is nothing on the master, the peers or the prefix, and C(state) is told from the port's LIDs.
+        An OpenSM that this module has set up then has the path of its C(partitions_file), and in C(partitions_error) what is wrong
+        with that file. Otherwise these are null.
     returned: with state status, and with state started once OpenSM is installed
     type: list
     elements: dict

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "opensm/partitions.h"
+#include "fabric/partitions/config.h"
 #include "rdma/identifiers.h"
 #include "system/error.h"
 
-namespace ibkit::opensm {
+namespace ibkit::fabric::partitions {
 namespace {
 
 constexpr size_t kLongestPartitionLine = 4093;
@@ -247,4 +247,4 @@ PartitionsFile parse_partitions(std::string_view text, std::string_view source) 
     return file;
 }
 
-}  // namespace ibkit::opensm
+}  // namespace ibkit::fabric::partitions
