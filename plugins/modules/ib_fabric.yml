@@ -226,7 +226,9 @@ DOCUMENTATION:
       type: bool
       default: true
     partition_config:
-      description: The master subnet manager's C(partitions.conf), to compare the ports' keys with.
+      description:
+        - The master subnet manager's C(partitions.conf), on this host, to compare the ports' keys with. See C(docs/rails.md).
+        - A file that OpenSM would refuse is an error.
       type: path
     route:
       description: Trace the route between two hosts through the switches' forwarding tables.

@@ -185,6 +185,7 @@ std::vector<SnapshotList> snapshot_lists(const Assessment& assessment, const std
         {"findings", assessment.faults.size(), [&](size_t index) { return whole_text_of(assessment.faults[index]); }},
         {"not_checked", assessment.not_checked.size(),
          [&](size_t index) { return to_text(assessment.not_checked[index]); }},
+        {"checked", assessment.checked.size(), [&](size_t index) { return to_text(assessment.checked[index]); }},
         {"cables", cables.size(), [&](size_t index) { return to_text(as_json(cables[index], assessment.names)); }},
     };
 }

@@ -51,6 +51,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     std::optional<Prober> prober;
     if (live) prober.emplace(request.scan, fabric.topology, began);
     check_routing(task.result, fabric, assessment, inputs, options, prober ? &*prober : nullptr);
+    if (options.routing) check_rails_and_partitions(fabric, assessment, inputs, matching, prober ? &*prober : nullptr);
     prober.reset();
     const auto route =
         options.route ? std::optional(follow_route(assessment, request.scan, *options.route)) : std::nullopt;

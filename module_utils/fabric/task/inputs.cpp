@@ -3,6 +3,7 @@
 #include "fabric/checks/losses.h"
 #include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
+#include "fabric/partitions/partition_check.h"
 #include "fabric/plan/layout.h"
 #include "fabric/planes.h"
 #include "fabric/port_options.h"
@@ -75,6 +76,7 @@ Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_ho
         fold_planes(planned->topology);
         plan.emplace(std::move(planned->topology), name_map);
     }
+    if (const auto path = absolute_path(options.partition_config)) wanted_keys = read_partition_config(host, *path);
     if (auto file = load(options.source)) source = topology_of(std::move(*file));
 }
 

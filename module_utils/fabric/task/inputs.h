@@ -3,6 +3,7 @@
 #include "fabric/checks/counter_checks.h"
 #include "fabric/formats/cable_plan.h"
 #include "fabric/known_hosts.h"
+#include "fabric/partitions/wanted_keys.h"
 #include "options/ib_fabric.h"
 #include "system/host.h"
 
@@ -27,6 +28,7 @@ struct Inputs {
     std::optional<NamedFabric> plan;
     bool plan_is_of_other_fabrics = false;
     std::optional<Topology> source;
+    std::optional<partitions::WantedKeys> wanted_keys;
     Strings unread, read_as, warnings;
 };
 

@@ -22,7 +22,7 @@ void refuse_overwriting(const IbFabricOptions& options) {
             throw Error(options.place_of(*output), " is ", *written, ", which is a folder. Name a file in it.");
         }
         for (const auto* other : {&options.source, &options.expected, &options.node_name_map, &options.since,
-                                  &options.snapshot, &options.cable_list}) {
+                                  &options.partition_config, &options.snapshot, &options.cable_list}) {
             const auto read = absolute_path(*other);
             const bool renews_baseline = other == &options.since && output == &options.snapshot;
             if (!read || other == output || renews_baseline) continue;

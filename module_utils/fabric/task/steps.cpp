@@ -6,7 +6,9 @@
 #include "fabric/checks/plan_parts.h"
 #include "fabric/device_names.h"
 #include "fabric/mad/route_reader.h"
+#include "fabric/partitions/partition_check.h"
 #include "fabric/planes.h"
+#include "fabric/rails/rail_check.h"
 #include "fabric/routing/route_health.h"
 #include "system/error.h"
 
@@ -88,6 +90,15 @@ void check_routing(Json& /*result*/, NamedFabric& fabric, Assessment& assessment
     }
     if (!options.routing)
         return assessment.leave_out("Routes, rails and partitions: routing is false.", SkipCause::not_asked_for);
+}
+
+void check_rails_and_partitions(NamedFabric& fabric, Assessment& assessment, const Inputs& inputs,
+                                const std::optional<Matching>& matching, Prober* prober) {
+    check_rails(assessment, inputs.hosts, matching ? &*matching : nullptr);
+    assessment.checked.emplace_back("rails");
+    const auto* wanted = inputs.wanted_keys ? &*inputs.wanted_keys : nullptr;
+    for (auto& part : check_partitions(assessment, fabric.topology, wanted, prober))
+        assessment.checked.push_back(std::move(part));
 }
 
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends) {

@@ -20,6 +20,9 @@ void narrow_plan(Json& result, const NamedFabric& fabric, Inputs& inputs);
 // Warns of acknowledgements that cover nothing, or returns them if they may be meant for another fabric.
 void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, const Request& request);
 
+// After check_routing, which learns the size of the switches' key tables.
+void check_rails_and_partitions(NamedFabric& fabric, Assessment& assessment, const Inputs& inputs,
+                                const std::optional<Matching>& matching, Prober* prober);
 // The cabling, what is gone, the links' health and the counters.
 void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
                   const Memory& memory, const CounterLimits& limits);
