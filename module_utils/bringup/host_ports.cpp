@@ -36,6 +36,12 @@ void add_stored_hosts(Job& job, Json& hosts) {
 
 }  // namespace
 
+bool has_rails(Job& job) {
+    return std::ranges::any_of(job.cluster.in_run(), [](const ClusterHost* host) {
+        return std::ranges::count_if(host->ports(), &PortFacts::has_link) > 1;
+    });
+}
+
 Json host_ports(Job& job) {
     Json hosts = Json::array();
     bool is_whole_cluster = !job.settings.is_subset;

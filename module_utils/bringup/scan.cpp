@@ -68,9 +68,10 @@ Json further_options(Job& job, Scan kind, int fabric, const std::string& host) {
     if (job.settings.is_nightly())
         drop(own, {"clear_counters"});  // it changes nothing, whatever a bring-up is asked to
     if (!is_whole(kind)) drop(own, {"sample_seconds", "clear_counters"});
+    if (!is_whole(kind)) own["routing"] = false;
     if (!is_whole(kind) || fabric != 1) drop(own, {"route"});
     if (!is_whole(kind) || fabric != 1 || host != job.state.manager)
-        drop(own, {"snapshot", "cable_list", "topology_file", "since"});
+        drop(own, {"snapshot", "cable_list", "topology_file", "cable_inventory", "since", "partition_config"});
     drop(own, {"maintenance"});
     return own;
 }
@@ -92,6 +93,26 @@ bool has_restarted_hosts(Job& job) {
         };
         return has_changes("prepare") || has_changes("reboot");
     });
+}
+
+bool checks_routing(const Json& options) { return options.value("routing", Json(true)) != false; }
+
+// What the fabric's master was told, if that is our OpenSM on the host that scans.
+std::optional<std::string> masters_partitions(Job& job, int fabric, const ScanPort& from) {
+    if (!has_item(job.settings.subnet_managers, from.host) || names_own_port(job)) return std::nullopt;
+    Json options = job.exclusions_of(from.host, "exclude");
+    options["state"] = "status";
+    const ModuleResult status = job.caller.on_host(from.host, {"ib_opensm", options, true});
+    for (const Json& item : status["instances"]) {
+        const ModuleResult instance{item};
+        const std::string guid = plain_text(instance["guid"]);
+        const bool is_here = guid == from.guid || has_item(fabric_numbered(job, fabric).ports, guid);
+        if (!is_here || instance["state"] != "master" || !instance.has("partitions_file")) continue;
+        if (!instance.has("partitions_error")) return plain_text(instance["partitions_file"]);
+        job.warn(cat("The ports' keys are not compared with the partitions of ", from.host, ", and OpenSM may have ",
+                     "dropped those. ", plain_text(instance["partitions_error"])));
+    }
+    return std::nullopt;
 }
 
 Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const std::string& folder) {
@@ -136,7 +157,8 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
         own.update({{"counters", false}, {"cable_details", "never"}, {"maintenance", job.state.unplaced_maintenance}});
     }
     options.update(own);
-    if (takes_plan(kind) && options.contains("expected") && !own.contains("host_ports"))
+    const bool has_plan = takes_plan(kind) && options.contains("expected");
+    if (!own.contains("host_ports") && (has_plan || (checks_routing(options) && has_rails(job))))
         options["host_ports"] = host_ports(job);
     if (from.is_keyless) options.erase("m_key");
     options["fail_on"] = "never";
@@ -226,6 +248,9 @@ ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, 
     const std::string folder = is_managers ? kept : cat("/var/cache/ibkit/scans", subfolder_of_fabric(fabric));
     Json options = scan_options(job, kind, fabric, from, folder);
     if (kind == Scan::extent) options["maintenance"] = names;
+    if (checks_routing(options) && !options.contains("partition_config")) {
+        if (const auto file = masters_partitions(job, fabric, from)) options["partition_config"] = *file;
+    }
     if (ModuleResult copy = is_whole(kind) ? start_from_whole_runs(job, fabric, kept) : ModuleResult(); copy.failed())
         return copy;
     if (is_whole(kind) && !is_managers) {

@@ -9,15 +9,24 @@ namespace ibkit::bringup {
 namespace {
 
 // Only these, so that the command writes nothing, changes nothing and has no secret.
-constexpr std::array kOptionsOfAllFabrics{"expected",           "node_name_map",
-                                          "host_ports",         "acknowledged",
-                                          "maintenance",        "exclude",
-                                          "counters",           "counter_limits",
-                                          "cable_details",      "cable_details_seconds",
-                                          "max_bit_error_rate", "in_flight",
-                                          "in_flight_per_node", "retries",
-                                          "reply_timeout_ms",   "scan_seconds"};
-constexpr std::array kOptionsOfOneFabric{"device", "port", "guid", "managers"};
+constexpr std::array kOptionsOfAllFabrics{"expected",
+                                          "node_name_map",
+                                          "host_ports",
+                                          "acknowledged",
+                                          "maintenance",
+                                          "exclude",
+                                          "counters",
+                                          "counter_limits",
+                                          "cable_details",
+                                          "cable_details_seconds",
+                                          "max_bit_error_rate",
+                                          "in_flight",
+                                          "in_flight_per_node",
+                                          "retries",
+                                          "reply_timeout_ms",
+                                          "scan_seconds",
+                                          "routing"};
+constexpr std::array kOptionsOfOneFabric{"device", "port", "guid", "managers", "partition_config"};
 
 Json only_options(Json& options, std::span<const char* const> names) {
     Json kept = Json::object();
