@@ -26,10 +26,15 @@ Neighbourhood survey_switches(const Topology& topology) {
     return all;
 }
 
-// A management host on a spine does not make that a leaf: the leaves around it have many more.
+// A management host on a spine does not make that a leaf: the leaves around it have many more, or have as many and
+// far fewer switches around them.
 bool serves_hosts(const Neighbourhood& all, size_t node) {
     constexpr size_t kManyTimes = 4;
-    const auto dwarfs = [&](size_t other) { return all[other].adapters >= kManyTimes * all[node].adapters; };
+    const auto dwarfs = [&](size_t other) {
+        return all[other].adapters >= kManyTimes * all[node].adapters ||
+               (all[other].adapters >= all[node].adapters && all[node].switches.size() > 2 &&
+                2 * all[node].switches.size() >= 3 * all[other].switches.size());
+    };
     return all[node].adapters > 0 && std::ranges::count_if(all[node].switches, dwarfs) < 2;
 }
 

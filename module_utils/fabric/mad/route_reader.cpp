@@ -1,5 +1,7 @@
 #include "fabric/mad/route_reader.h"
 
+#include <thread>
+
 #include "fabric/mad/bit_fields.h"
 
 namespace ibkit::fabric {
@@ -30,6 +32,8 @@ void RouteReader::read_tables() {
         wanted.insert({static_cast<uint16_t>(*port.lid / mad::kLidsPerBlock),
                        static_cast<uint16_t>(last_lid(port) / mad::kLidsPerBlock)});
     });
+    routes_.lanes.clear();
+    routes_.levels.clear();
     if (wanted.empty()) return;
     const std::vector<uint16_t> blocks(wanted.begin(), wanted.end());
     std::deque<Reading> readings;
@@ -41,6 +45,29 @@ void RouteReader::read_tables() {
     }
     prober_.run();
     for (const Reading& reading : readings) finish(reading);
+}
+
+const Manager* RouteReader::master() const {
+    if (!topology_.managers) return nullptr;
+    const auto found = std::ranges::find(*topology_.managers, ManagerState::master, &Manager::state);
+    return found == topology_.managers->end() ? nullptr : &*found;
+}
+
+void RouteReader::await_sweep() const {
+    if (master() != nullptr) std::this_thread::sleep_for(std::chrono::seconds(1));
+}
+
+bool RouteReader::read_states_again(const std::set<PortRef>& down) {
+    const size_t before = routes_.doubtful.size();
+    for (const PortRef ref : down) {
+        prober_.ask(ref, mad::Attribute::port_info, ref.port, [this, ref](const Reply& reply) {
+            Port now;
+            if (reply) mad::read_link(reply.payload, {}, now);
+            if (now.state.value_or(PortState::active) == PortState::active) routes_.doubtful.insert(ref);
+        });
+    }
+    prober_.run();
+    return routes_.doubtful.size() > before;
 }
 
 bool RouteReader::read_again(const std::set<TableBlock>& blocks) {
@@ -122,14 +149,13 @@ void RouteReader::read_lanes(const std::set<Turn>& turns) {
 }
 
 void RouteReader::read_levels(const std::vector<LidPair>& pairs) {
-    const auto managers = topology_.managers.value_or(std::vector<Manager>());
-    const auto master = std::ranges::find(managers, ManagerState::master, &Manager::state);
-    const Port* address = master == managers.end() ? nullptr : topology_.addressed_port(master->port);
+    const Manager* manager = master();
+    const Port* address = manager == nullptr ? nullptr : topology_.addressed_port(manager->port);
     if (address == nullptr || !address->lid) return;
     prober_.window().begin("Asking for the routes' service levels");
     for (const LidPair& lids : pairs) {
         if (routes_.levels.contains(lids)) continue;
-        prober_.window().ask(master->port.node, ask_for_path(*address->lid, lids), [this, lids](const Reply& reply) {
+        prober_.window().ask(manager->port.node, ask_for_path(*address->lid, lids), [this, lids](const Reply& reply) {
             if (reply) routes_.levels[lids] = mad::get(reply.packet, {kRecordBit + 428, 4});
         });
     }

@@ -12,7 +12,10 @@ class RouteReader {
 
     // Of every switch, the blocks that hold an adapter's LID. Also sets its `enforced_pkey_slots`.
     void read_tables();
-    // Whether any of them has changed.
+    // Gives a master, if there is one, a moment to go on.
+    void await_sweep() const;
+    // These say whether anything has changed.
+    bool read_states_again(const std::set<PortRef>& down);
     bool read_again(const std::set<TableBlock>& blocks);
     void read_lanes(const std::set<Turn>& turns);
     // From the master's path records.
@@ -27,6 +30,7 @@ class RouteReader {
         uint16_t highest_lid = 0;
         std::vector<bool> is_read = {};  // as `blocks`
     };
+    const Manager* master() const;
     void start(Reading& reading);
     void read_next(Reading& reading);
     void finish(const Reading& reading);

@@ -44,12 +44,14 @@ struct RoutingFigures {
     std::map<size_t, uint64_t> hops;        // pairs by cables crossed
     std::optional<bool> has_credit_loop;
     std::optional<double> bisection_gbps, oversubscription;
-    std::map<PortRef, uint32_t> loads;  // destination LIDs, by port to another switch
+    std::map<uint32_t, std::map<uint8_t, uint32_t>> loads;  // destination LIDs, by node and port to another switch
 };
 
 struct Routes {
     ForwardingTables tables;
     std::set<TableBlock> unread;
+    std::set<PortRef> doubtful;  // ports that were down when they were found, and are active now
+    bool kept_changing = false;
     // Read only where routes form a cycle.
     std::map<Turn, LaneTable> lanes;
     std::map<LidPair, uint8_t> levels;

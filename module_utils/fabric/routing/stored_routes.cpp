@@ -1,8 +1,6 @@
 #include "fabric/routing/stored_routes.h"
 
 #include "ansible/json.h"
-#include "fabric/mad/mad.h"
-#include "fabric/routing/routes.h"
 #include "system/error.h"
 
 namespace ibkit::fabric {
@@ -18,6 +16,10 @@ Json table_as_json(const Routes& routes, uint32_t node, const std::vector<uint8_
     for (auto block = routes.unread.lower_bound({node, 0}); block != routes.unread.end() && block->node == node;
          ++block)
         json["unread"].push_back(block->number);
+    for (auto port = routes.doubtful.lower_bound({node, 0}); port != routes.doubtful.end() && port->node == node;
+         ++port)
+        json["changed_ports"].push_back(port->port);
+    if (routes.kept_changing) json["kept_changing"] = true;
     return json;
 }
 
@@ -32,6 +34,8 @@ void read_table(const Json& item, Routes& routes) {
         table[lid] = *port;
     }
     for (const Json& block : item.value("unread", Json::array())) routes.unread.insert({node, block});
+    for (const Json& port : item.value("changed_ports", Json::array())) routes.doubtful.insert({node, port});
+    routes.kept_changing |= item.value("kept_changing", false);
 }
 
 // Items are asked for in their order.
@@ -45,9 +49,33 @@ SnapshotList list_of(const char* key, const Map& map, Render render) {
 
 }  // namespace
 
+Json describe_routing(const RoutingFigures& figures) {
+    Json hops = Json::object();
+    for (const auto& [count, pairs] : figures.hops) hops[cat(count)] = pairs;
+    return {{"pairs", figures.pairs},
+            {"missing_pairs", figures.missing_pairs},
+            {"hops", hops},
+            {"credit_loops", !figures.has_credit_loop   ? "not checked"
+                             : *figures.has_credit_loop ? "found"
+                                                        : "none"},
+            {"bisection_gbps", compact_number(figures.bisection_gbps)},
+            {"oversubscription", compact_number(figures.oversubscription)}};
+}
+
 void add_stored_routes(std::vector<SnapshotList>& lists, const Topology& topology, bool with_tables) {
-    if (!topology.routes || !with_tables) return;
+    if (!topology.routes) return;
     const Routes& routes = *topology.routes;
+    if (routes.figures) {
+        lists.push_back(
+            {"routing", 1, [&routes](size_t /*index*/) { return to_text(describe_routing(*routes.figures)); }});
+        lists.push_back(
+            list_of("route_loads", routes.figures->loads, [](uint32_t node, const std::map<uint8_t, uint32_t>& ports) {
+                Json lids = Json::object();
+                for (const auto& [port, count] : ports) lids[cat(port)] = count;
+                return Json{{"node", node}, {"lids", lids}};
+            }));
+    }
+    if (!with_tables || routes.tables.empty()) return;
     lists.push_back(list_of(kTables, routes.tables, [&routes](uint32_t node, const std::vector<uint8_t>& table) {
         return table_as_json(routes, node, table);
     }));

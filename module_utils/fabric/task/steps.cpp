@@ -5,11 +5,12 @@
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/plan_parts.h"
 #include "fabric/device_names.h"
-#include "fabric/mad/route_reader.h"
 #include "fabric/partitions/partition_check.h"
 #include "fabric/planes.h"
 #include "fabric/rails/rail_check.h"
+#include "fabric/routing/route_check.h"
 #include "fabric/routing/route_health.h"
+#include "fabric/routing/stored_routes.h"
 #include "system/error.h"
 
 namespace ibkit::fabric {
@@ -82,14 +83,27 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optio
     check_counters(assessment, limits, memory.counters());
 }
 
-void check_routing(Json& /*result*/, NamedFabric& fabric, Assessment& assessment, const Inputs& /*inputs*/,
-                   const IbFabricOptions& options, Prober* prober) {
-    if (prober != nullptr && (options.routing || options.forwarding_tables) && !is_multi_plane(fabric.topology)) {
-        fabric.topology.routes = std::make_shared<Routes>();
-        RouteReader(*prober, fabric.topology).read_tables();
+void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const Inputs& /*inputs*/,
+                   const IbFabricOptions& options, const Request& request, Prober* prober) {
+    Topology& topology = fabric.topology;
+    std::optional<RouteReader> reader;
+    if (prober != nullptr && (options.routing || options.forwarding_tables) && !is_multi_plane(topology)) {
+        topology.routes = std::make_shared<Routes>();
+        reader.emplace(*prober, topology).read_tables();
     }
     if (!options.routing)
         return assessment.leave_out("Routes, rails and partitions: routing is false.", SkipCause::not_asked_for);
+
+    if (is_multi_plane(topology)) {
+        assessment.not_checked.emplace_back("Routes: those of a multi-plane fabric cannot be followed.");
+    } else if (!topology.routes) {
+        assessment.not_checked.emplace_back("Routes: they take a scan, or a snapshot with forwarding_tables.");
+    } else if (!topology.unfinished.empty()) {
+        assessment.not_checked.emplace_back("Routes: the scan did not get everywhere.");
+    } else {
+        check_routes(assessment, reader ? &*reader : nullptr, request.acknowledged);
+        if (topology.routes->figures) result["routing"] = describe_routing(*topology.routes->figures);
+    }
 }
 
 void check_rails_and_partitions(NamedFabric& fabric, Assessment& assessment, const Inputs& inputs,

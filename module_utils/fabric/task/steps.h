@@ -28,7 +28,7 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optio
                   const Memory& memory, const CounterLimits& limits);
 // Routes, rails and partitions, after check_fabric. `prober` is null for a file.
 void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const Inputs& inputs,
-                   const IbFabricOptions& options, Prober* prober);
+                   const IbFabricOptions& options, const Request& request, Prober* prober);
 // Throws on a multi-plane fabric.
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends);
 

@@ -1,0 +1,208 @@
+#include "fabric/routing/route_findings.h"
+
+namespace ibkit::fabric {
+namespace {
+
+constexpr std::string_view kRouteAfresh = "Have the subnet manager sweep again (SIGHUP)";
+
+class DeadEndReport {
+  public:
+    DeadEndReport(Assessment& out, const SwitchGraph& graph) : out_(out), graph_(graph) {}
+
+    void note_faulty_links(std::vector<Acknowledgement> known) {
+        Assessment trial(out_.fabric);
+        for (const Fault& fault : out_.faults) {
+            if (has_item(kOfLinks, fault.finding.check)) trial.faults.push_back(fault);
+        }
+        trial.conclude(known);
+        std::set<std::string> excused;
+        for (const Fault& fault : trial.faults) {
+            if (fault.acknowledged) excused.insert(fault.finding.message);
+        }
+        for (size_t index = 0; index < out_.faults.size(); ++index) {
+            const Finding& finding = out_.faults[index].finding;
+            if (!has_item(kOfLinks, finding.check) || finding.severity != Severity::error ||
+                excused.contains(finding.message))
+                continue;
+            for (const PortRef port : out_.ports_of(out_.faults[index])) faults_by_port_.emplace(port, index);
+        }
+    }
+
+    void take(const DeadEnd::Key& key, const DeadEnd& end) {
+        if (key.outcome == Outcome::circle) {
+            add_to(circles_[circle_from(key.culprit, end.examples.front().lid)], key, end);
+        } else if (key.outcome == Outcome::no_entry) {
+            add_to(without_entry_[end.digest], key, end);
+        } else if (const auto fault = faults_by_port_.find(graph_.port_of(key.exit)); fault != faults_by_port_.end()) {
+            lost_at_faults_[fault->second] += end.pairs;
+        } else {
+            add_to(misled_[{key.culprit, key.outcome}], key, end);
+        }
+    }
+
+    void report() {
+        for (const auto& [index, pairs] : lost_at_faults_)
+            out_.faults[index].finding.message += cat(" ", counted(pairs, "route"), pairs == 1 ? " ends" : " end",
+                                                      " there until the subnet manager sweeps.");
+        for (const auto& [switches, group] : circles_) report_circle(switches, group);
+        for (const auto& [digest, group] : without_entry_) report_without_entry(group);
+        for (const auto& [key, group] : misled_) report_misled(key.first, key.second, group);
+    }
+
+  private:
+    inline static const Strings kOfLinks{"link_missing", "node_missing", "link_not_active", "link_swapped",
+                                         "link_miswired"};
+
+    struct Group {
+        std::vector<DeadEnd::Key> keys;
+        std::vector<Destination> examples;
+        uint64_t pairs = 0;
+        size_t lids = 0;
+    };
+
+    static void add_to(Group& group, const DeadEnd::Key& key, const DeadEnd& end) {
+        group.pairs += end.pairs;
+        group.keys.push_back(key);
+        if (key.outcome == Outcome::no_entry && group.keys.size() > 1) return;  // the same LIDs
+        group.lids += end.lids;
+        group.examples.insert(group.examples.end(), end.examples.begin(), end.examples.end());
+    }
+
+    std::set<uint32_t> circle_from(uint32_t where, uint16_t lid) const {
+        std::set<uint32_t> switches;
+        while (switches.insert(where).second) where = graph_.channels[graph_.exit_for(where, lid).value_or(0)].to;
+        return switches;
+    }
+
+    // "node01 mlx5_0 (LID 4) and 7 more LIDs"
+    std::string destinations(const Group& group) const {
+        Strings names;
+        for (size_t index = 0; index < std::min<size_t>(group.examples.size(), 3); ++index) {
+            const Destination one = group.examples[index];
+            names.push_back(cat(out_.names.end(graph_.terminals[one.terminal].port), " (LID ", one.lid, ")"));
+        }
+        const size_t more = group.lids - names.size();
+        return cat(join(names), more > 0 ? cat(" and ", counted(more, "more LID")) : "");
+    }
+
+    void add(const char* check, const std::set<uint32_t>& switches, const Group& group, const std::string& what,
+             std::string_view advice) {
+        Strings labels;
+        std::vector<Place> places;
+        for (const uint32_t where : switches) {
+            labels.push_back(out_.names.label(graph_.switches[where].node));
+            places.push_back({{&out_.fabric, {graph_.switches[where].node, 0}}});
+        }
+        std::ranges::sort(labels);
+        out_.add(check, Severity::error,
+                 cat(some_of(labels), ": ", what, ", which breaks ", counted(group.pairs, "route"), ". ", advice),
+                 std::move(places));
+    }
+
+    void report_circle(const std::set<uint32_t>& switches, const Group& group) {
+        add("route_loop", switches, group, cat("packets for ", destinations(group), " go round in a circle"),
+            cat(kRouteAfresh, ". If it loads its routes from a file, make that anew."));
+    }
+
+    void report_without_entry(const Group& group) {
+        std::set<uint32_t> switches;
+        for (const DeadEnd::Key& key : group.keys) switches.insert(key.culprit);
+        add("route_missing", switches, group, cat("no route to ", destinations(group)),
+            cat(kRouteAfresh,
+                ". If that does not help, its engine finds no way: updn and ftree join only hosts that have a switch "
+                "above them both. Cable every leaf to every spine and move hosts from spines to leaves, or use nue."));
+    }
+
+    void report_misled(uint32_t where, Outcome outcome, const Group& group) {
+        Strings ports;
+        for (const DeadEnd::Key& key : group.keys) ports.push_back(cat(graph_.channels[key.exit].port));
+        add("route_missing", {where}, group,
+            cat("packets for ", destinations(group), " leave by port ", some_of(ports),
+                outcome == Outcome::link_down ? ", where no link is active" : ", where another node is"),
+            cat(kRouteAfresh, ". If it loads its routes from a file, make that anew."));
+    }
+
+    Assessment& out_;
+    const SwitchGraph& graph_;
+    std::map<PortRef, size_t> faults_by_port_;
+    std::map<size_t, uint64_t> lost_at_faults_;
+    std::map<std::set<uint32_t>, Group> circles_;
+    std::map<uint64_t, Group> without_entry_;  // switches that lack the same LIDs have one cause
+    std::map<std::pair<uint32_t, Outcome>, Group> misled_;
+};
+
+std::string cause_and_cure(const Assessment& out, const SwitchGraph& graph, const CreditLoop& loop,
+                           const std::vector<Level>& levels) {
+    const auto tier = [&](uint32_t where) { return levels[graph.switches[where].node].tier; };
+    std::set<std::string> above;
+    for (const Flow& flow : loop.flows) {
+        for (const uint32_t terminal : {flow.source, flow.destination.terminal}) {
+            if (tier(graph.switch_of(terminal)) > 1) above.insert(out.names.end(graph.terminals[terminal].port));
+        }
+    }
+    constexpr std::string_view kSafeEngine = "an engine that avoids loops: updn with one root switch, or nue";
+    if (!above.empty()) {
+        return cat("The likely cause is hosts on spine switches (", some_of({above.begin(), above.end()}),
+                   ") under minhop, to which ftree and updn fall back. Move those to leaf switches, or use ",
+                   kSafeEngine, ".");
+    }
+    const auto is_level = [&](uint32_t channel) {
+        return tier(graph.channels[channel].from) == tier(graph.channels[channel].to);
+    };
+    if (std::ranges::any_of(loop.channels, is_level)) {
+        return cat(
+            "The likely cause is switches that are cabled in a ring or mesh, under an engine for trees such as minhop. "
+            "Cable them as a tree, or use ",
+            kSafeEngine, ".");
+    }
+    return cat(
+        "Routes turn from down to up again. The likely cause is leaves that share no spine, or hosts on core switches, "
+        "under minhop, to which ftree and updn fall back. Restore the missing cables, or use ",
+        kSafeEngine, ".");
+}
+
+}  // namespace
+
+void report_dead_ends(Assessment& assessment, const SwitchGraph& graph, const RouteSurvey& survey,
+                      const std::vector<Acknowledgement>& known) {
+    if (survey.dead_ends.empty()) return;
+    DeadEndReport report(assessment, graph);
+    report.note_faulty_links(known);
+    for (const auto& [key, end] : survey.dead_ends) report.take(key, end);
+    report.report();
+}
+
+void report_credit_loop(Assessment& out, const SwitchGraph& graph, const CreditLoop& loop,
+                        const std::vector<Level>& levels) {
+    using enum CreditLoop::Proof;
+    if (loop.proof == none) return;
+    Strings exits;
+    std::vector<Place> places;
+    for (const uint32_t channel : loop.channels) {
+        exits.push_back(out.names.end(graph.port_of(channel)));
+        places.push_back({{&out.fabric, graph.port_of(channel)}});
+    }
+    const std::string cycle = some_of(exits, 12, " -> ");
+    if (loop.proof == shown) {
+        out.add("credit_loop", Severity::error,
+                cat(cycle,
+                    ": the routes over these ports wait for each other in a circle, so load can deadlock the fabric. ",
+                    cause_and_cure(out, graph, loop, levels)),
+                std::move(places));
+    } else if (loop.proof == lanes_unknown) {
+        out.add("credit_loop", Severity::warning,
+                cat(cycle,
+                    ": the routes over these ports wait for each other in a circle, unless the engine spreads them "
+                    "over virtual lanes, which is not known. Scan the fabric to see. ",
+                    cause_and_cure(out, graph, loop, levels)),
+                std::move(places));
+    } else {
+        out.not_checked.push_back(cat(
+            "Credit loops: the routes over ", cycle,
+            " form a circle, which is safe only if the engine keeps them on separate virtual lanes. ",
+            loop.proof == too_many_routes ? cat("More than ", kMostPathQueries, " routes would have to be asked for.")
+                                          : "The subnet manager did not tell the service level of each."));
+    }
+}
+
+}  // namespace ibkit::fabric
