@@ -6,6 +6,8 @@ import re
 from lab.fabric import Wiring
 from lab.fabric.ibdmchk import DUMP_FLAGS
 
+NO_ROUTE = 255
+
 
 def fabric_of(hosts, cables, ports=40):
     """`hosts` has the number on each switch, and `cables` are pairs of switches. Hosts are called SWITCH-hN."""
@@ -50,7 +52,7 @@ class Tables:
     """Those of OpenSM's last sweep, as ports[switch][lid]. `lids` are by host."""
 
     def __init__(self, fabric):
-        self.path = fabric.folder / "edited-lfts"
+        self._fabric, self.path = fabric, fabric.folder / "edited-lfts"
         self.ports, self.lids, self._titles, self._notes = {}, {}, {}, {}
         names = {device.port_guid(): name for name, device in fabric.wiring.devices.items()}
         for line in (dumps_of(fabric) / "opensm-lfts.dump").read_text().splitlines():
@@ -71,9 +73,15 @@ class Tables:
         lines = []
         for switch, ports in self.ports.items():
             lines += [self._titles[switch]]
-            lines += [f"{lid:#06x} {port:03} {self._notes[lid]}" for lid, port in sorted(ports.items())]
+            lines += [
+                f"{lid:#06x} {port:03} {self._notes[lid]}" for lid, port in sorted(ports.items()) if port != NO_ROUTE
+            ]
         self.path.write_text("\n".join([*lines, ""]))
         return [*DUMP_FLAGS, "-R", "file", "-U", self.path]
+
+    def load(self, **options):
+        self._fabric.sweep(*self.save(), **options)
+        assert "file tables configured" in (dumps_of(self._fabric) / "opensm.log").read_text()
 
 
 def port_to(wiring, switch, peer):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import fabric_files
 import pytest
-from routing import Tables, engine_flags, fabric_of, of_routes, port_to, ring, two_tiers
+from routing import NO_ROUTE, Tables, engine_flags, fabric_of, of_routes, port_to, ring, two_tiers
 
 from lab.fabric import fat_tree
 
@@ -149,10 +149,10 @@ def test_each_kind_of_dead_end_is_reported_by_its_switch_also_for_a_later_lid_of
     for leaf in ("leaf0", "leaf1", "leaf2"):
         tables.ports[leaf][circling] = port_to(fabric.wiring, leaf, "spine0")
     tables.ports["spine0"][circling] = port_to(fabric.wiring, "spine0", "leaf1")
-    tables.ports["leaf0"][tables.lid("leaf2-h1") + 1] = 255
+    tables.ports["leaf0"][tables.lid("leaf2-h1") + 1] = NO_ROUTE
     tables.ports["leaf2"][tables.lid("leaf2-h2")] = 1
     tables.ports["leaf3"][tables.lid("leaf0-h1")] = 30
-    fabric.sweep(*tables.save(), lmc=1)
+    tables.load(lmc=1)
 
     result = scan(fabric)
 
@@ -169,8 +169,8 @@ def test_each_kind_of_dead_end_is_reported_by_its_switch_also_for_a_later_lid_of
 def test_a_host_that_no_switch_routes_to_is_one_finding(routed):
     fabric, tables = routed(two_tiers())
     for ports in tables.ports.values():
-        ports[tables.lid("leaf2-h1")] = 255
-    fabric.sweep(*tables.save())
+        ports[tables.lid("leaf2-h1")] = NO_ROUTE
+    tables.load()
     [finding] = of_routes(scan(fabric))
     assert switches(finding) == {"leaf0", "leaf1", "leaf2", "leaf3"} and "breaks 7 routes" in finding["message"]
 
@@ -200,7 +200,7 @@ def test_a_table_that_cannot_be_read_is_not_checked_and_no_fault_also_in_the_sna
 def test_a_table_that_the_manager_mends_in_mid_scan_is_not_reported(routed, tmp_path):
     fabric, tables = routed(two_tiers())
     sound = tables.ports["leaf1"].copy()
-    tables.ports["leaf1"][tables.lid("leaf2-h1")] = 255
+    tables.ports["leaf1"][tables.lid("leaf2-h1")] = NO_ROUTE
     manager = fabric.start_manager(*tables.save())
     assert checks(scan(fabric)) == ["route_missing"]
 
@@ -226,7 +226,7 @@ def test_a_leaf_that_sends_all_by_one_uplink_is_uneven(routed):
     for host in tables.lids:
         if not host.startswith("leaf1"):
             tables.ports["leaf1"][tables.lid(host)] = 4
-    fabric.sweep(*tables.save())
+    tables.load()
 
     result = scan(fabric)
 

@@ -4,7 +4,7 @@ import itertools
 import random
 
 import pytest
-from routing import Tables, dumps_of, engine_flags, fabric_of, loads_in, of_routes, two_tiers
+from routing import NO_ROUTE, Tables, dumps_of, engine_flags, fabric_of, loads_in, of_routes, two_tiers
 
 from lab.fabric import fat_tree
 from lab.fabric.ibdmchk import judge_dumps
@@ -45,7 +45,7 @@ def spoil(draw, wiring, tables):
         switch, lid = draw.choice(sorted(tables.ports)), draw.choice(sorted(set.union(*tables.lids.values())))
         peers = wiring.devices[switch].peers
         trunks = [port for port, (peer, _) in peers.items() if wiring.devices[peer].is_switch]
-        tables.ports[switch][lid] = draw.choice([*[draw.choice(trunks)] * 8, draw.choice(list(peers)), 255])
+        tables.ports[switch][lid] = draw.choice([*[draw.choice(trunks)] * 8, draw.choice(list(peers)), NO_ROUTE])
 
 
 @pytest.mark.parametrize("seed", [pytest.param(n, marks=[] if n < IN_CI else pytest.mark.full) for n in range(SEEDS)])
@@ -61,7 +61,7 @@ def test_reachability_credit_loops_and_loads_equal_those_of_ibdmchk(start_fabric
     if seed % 3 == 2:
         tables = Tables(fabric)
         spoil(draw, wiring, tables)
-        fabric.sweep(*tables.save(), lmc=lmc)
+        tables.load(lmc=lmc)
 
     theirs = judge_dumps(dumps_of(fabric), lmc)
     snapshot = tmp_path / "fabric.json"
@@ -75,4 +75,6 @@ def test_reachability_credit_loops_and_loads_equal_those_of_ibdmchk(start_fabric
         assert ours["credit_loops"] == ("found" if theirs.has_credit_loop else "none")
         assert ("credit_loop" in checks) == theirs.has_credit_loop
         assert ours["hops"] == theirs.hops
-        assert loads_in(snapshot) == theirs.loads
+        assert {port: lids for port, lids in loads_in(snapshot).items() if lids} == {
+            port: lids for port, lids in theirs.loads.items() if lids
+        }

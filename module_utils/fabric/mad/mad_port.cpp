@@ -163,8 +163,11 @@ class UmadFile {
         const int result = receive_(handle_, &buffer, &length, 0);
         if (result == -EAGAIN || result == -EINTR) return std::nullopt;
         if (result < 0) throw_errno("receive a management packet on", port_.text());
-        Transport::Received received{{}, status_(&buffer) == 0 && length == sizeof(mad::Packet)};
+        Transport::Received received{{}, status_(&buffer) == 0};
         std::memcpy(received.packet.data(), packet_in_(&buffer), received.packet.size());
+        // The administrator's answer ends with its record.
+        received.whole &=
+            length == sizeof(mad::Packet) || received.packet[1] == static_cast<uint8_t>(mad::Class::administration);
         return received;
     }
 

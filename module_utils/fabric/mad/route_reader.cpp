@@ -9,13 +9,14 @@ namespace {
 
 // After the common header come RMPP's and the administrator's own, and then the record.
 constexpr unsigned kComponentMaskBit = 48 * 8, kRecordBit = 56 * 8;
+constexpr mad::BitField kPathTo{kRecordBit + 320, 16}, kPathFrom{kRecordBit + 336, 16}, kPathLevel{kRecordBit + 428, 4};
 
 mad::Request ask_for_path(uint16_t manager, LidPair lids) {
     constexpr uint64_t kByLids = 1 << 4 | 1 << 5;
     mad::Packet packet{};
     mad::put(packet, {kComponentMaskBit, 64}, kByLids);
-    mad::put(packet, {kRecordBit + 320, 16}, lids.second);
-    mad::put(packet, {kRecordBit + 336, 16}, lids.first);
+    mad::put(packet, kPathTo, lids.second);
+    mad::put(packet, kPathFrom, lids.first);
     return {.kind = mad::Class::administration,
             .attribute = mad::Attribute::path_record,
             .path = {},
@@ -156,7 +157,9 @@ void RouteReader::read_levels(const std::vector<LidPair>& pairs) {
     for (const LidPair& lids : pairs) {
         if (routes_.levels.contains(lids)) continue;
         prober_.window().ask(manager->port.node, ask_for_path(*address->lid, lids), [this, lids](const Reply& reply) {
-            if (reply) routes_.levels[lids] = mad::get(reply.packet, {kRecordBit + 428, 4});
+            if (reply && mad::get(reply.packet, kPathFrom) == lids.first &&
+                mad::get(reply.packet, kPathTo) == lids.second)
+                routes_.levels[lids] = mad::get(reply.packet, kPathLevel);
         });
     }
     prober_.run();
