@@ -21,10 +21,11 @@ class Verdict:
     loads: dict[tuple[int, int], int]  # destination LIDs, by a switch's GUID and port
 
 
-def judge_dumps(folder: Path, lmc: int = 0) -> Verdict:
-    files = ["-s", "opensm-subnet.lst", "-f", "opensm.fdbs", "-m", "opensm.mcfdbs"]
+def judge_dumps(folder: Path, tables: str = "opensm.fdbs") -> Verdict:
+    """Of each port's first LID. With an LMC as `-l`, release 1.5.7 gives up on any fabric."""
+    files = ["-s", "opensm-subnet.lst", "-f", tables, "-m", "opensm.mcfdbs"]
     # It crashes after any verdict, so only its text counts.
-    command = [*IN_OWN_FOLDER, "sh", "stdbuf", "-oL", "ibdmchk", *files, "-l", str(lmc)]
+    command = [*IN_OWN_FOLDER, "sh", "stdbuf", "-oL", "ibdmchk", *files]
     done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace", check=False)
     broken = re.search(r"Found (\d+) missing paths out of:(\d+) paths", done.stdout)
     if broken:
