@@ -4,6 +4,7 @@
 
 #include "fabric/graph.h"
 #include "fabric/names.h"
+#include "fabric/physical/readings.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -54,6 +55,7 @@ class PlaneFolder {
             if (!port.peer && port.number != 0 && is_chip(ref.node)) take_idle_port(ref, port);
         });
         move_references();
+        if (raw_.physical) move_readings(*raw_.physical);
         keep_nodes(topology_, kept_);
     }
 
@@ -145,6 +147,7 @@ class PlaneFolder {
             lay(cable, {one, other}, is_plane && raw_.port(cable.one).lanes.value_or(1) == 1);
         } else if (find(one) != nullptr && find(one)->peer == other && find(one)->planes) {
             add_plane(cable, *find(one), *find(other));
+            placed_.insert({{cable.one, one}, {cable.other, other}});
         } else {
             // It leads elsewhere than the other planes of its port, as with a splitter, so it stays on its own chip.
             const auto own_end = [&](PortRef end) { return find(target(end)) == nullptr ? target(end) : end; };
@@ -161,6 +164,7 @@ class PlaneFolder {
             port.peer = there;
             if (is_plane) port.planes = 1;
             kept_[here.node] = true;
+            placed_[source] = here;
         }
     }
 
@@ -206,11 +210,32 @@ class PlaneFolder {
         std::erase_if(*topology_.managers, [&](const Manager& manager) { return !seen.insert(manager.port).second; });
     }
 
+    // To the ports that stand for theirs, by the indexes that the nodes will have. Copies of the chips keep their own.
+    void move_readings(const PhysicalLayer& of_chips) {
+        std::vector<uint32_t> new_index(kept_.size());
+        for (size_t node = 1; node < kept_.size(); ++node)
+            new_index[node] = new_index[node - 1] + (kept_[node - 1] ? 1 : 0);
+        PhysicalLayer folded;
+        for (const CableEnd& end : of_chips.ends) {
+            const auto placed = placed_.find(end.port);
+            if (placed == placed_.end() && raw_.port(end.port).peer) continue;  // an inner link
+            const PortRef port = placed == placed_.end() ? target(end.port) : placed->second;
+            if (!kept_[port.node] || find(port) == nullptr) continue;
+            folded.ends.emplace_back(end).port = {new_index[port.node], port.port};
+        }
+        for (const SwitchHealth& health : of_chips.switches) {
+            if (kept_[health.node]) folded.switches.emplace_back(health).node = new_index[health.node];
+        }
+        folded.put_in_order();
+        topology_.physical = std::make_shared<PhysicalLayer>(std::move(folded));
+    }
+
     Topology& topology_;
     const Topology raw_;
     std::vector<uint32_t> unit_;  // by node: the one that stands for its switch or adapter
     std::vector<bool> planar_;    // by node: a chip, or an adapter with planes
     std::vector<bool> kept_;
+    std::map<PortRef, PortRef> placed_;  // where the ends of the links went
 };
 
 }  // namespace

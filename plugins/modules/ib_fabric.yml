@@ -12,7 +12,7 @@ DOCUMENTATION:
   extends_documentation_fragment: ibkit.infiniband.common
   requirements:
     - libibumad, to scan
-    - mstlink or MFT's mlxlink, for bit error rates
+    - mstlink or MFT's mlxlink, for the bit error rates of devices that do not answer the scan's own questions
     - gzip, for gzipped files
   options:
     source:
@@ -71,6 +71,11 @@ DOCUMENTATION:
       type: path
     cable_list:
       description: Where to write the cables as CSV. Not written after a scan that could not finish.
+      type: path
+    cable_inventory:
+      description:
+        - Where to write what was read of each cable end, as CSV. Not written after a scan that could not finish.
+        - It has the part number, serial, length, temperature, optical power and bit error rates.
       type: path
     topology_file:
       description:
@@ -206,19 +211,22 @@ DOCUMENTATION:
       default: false
     cable_details:
       description:
-        - Of which links to read the bit error rates, and the cable's part number, serial and temperature.
+        - Which links C(mstlink) reads, if their devices do not tell the scan their bit error rates and cables.
         - C(suspect) means those with a finding about their rate, state or counters. C(mstlink) runs once for each end.
+        - With C(never), neither the scan nor C(mstlink) reads error rates, cables or the switches' sensors.
+          See C(docs/physical-layer.md).
       type: str
       choices: [suspect, all, never]
       default: suspect
     cable_details_seconds:
-      description: The time that I(cable_details) may take. Suspect links come first, and the rest is listed as not checked.
+      description: The time that reading error rates, cables and sensors may take. The rest is listed as not checked.
       type: int
       default: 120
     max_bit_error_rate:
-      description: The highest bit error rate after error correction that passes.
+      description:
+        - The highest bit error rate after error correction that passes, in place of the limits of each generation.
+        - By default an NDR link is marginal above 5e-15 and bad above 1e-14. C(docs/physical-layer.md) has the others.
       type: float
-      default: 1.0e-12
     routing:
       description:
         - Whether to check the routes, rails and partitions. See C(docs/routing.md).
@@ -408,8 +416,9 @@ RETURN:
     elements: dict
   cables:
     description:
-      - What I(cable_details) read, for at most 200 cable ends.
+      - What was read of at most 200 cable ends, first those with findings and then those with the highest error rates.
       - Each has C(node), C(port), C(part_number), C(serial_number), C(temperature), C(raw_ber), C(effective_ber) and C(symbol_ber).
+      - A link that is down has no rates. I(snapshot) and I(cable_inventory) have all ends, and more of each.
     returned: with summary
     type: list
     elements: dict

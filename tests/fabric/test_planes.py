@@ -120,3 +120,17 @@ def test_planes_on_one_chip_share_a_lid(judge):
     for plane in PLANES:
         wiring.connect(("gpu01", plane), ("leaf01", plane))
     assert checks(judge(snapshot_of(wiring))) == []
+
+
+def test_the_planes_of_a_cable_are_one_reading(judge, wiring, tmp_path):
+    found = scanned(wiring)
+    ports = [(index, port) for index, node in enumerate(found["nodes"]) for port in node["ports"] if "peer" in port]
+    found["cables"] = [{"at": [index, port["number"]], "bits": 2 * 10**16} for index, port in ports]
+    for end in found["cables"]:
+        if end["at"][1] == 146 or (end["at"][1] == 21 and "leaf01:Q3400_RA/U3" in str(found["nodes"][end["at"][0]])):
+            end["symbol_errors"] = 10**6
+
+    result = judge(found, snapshot=tmp_path / "folded.json")
+
+    assert checks(result) == ["cable_errors"] and result["findings"][0]["message"].startswith("leaf01 port 21")
+    assert [end["bits"] for end in json.loads((tmp_path / "folded.json").read_text())["cables"]] == [8 * 10**16] * 10

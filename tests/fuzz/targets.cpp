@@ -13,6 +13,8 @@
 #include "fabric/formats/ibnetdiscover.h"
 #include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
+#include "fabric/physical/inventory.h"
+#include "fabric/physical/switch_health.h"
 #include "fabric/plan/layout.h"
 #include "fabric/planes.h"
 #include "fabric/routing/forwarding.h"
@@ -142,11 +144,15 @@ void judge_and_store(const fabric::Topology& topology) {
     losses.report(assessment);
     check_health(assessment);
     check_counters(assessment, limits_with({}), &since);
+    PhysicalLayer layer = folded.physical ? *folded.physical : PhysicalLayer();
+    check_cables(assessment, layer, {}, &since.error_counts());
+    check_switch_health(assessment, layer.switches);
+    render_cable_inventory(folded, named.names);
     std::vector<Acknowledgement> none;
     assessment.conclude(none);
     Json result;
     describe_verdict(result, assessment);
-    describe_fabric(result, assessment, {}, limits_with({}));
+    describe_fabric(result, assessment, layer.ends, limits_with({}));
     const std::string shown = to_text(result["findings"]);
     require(!contains(shown, "{{") && !contains(shown, "{%"), "no finding opens a Jinja expression");
 

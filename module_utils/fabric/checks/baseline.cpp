@@ -4,7 +4,20 @@
 
 namespace ibkit::fabric {
 
-Baseline::Baseline(const Topology& earlier) {
+namespace {
+
+// A link that goes down and comes up counts symbol errors, and the next scan will not know that it did.
+void excuse_symbol_errors(CounterSample& start, const CounterSample& now) {
+    constexpr uint64_t kMostOfARestart = 120;
+    constexpr auto kSymbols = static_cast<size_t>(Counter::symbol_error);
+    const uint64_t errors = now.values[kSymbols];
+    if (errors >= start.values[kSymbols] && errors - start.values[kSymbols] <= kMostOfARestart)
+        start.values[kSymbols] = errors;
+}
+
+}  // namespace
+
+Baseline::Baseline(const Topology& earlier) : error_counts_(earlier) {
     for_each_port(earlier, [&](PortRef ref, const Port& port) {
         const auto guid = earlier.node(ref).guid;
         if (!guid || !port.counters || !earlier.scanned_at) return;
@@ -33,6 +46,15 @@ const RememberedSample* Baseline::find(const Topology& now, PortRef port) const 
     return fits ? &*sample : nullptr;
 }
 
+bool Baseline::went_down(const Topology& now, PortRef port) const {
+    const auto has_other_count = [&](PortRef end) {
+        constexpr auto kDowns = static_cast<size_t>(Counter::link_downed);
+        const RememberedSample* then = find(now, end);
+        return then != nullptr && then->counters.values[kDowns] != now.port(end).counters_or_zero().values[kDowns];
+    };
+    return has_other_count(port) || has_other_count(now.port(port).peer.value_or(port));
+}
+
 std::vector<RememberedSample> Baseline::to_remember(const Topology& now, Settled settled) const {
     std::set<std::optional<Guid>> nodes;
     for (const Node& node : now.nodes) nodes.insert(node.guid);
@@ -56,6 +78,7 @@ std::vector<RememberedSample> Baseline::to_remember(const Topology& now, Settled
         if (was_restarted && downs_now != downs && new_downs <= kDownsOfAnUpdate) return;
         // A bring-up restarts hosts before this scan and after it.
         if (!is_trunk && downs_now >= downs && new_downs <= kDownsOfARestart) downs = downs_now;
+        if (went_down(now, ref)) excuse_symbol_errors(sample.counters, *port.counters);
         if (sample.counters.values != port.counters->values) kept.push_back(sample);
     });
     for (const auto& [key, sample] : samples_) {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "fabric/topology.h"
+#include "fabric/physical/error_rates.h"
 
 namespace ibkit::fabric {
 
@@ -20,6 +20,9 @@ class Baseline {
 
     // Null if there is none that the port's counters can be compared with.
     const RememberedSample* find(const Topology& now, PortRef port) const;
+    // Whether either end of the port's cable has counted a link down since, or was reset.
+    bool went_down(const Topology& now, PortRef port) const;
+    const EarlierCounts& error_counts() const { return error_counts_; }
     // Whose growth needs no later verdict, of the ports that a scan has read.
     enum class Settled : uint8_t { none, restarted_hosts, restarted_links, all };
     // Those that the next scan still needs: of ports that `now` did not read, and of those that have counted since and
@@ -27,6 +30,7 @@ class Baseline {
     std::vector<RememberedSample> to_remember(const Topology& now, Settled settled) const;
 
   private:
+    EarlierCounts error_counts_;
     std::map<std::pair<Guid, uint8_t>, std::optional<RememberedSample>> samples_;  // by node and port
 };
 

@@ -1,247 +1,197 @@
 #include "fabric/checks/cable_details.h"
 
-#include <cstdio>
-
-#include "ansible/json.h"
-#include "fabric/untrusted_text.h"
-#include "system/error.h"
+#include "fabric/checks/counter_checks.h"
+#include "fabric/panel.h"
+#include "fabric/physical/inventory.h"
 
 namespace ibkit::fabric {
 namespace {
-using Clock = std::chrono::steady_clock;
 
-std::optional<std::string> field(const Json& answer, const char* section, const char* label) {
-    const Json* value = &answer;
-    for (const char* key : {"result", "output", section, label}) {
-        if (!value->contains(key)) return std::nullopt;
-        value = &value->at(key);
+bool is_hot(const CableEnd& end) { return end.highest_temperature > 0 && end.temperature > end.highest_temperature; }
+
+// Empty if each lane is within the module's own alarm limits, or it has none.
+std::string light_alarm(const Light& light, std::string_view direction) {
+    for (size_t lane = 0; lane < light.lanes.size(); ++lane) {
+        const auto power = light.lanes[lane];
+        if (!power || (light.low && light.high && light.low >= light.high)) continue;
+        const bool is_weak = power < light.low;
+        if (!is_weak && !(light.high && power > light.high)) continue;
+        return cat(direction, " ", fixed(*power, 1), " dBm on lane ", lane + 1, ", ", is_weak ? "below" : "above",
+                   " its plug's alarm limit of ", fixed((is_weak ? light.low : light.high).value_or(0), 1), " dBm.");
     }
-    const std::string text = value->is_string() ? trim(value->get<std::string>()) : "";
-    return text.empty() || text == "N/A" ? std::nullopt : std::optional(printable(text.substr(0, 64)));
+    return "";
 }
-
-std::optional<double> error_rate(const Json& answer, const char* label) {
-    const auto rate = parse_decimal(field(answer, "Physical Counters and BER Info", label).value_or(""));
-    return rate && *rate < 1e-200 ? 0 : rate;  // 15E-255 stands for none
-}
-
-std::string scientific(double number) {
-    std::array<char, 32> text{};
-    std::snprintf(text.data(), text.size(), "%.2g", number);
-    return text.data();
-}
-
-// Its last error line is the same for each port, unlike the warnings of its libraries.
-std::string last_error_line(const Output& output) {
-    const std::string said = cat(output.out, "\n", output.err);
-    const size_t last = said.rfind("-E- ");
-    if (last == std::string::npos || output.timed_out) return printable(output.error_summary());
-    return excerpt(trim(said.substr(last + 4, said.find_first_of("\n\x1b", last) - last - 4)));
-}
-
-// What is left after all error correction.
-std::optional<double> judged_rate(const CableEnd& end) { return end.symbol_ber ? end.symbol_ber : end.effective_ber; }
 
 class CableCheck {
   public:
-    CableCheck(Assessment& assessment, const Tools& tools, const CableSettings& settings)
-        : out_(assessment), tools_(tools), settings_(settings), tool_(tools.has("mlxlink") ? "mlxlink" : "mstlink") {}
+    CableCheck(Assessment& assessment, PhysicalLayer& layer, std::optional<double> max_ber, const EarlierCounts* since)
+        : out_(assessment), layer_(layer), max_ber_(max_ber), since_(since) {}
 
-    std::vector<CableEnd> run() {
-        const Strings suspicious =
-            words("link_degraded link_not_active link_missing counter_growth counter_saturated counter_total");
-        std::vector<size_t> suspects;
-        for (size_t index = 0; index < out_.faults.size(); ++index) {
-            const Fault& fault = out_.faults[index];
-            if (has_item(suspicious, fault.finding.check) && fault.places.size() == 1 && !out_.ports_of(fault).empty())
-                suspects.push_back(index);
+    void run() {
+        for (CableEnd& end : layer_.ends) note_verdict(end);
+        for (const size_t index : suspect_faults(out_)) complete(out_.faults[index]);
+        for (const CableEnd& end : layer_.ends) {
+            if (!judged_.contains(end.port)) judge(end.port);
         }
-        std::ranges::stable_sort(suspects, {}, [&](size_t index) { return out_.faults[index].finding.severity; });
-        for (const size_t index : suspects) {
-            Finding& finding = out_.faults[index].finding;
-            const auto ends = read_ends(out_.ports_of(out_.faults[index]));
-            finding.message += cat(" ", describe(ends));
-            // Under its own name, so that acknowledging the lesser fault does not hide this one.
-            if (has_errors(ends)) finding = {"cable_errors", Severity::error, finding.message};
-        }
-        size_t unasked = 0;
-        for (const Cable& cable : out_.topology.cables()) {
-            if (is_internal(out_.topology, cable) || asked_.contains(cable.one) || asked_.contains(cable.other))
-                continue;
-            if (settings_.all) {
-                judge(cable);
-            } else {
-                ++unasked;
-            }
-        }
-        note_gaps(unasked);
-        std::vector<CableEnd> read;
-        for (const PortRef port : order_) read.push_back(asked_[port].value_or(CableEnd{}));
-        return read;
+        if (unjudged_ == 0) return;
+        out_.not_checked.push_back(cat(
+            "Bit error rates at ", counted(unjudged_, "cable end"), ": too few bits have passed to tell, or the link ",
+            "went down meanwhile. Scan again after 15 minutes, with this scan's snapshot as since."));
     }
 
   private:
-    void note_gaps(size_t unasked) {
-        if (unasked != 0) {
-            out_.leave_out(cat("Bit error rates on ", counted(unasked, "link"), ": set cable_details to all."),
-                           SkipCause::not_asked_for);
-        }
-        for (const auto& [why, ends] : gaps_) {
-            out_.not_checked.push_back(cat("Bit error rates at ", some_of(ends, 2), ": ", why));
-        }
-        if (runs_ > order_.size() && !settings_.key_advice.empty())
-            out_.not_checked.push_back(cat("Bit error rates where ", tool_, " failed: ", settings_.key_advice));
+    using Ends = std::vector<const CableEnd*>;
+    // What is wrong with the signal of a link.
+    struct Trouble {
+        Grade grade = Grade::good;
+        std::string what = {};
+        bool may_be_old = false;
+    };
+
+    RateVerdict verdict_on(const CableEnd& end) const { return judge_error_rate(out_.topology, end, max_ber_, since_); }
+
+    void note_verdict(CableEnd& end) {
+        const RateVerdict verdict = verdict_on(end);
+        const bool is_judged = verdict.grade != Grade::unjudged;
+        end.judged_ber = is_judged ? std::optional(verdict.rate) : std::nullopt;
+        end.ber_limit = is_judged ? std::optional(verdict.limit) : std::nullopt;
+        if (!is_judged && end.has_rates()) ++unjudged_;
     }
 
-    void note_gap(PortRef port, std::string why) {
-        constexpr size_t kMostReasons = 8;
-        if (gaps_.size() >= kMostReasons && !gaps_.contains(why)) why = cat(tool_, " failed for other reasons.");
-        gaps_[why].push_back(out_.names.end(port));
-    }
-
-    Strings command_for(PortRef port) const {
-        const Topology& topology = out_.topology;
-        if (!installed_) throw Error("mstlink is not installed. Install the package mstflint.");
-        if (Clock::now() >= deadline_) throw Error("the time was up. Raise cable_details_seconds.");
-        constexpr size_t kMostTriesInVain = 8;
-        if (order_.empty() && runs_ >= kMostTriesInVain)
-            throw Error("not asked, since ", tool_, " had failed on every port.");
-        const Port* addressed = topology.addressed_port(port);
-        const uint16_t lid = addressed != nullptr ? addressed->lid.value_or(0) : 0;
-        if (lid == 0 || lid >= 0xc000 || !topology.origin || !topology.origin_device) {
-            throw Error("there is no LID to ask. That takes a subnet manager.");
-        }
-        // Only flags that read: others clear counters or change the port.
-        Strings argv{tool_, "-d", cat("lid-0x", hex(lid, 4), ",", *topology.origin_device, ",", topology.origin->port),
-                     "-m",  "-c", "--json"};
-        if (topology.node(port).is_switch()) {
-            const auto label = front_label(topology.node(port), port.port);
-            if (!label) throw Error("the labels of this switch model's ports are not known.");
-            argv.insert(argv.end(), {"-p", *label});
-        } else if (port.port != 1) {
-            throw Error(tool_, " reaches only an adapter's first port through the fabric.");
-        }
-        return argv;
-    }
-
-    std::vector<CableEnd> read_ends(const std::vector<PortRef>& ports) {
-        constexpr std::chrono::seconds kEachLimit{30};
-        std::vector<CableEnd> ends;
+    Ends take_ends(const std::vector<PortRef>& ports) {
+        Ends ends;
         for (const PortRef port : ports) {
-            const auto [entry, added] = asked_.emplace(port, std::nullopt);
-            try {
-                if (added) {
-                    const auto left = std::chrono::ceil<std::chrono::seconds>(deadline_ - Clock::now());
-                    const Command command{command_for(port), std::min(kEachLimit, left)};
-                    ++runs_;
-                    CableEnd end = parse_mstlink(tools_.run(command));
-                    end.port = port;
-                    entry->second = end;
-                    order_.push_back(port);
-                    if (!judged_rate(end)) note_gap(port, cat(tool_, " shows none."));
-                }
-            } catch (const Error& error) {
-                note_gap(port, error.what());
-            }
-            if (const auto& end = entry->second) ends.push_back(*end);
+            judged_.insert(port);
+            if (const CableEnd* end = layer_.find(port)) ends.push_back(end);
         }
         return ends;
     }
 
-    bool has_errors(const std::vector<CableEnd>& ends) const {
-        return std::ranges::any_of(ends, [&](const CableEnd& end) { return judged_rate(end) > settings_.max_ber; });
+    Trouble trouble_of(const Ends& ends) const {
+        Trouble worst;
+        for (const CableEnd* end : ends) {
+            const RateVerdict verdict = verdict_on(*end);
+            if (verdict.grade > worst.grade) worst = {verdict.grade, in_words(verdict, end->port), verdict.may_be_old};
+        }
+        // A weak sender explains a weak reception opposite.
+        for (const auto& [light, direction] :
+             {std::pair(&CableEnd::sent, "sends"), {&CableEnd::received, "receives"}}) {
+            for (const CableEnd* end : ends) {
+                const std::string alarm = light_alarm(end->*light, direction);
+                if (alarm.empty()) continue;
+                return {std::max(worst.grade, Grade::marginal),
+                        cat(worst.what, worst.what.empty() ? "" : " ", out_.names.end(end->port), " ", alarm)};
+            }
+        }
+        return worst;
     }
 
-    static bool is_hot(const CableEnd& end) {
-        return end.highest_temperature > 0 && end.temperature > end.highest_temperature;
+    std::string in_words(const RateVerdict& verdict, PortRef port) const {
+        return cat(out_.names.end(port), " has a bit error rate of ", scientific(verdict.rate),
+                   " after error correction (limit ", scientific(verdict.exceeded), "): ", fixed(verdict.errors, 0),
+                   verdict.of_symbols ? " symbol" : " effective", " errors in ", verdict.is_growth ? "the last " : "",
+                   duration_text(std::max(verdict.seconds, 0.1)), ".");
     }
 
-    std::string describe(const std::vector<CableEnd>& ends) const {
-        if (ends.empty()) return "Cable and bit error rate: not checked.";
-        Strings sentences;
-        for (const CableEnd& end : ends) {
+    std::string advice_on(const Trouble& trouble, PortRef port) const {
+        const auto peer = out_.topology.port(port).peer;
+        const std::string cure = peer && is_backplane(out_.topology, {port, *peer})
+                                     ? "Reseat the director's two modules, between which this link runs."
+                                     : "Clean, reseat or replace this cable.";
+        if (!trouble.may_be_old) return cure;
+        return "They may be from plugging or a restart: scan again later with since, and see whether they grow. " +
+               cure;
+    }
+
+    std::string describe(const Ends& ends) const {
+        std::string text;
+        for (const CableEnd* end : ends) {
             Strings parts;
-            if (end.part_number) parts.push_back(cat("part ", *end.part_number));
-            if (end.serial_number) parts.push_back(cat("serial ", *end.serial_number));
-            if (end.temperature)
-                parts.push_back(cat(fixed(*end.temperature, 0), " C", is_hot(end) ? " (too hot)" : ""));
-            const auto rate = judged_rate(end);
-            parts.push_back(cat("bit error rate ", rate ? scientific(*rate) : "not checked"));
-            sentences.push_back(cat("At ", out_.names.end(end.port), ": ", join(parts), "."));
+            if (end->part_number) parts.push_back(cat("part ", *end->part_number));
+            if (end->serial_number) parts.push_back(cat("serial ", *end->serial_number));
+            if (end->temperature)
+                parts.push_back(cat(fixed(*end->temperature, 0), " C", is_hot(*end) ? " (too hot)" : ""));
+            if (has_link(out_.topology.port(end->port)))
+                parts.push_back(cat("bit error rate ", end->judged_ber ? scientific(*end->judged_ber) : "not checked"));
+            if (!parts.empty()) text += cat(" At ", out_.names.end(end->port), ": ", join(parts), ".");
         }
-        return join(sentences, " ");
+        return text;
     }
 
-    void judge(const Cable& cable) {
-        const auto ends = read_ends({cable.one, cable.other});
-        if (has_errors(ends)) {
-            out_.add_at(
-                cable.one, "cable_errors", Severity::error,
-                cat("more bit errors than ", scientific(settings_.max_ber), " are left after error correction. ",
-                    "Clean, reseat or replace this cable. ", describe(ends)));
-        } else if (std::ranges::any_of(ends, is_hot)) {
-            out_.add_at(cable.one, "cable_hot", Severity::warning,
-                        cat("a plug is above its own temperature limit. Check the airflow. ", describe(ends)));
+    void complete(Fault& fault) {
+        const auto ports = out_.ports_of(fault);
+        const bool is_first = !judged_.contains(ports[0]);
+        const Ends ends = take_ends(ports);
+        Finding& finding = fault.finding;
+        if (const Trouble trouble = trouble_of(ends); is_first && trouble.grade > Grade::good) {
+            finding.message += cat(" ", trouble.what);
+            // Under its own name, so that acknowledging the lesser fault does not hide this one.
+            if (trouble.grade == Grade::bad) finding = {"cable_errors", Severity::error, finding.message};
+            if (finding.check == "counter_total" && !trouble.may_be_old) finding.check = "link_marginal";
         }
+        finding.message += describe(ends);
+    }
+
+    void judge(PortRef port) {
+        std::vector<PortRef> ports;
+        for (const End& end : out_.cable_at(port)) ports.push_back(end.port);
+        const Ends ends = take_ends(ports);
+        if (const Trouble trouble = trouble_of(ends); trouble.grade > Grade::good) {
+            const bool is_bad = trouble.grade == Grade::bad;
+            return out_.add_at(port, is_bad ? "cable_errors" : "link_marginal",
+                               is_bad ? Severity::error : Severity::warning,
+                               cat(trouble.what, " ", advice_on(trouble, port), describe(ends)));
+        }
+        const auto hot = std::ranges::find_if(ends, [](const CableEnd* end) { return is_hot(*end); });
+        if (hot != ends.end()) report_heat(**hot, ends);
+    }
+
+    // A twin-port plug is in two links.
+    void report_heat(const CableEnd& hot, const Ends& ends) {
+        const auto [plug, is_new] = hot_plugs_.try_emplace({hot.port.node, hot.serial_number}, out_.faults.size());
+        if (is_new || !hot.serial_number) {
+            return out_.add_at(hot.port, "cable_hot", Severity::warning,
+                               cat("a plug is above its own temperature limit. Check the airflow.", describe(ends)));
+        }
+        Fault& fault = out_.faults[plug->second];
+        fault.finding.message += cat(" The same plug serves ", out_.link_at(hot.port), ".");
+        fault.places.push_back(out_.cable_at(hot.port));
     }
 
     Assessment& out_;
-    const Tools& tools_;
-    const CableSettings& settings_;
-    const std::string tool_;
-    const bool installed_ = tools_.has(tool_);
-    const Clock::time_point deadline_ = Clock::now() + settings_.time_limit;
-    size_t runs_ = 0;
-    std::map<PortRef, std::optional<CableEnd>> asked_;
-    std::vector<PortRef> order_;           // of those that answered
-    std::map<std::string, Strings> gaps_;  // by reason
+    PhysicalLayer& layer_;
+    std::optional<double> max_ber_;
+    const EarlierCounts* since_;
+    PortSet judged_;
+    size_t unjudged_ = 0;
+    std::map<std::pair<uint32_t, std::optional<std::string>>, size_t> hot_plugs_;  // their faults, by node and serial
 };
 
 }  // namespace
 
-std::optional<std::string> front_label(const Node& node, uint8_t port) {
-    constexpr uint16_t kQuantum = 0xd2f0;
-    constexpr uint16_t kQuantum2 = 0xd2f2;
-    const uint16_t model = node.device_id.value_or(0);
-    constexpr std::array<uint16_t, 3> kPlainlyNumbered{0xc738, 0xcb20, 0xcf08};  // SwitchX, Switch-IB, Switch-IB 2
-    if (std::ranges::find(kPlainlyNumbered, model) != kPlainlyNumbered.end()) return cat(port);
-    if ((model != kQuantum && model != kQuantum2) || !node.port_count) return std::nullopt;
-    // A switch that is ready for split cables numbers two ports for each. A Quantum-2 has two in each cage.
-    const bool split = *node.port_count > (model == kQuantum ? 41 : 65);
-    const int whole = split ? (port + 1) / 2 : port;
-    return cat(model == kQuantum ? cat(whole) : cat((whole + 1) / 2, "/", 2 - whole % 2),
-               split && port % 2 == 0 ? "/2" : "");
+void check_cables(Assessment& assessment, PhysicalLayer& layer, std::optional<double> max_ber,
+                  const EarlierCounts* since) {
+    CableCheck(assessment, layer, max_ber, since).run();
 }
 
-CableEnd parse_mstlink(const Output& output) {
-    const size_t start = output.out.find('{');
-    const Json answer = object_in(start == std::string::npos ? "" : output.out.substr(start), "mstlink's answer");
-    const Json status = answer.value("status", Json());
-    if (!status.contains("code") || output.timed_out) {
-        throw Error("mstlink failed (", last_error_line(output), ").");
+std::vector<const CableEnd*> worst_ends(const Assessment& assessment, const std::vector<CableEnd>& ends, size_t most) {
+    std::map<PortRef, size_t> first_faults;
+    for (size_t index = 0; index < assessment.faults.size(); ++index) {
+        // Not a finding about a whole class of links, whose ends would take all the room.
+        if (assessment.faults[index].places.size() > 2) continue;
+        for (const PortRef port : assessment.ports_of(assessment.faults[index])) first_faults.emplace(port, index);
     }
-    if (status["code"] != 0) {
-        const Json said = status.value("message", Json());
-        throw Error("mstlink says ", excerpt(join(words(plain_text(said)), " ")), ".");
+    std::vector<std::pair<std::array<double, 3>, const CableEnd*>> ranked;
+    for (const CableEnd& end : ends) {
+        const auto fault = first_faults.find(end.port);
+        const size_t rank = fault == first_faults.end() ? assessment.faults.size() : fault->second;
+        const double share = end.judged_ber.value_or(0) / std::max(end.ber_limit.value_or(0), 1e-30);
+        ranked.push_back({{static_cast<double>(rank), -share, -end.raw_ber.value_or(0)}, &end});
     }
-    CableEnd end;
-    end.part_number = field(answer, "Module Info", "Vendor Part Number");
-    end.serial_number = field(answer, "Module Info", "Vendor Serial Number");
-    end.firmware = field(answer, "Module Info", "FW Version");
-    // "61 [-10..80]"
-    const std::string heat = field(answer, "Module Info", "Temperature [C]").value_or("");
-    end.temperature = parse_decimal(heat.substr(0, heat.find(' ')));
-    if (const size_t dots = heat.find(".."); dots != std::string::npos && heat.ends_with(']')) {
-        end.highest_temperature = parse_decimal(heat.substr(dots + 2, heat.size() - dots - 3));
-    }
-    end.raw_ber = error_rate(answer, "Raw Physical BER");
-    end.effective_ber = error_rate(answer, "Effective Physical BER");
-    end.symbol_ber = error_rate(answer, "Symbol BER");
-    return end;
-}
-
-std::vector<CableEnd> check_cables(Assessment& assessment, const Tools& tools, const CableSettings& settings) {
-    return CableCheck(assessment, tools, settings).run();
+    std::ranges::sort(ranked);
+    std::vector<const CableEnd*> worst;
+    for (size_t index = 0; index < std::min(most, ranked.size()); ++index) worst.push_back(ranked[index].second);
+    return worst;
 }
 
 }  // namespace ibkit::fabric

@@ -24,11 +24,6 @@ bool was_reset(const CounterSample& before, const CounterSample& now) {
     return false;
 }
 
-std::string duration(double seconds) {
-    if (seconds >= 7200) return cat(fixed(seconds / 3600, 0), " h");
-    return cat(fixed(seconds, seconds < 10 && seconds != std::floor(seconds) ? 1 : 0), " s");
-}
-
 std::string advice_for(Counter counter) {
     switch (counter) {
         case Counter::link_downed:
@@ -78,6 +73,7 @@ class CounterCheck {
         double seconds;
         bool was_reset;
         bool may_have_restarted;  // nobody watched, and the link is a host's, or was plugged or pulled
+        bool went_down;
     };
     struct Restart {
         uint64_t downs;  // of most of its links
@@ -86,7 +82,7 @@ class CounterCheck {
     };
     // What both ends of one cable show, which makes one finding.
     struct Symptoms {
-        Strings grown, saturated, totals, advice;
+        Strings grown, marginal, saturated, totals, advice;
         Severity severity = Severity::warning;
         bool still_growing = false;  // of the totals
         bool has_flapped = false;
@@ -95,8 +91,9 @@ class CounterCheck {
     void judge_cable(PortRef port) {
         Symptoms found;
         for (const End& end : out_.cable_at(port)) judge_port(end.port, found);
-        if (found.grown.empty() && found.saturated.empty() && found.totals.empty()) return;
+        if (found.grown.empty() && found.marginal.empty() && found.saturated.empty() && found.totals.empty()) return;
         Strings all = found.grown;
+        all.insert(all.end(), found.marginal.begin(), found.marginal.end());
         all.insert(all.end(), found.saturated.begin(), found.saturated.end());
         const bool only_totals = all.empty();
         if (only_totals) {
@@ -106,10 +103,11 @@ class CounterCheck {
         }
         if (!found.saturated.empty())
             found.advice.emplace_back("Reset the counters (clear_counters), and check again.");
-        const char* check = only_totals           ? "counter_total"
-                            : found.grown.empty() ? "counter_saturated"
-                            : found.has_flapped   ? "link_flapping"
-                                                  : "counter_growth";
+        const char* check = only_totals               ? "counter_total"
+                            : found.has_flapped       ? "link_flapping"
+                            : !found.grown.empty()    ? "counter_growth"
+                            : !found.marginal.empty() ? "link_marginal"
+                                                      : "counter_saturated";
         out_.add_at(port, check, found.severity, cat(some_of(all, 6, "; "), ". ", join(found.advice, " ")));
     }
 
@@ -117,17 +115,28 @@ class CounterCheck {
         const Port& port = out_.topology.port(ref);
         std::vector<Window> windows;
         if (!port.counters) return windows;
-        const auto add = [&](const CounterSample& start, double seconds, bool may_have_restarted) {
+        const auto add = [&](const CounterSample& start, double seconds, bool may_have_restarted, bool went_down) {
             const bool reset = was_reset(start, *port.counters);
-            windows.push_back({reset ? CounterSample{} : start, seconds, reset, may_have_restarted});
+            windows.push_back(
+                {reset ? CounterSample{} : start, seconds, reset, may_have_restarted, reset || went_down});
         };
         const RememberedSample* then = since_ != nullptr ? since_->find(out_.topology, ref) : nullptr;
         if (then != nullptr && out_.topology.scanned_at) {
             const auto age = *out_.topology.scanned_at - then->read_at;
-            add(then->counters, static_cast<double>(age.count()), !is_same_trunk(out_.topology, ref, *then));
+            add(then->counters, static_cast<double>(age.count()), !is_same_trunk(out_.topology, ref, *then),
+                since_->went_down(out_.topology, ref));
         }
-        if (port.earlier_counters) add(*port.earlier_counters, out_.topology.sample_seconds.value_or(0), false);
+        if (port.earlier_counters) {
+            add(*port.earlier_counters, out_.topology.sample_seconds.value_or(0), false,
+                went_down_in_sample(ref) || went_down_in_sample(port.peer.value_or(ref)));
+        }
         return windows;
+    }
+
+    bool went_down_in_sample(PortRef ref) const {
+        const Port& port = out_.topology.port(ref);
+        return port.counters && port.earlier_counters &&
+               value_of(*port.counters, Counter::link_downed) != value_of(*port.earlier_counters, Counter::link_downed);
     }
 
     uint64_t growth_in(const Window& window, PortRef port, Counter counter) const {
@@ -201,7 +210,9 @@ class CounterCheck {
             if (value_of(now, counter) == 0 || (counter == Counter::link_downed && out_.explained.contains(ref)))
                 continue;
             const std::string subject = cat(name_of(counter), " of ", out_.names.end(ref));
+            const size_t symptoms = found.grown.size();
             judge_growth(ref, counter, windows, subject, found);
+            if (port.peer && found.grown.size() == symptoms) judge_by_link_rate(ref, counter, windows, subject, found);
             if (port.peer) judge_total(ref, counter, windows, subject, found);
         }
     }
@@ -223,15 +234,30 @@ class CounterCheck {
                     restart->severity = std::min(restart->severity.value_or(limit.severity), limit.severity);
                     return;
                 }
-                found.grown.push_back(cat(subject, " grew by ", growth, " in ", duration(window.seconds), " (limit ",
-                                          most, limit.per_seconds ? cat(" in ", duration(*limit.per_seconds)) : "",
-                                          ")"));
+                found.grown.push_back(
+                    cat(subject, " grew by ", growth, " in ", duration_text(window.seconds), " (limit ", most,
+                        limit.per_seconds ? cat(" in ", duration_text(*limit.per_seconds)) : "", ")"));
                 found.severity = std::min(found.severity, limit.severity);
                 found.has_flapped |= limit.is_of_flaps;
                 add_once(found.advice,
                          limit.is_of_flaps ? "The link went down. Reseat or replace this cable." : advice_for(counter));
                 return;
             }
+        }
+    }
+
+    // A link that goes down and comes up counts symbol errors, however sound it is.
+    void judge_by_link_rate(PortRef port, Counter counter, const std::vector<Window>& windows,
+                            const std::string& subject, Symptoms& found) const {
+        const auto applies = [&](const CounterLimit& limit) { return limit.counter == counter && limit.by_link_rate; };
+        if (std::ranges::none_of(limits_, applies) || out_.explained.contains(port)) return;
+        for (const Window& window : windows) {
+            const uint64_t growth = growth_in(window, port, counter);
+            const auto most = symbol_errors_allowed(out_.topology.port(port), window.seconds);
+            if (window.went_down || !most || growth <= *most) continue;
+            found.marginal.push_back(cat(subject, " grew by ", growth, " in ", duration_text(window.seconds),
+                                         " (limit ", *most, " at ", Rate::of(out_.topology.port(port)), ")"));
+            return add_once(found.advice, advice_for(counter));
         }
     }
 
@@ -250,7 +276,7 @@ class CounterCheck {
             if (!limit.total || value <= *limit.total || (limit.allows_restarts && counts_restarts)) continue;
             found.totals.push_back(
                 cat(subject, " is ", value, " (limit ", *limit.total, ")",
-                    recent == 0 ? "" : cat(", with ", recent, " in the last ", duration(windows[0].seconds))));
+                    recent == 0 ? "" : cat(", with ", recent, " in the last ", duration_text(windows[0].seconds))));
             found.still_growing = found.still_growing || recent > 0;
         }
         if (is_saturated(now, counter) && (watched || counter != Counter::port_xmit_wait)) {
@@ -267,13 +293,18 @@ class CounterCheck {
 
 }  // namespace
 
+std::string duration_text(double seconds) {
+    if (seconds >= 7200) return cat(fixed(seconds / 3600, 0), " h");
+    return cat(fixed(seconds, seconds < 10 && seconds != std::floor(seconds) ? 1 : 0), " s");
+}
+
 CounterLimits limits_with(const CounterLimits& own) {
     // Growth as NVIDIA's NVSentinel judges it, and totals as in the example file of ibqueryerrors.
     CounterLimits limits{
         {Counter::link_downed, 0, {}, Severity::error, 10, true},
         {Counter::excessive_buffer_overrun_errors, 0, {}, Severity::error, 10},
         {Counter::local_link_integrity_errors, 0, {}, Severity::error, 10},
-        {Counter::symbol_error, 120, 3600, Severity::error, 10},
+        {Counter::symbol_error, 120, 3600, Severity::error, 10, false, false, true},
         {Counter::symbol_error, 10, 1, Severity::warning, {}},
         {Counter::link_error_recovery, 5, 60, Severity::warning, 10},
         {Counter::port_rcv_errors, 10, 1, Severity::warning, 10},

@@ -13,6 +13,7 @@ struct CounterLimit {
     std::optional<uint64_t> total;        // more is a warning
     bool allows_restarts = false;         // of hosts, and plugging, since an earlier scan
     bool is_of_flaps = false;             // more growth is link_flapping
+    bool by_link_rate = false;            // far less growth is a marginal link, by the bits that the link carries
 };
 using CounterLimits = std::vector<CounterLimit>;
 
@@ -24,5 +25,8 @@ void check_counters(Assessment& assessment, const CounterLimits& limits, const B
 
 // port_xmit_wait does not count: it shows congestion, and grows on any busy port.
 std::vector<PortRef> ports_with_errors(const Topology& topology);
+
+// "90 s", "24 h"
+std::string duration_text(double seconds);
 
 }  // namespace ibkit::fabric

@@ -2,6 +2,7 @@
 
 #include "ansible/results.h"
 #include "fabric/checks/manager_checks.h"
+#include "fabric/physical/stored_readings.h"
 #include "fabric/untrusted_text.h"
 
 namespace ibkit::fabric {
@@ -31,27 +32,30 @@ Json as_json(const End& end) {
     return json;
 }
 
-Json as_json(const Fault& fault, size_t most_ends) {
+// All but its ends.
+Json head_of(const Fault& fault) {
+    Json json = as_json(fault.finding);
+    if (fault.acknowledged) json["reason"] = *fault.acknowledged;
+    return json;
+}
+
+Json as_json(const Fault& fault) {
     Json ends = Json::array();
     size_t count = 0;
     for (const Place& place : fault.places) {
         for (const End& end : place) {
-            if (++count <= most_ends) ends.push_back(as_json(end));
+            if (++count <= kMostEnds) ends.push_back(as_json(end));
         }
     }
-    Json json = as_json(fault.finding);
+    Json json = head_of(fault);
     json["ends"] = std::move(ends);
-    if (count > most_ends) json["end_count"] = count;
-    if (fault.acknowledged) json["reason"] = *fault.acknowledged;
+    if (count > kMostEnds) json["end_count"] = count;
     return json;
 }
 
 // End by end, since one finding may be about all cables, and its JSON would take hundreds of megabytes.
 std::string whole_text_of(const Fault& fault) {
-    Json head = as_json(fault, 0);
-    head.erase("ends");
-    head.erase("end_count");
-    std::string text = to_text(head);
+    std::string text = to_text(head_of(fault));
     text.pop_back();
     text += R"(,"ends":[)";
     for (const Place& place : fault.places) {
@@ -74,19 +78,8 @@ Json returned_faults(const Assessment& assessment, bool acknowledged) {
             all.push_back({fault.finding.check, fault.finding.severity, &fault});
     }
     Json list = Json::array();
-    for (const Entry& entry : cut_findings(all)) list.push_back(as_json(*entry.fault, kMostEnds));
+    for (const Entry& entry : cut_findings(all)) list.push_back(as_json(*entry.fault));
     return list;
-}
-
-Json as_json(const CableEnd& end, const Names& names) {
-    return {{"node", names.label(end.port.node)},
-            {"port", end.port.port},
-            {"part_number", or_null(end.part_number)},
-            {"serial_number", or_null(end.serial_number)},
-            {"temperature", compact_number(end.temperature)},
-            {"raw_ber", or_null(end.raw_ber)},
-            {"effective_ber", or_null(end.effective_ber)},
-            {"symbol_ber", or_null(end.symbol_ber)}};
 }
 
 Json summary_of(const Assessment& assessment) {
@@ -159,9 +152,8 @@ void describe_fabric(Json& result, const Assessment& assessment, const std::vect
     result["summary"] = summary_of(assessment);
     result["partitions"] = partitions_of(assessment.topology);
     result["cables"] = result["limits"] = Json::array();
-    for (size_t index = 0; index < std::min(cables.size(), kMostReturnedItems); ++index) {
-        result["cables"].push_back(as_json(cables[index], assessment.names));
-    }
+    for (const CableEnd* end : worst_ends(assessment, cables, kMostReturnedItems))
+        result["cables"].push_back(in_brief(*end, assessment.names));
     for (const CounterLimit& limit : limits) {
         result["limits"].push_back({{"counter", name_of(limit.counter)},
                                     {"growth", or_null(limit.growth)},
@@ -181,13 +173,19 @@ Json describe_route(const Assessment& assessment, const Route& route) {
 }
 
 std::vector<SnapshotList> snapshot_lists(const Assessment& assessment, const std::vector<CableEnd>& cables) {
-    return {
+    std::vector<SnapshotList> lists{
         {"findings", assessment.faults.size(), [&](size_t index) { return whole_text_of(assessment.faults[index]); }},
         {"not_checked", assessment.not_checked.size(),
          [&](size_t index) { return to_text(assessment.not_checked[index]); }},
         {"checked", assessment.checked.size(), [&](size_t index) { return to_text(assessment.checked[index]); }},
-        {"cables", cables.size(), [&](size_t index) { return to_text(as_json(cables[index], assessment.names)); }},
+        {kCablesKey, cables.size(), [&](size_t index) { return to_text(in_full(cables[index], assessment.names)); }},
     };
+    if (const auto& layer = assessment.topology.physical; layer && !layer->switches.empty()) {
+        lists.push_back({kSwitchHealthKey, layer->switches.size(), [&assessment, layer](size_t index) {
+                             return to_text(in_full(layer->switches[index], assessment.names));
+                         }});
+    }
+    return lists;
 }
 
 }  // namespace ibkit::fabric

@@ -7,15 +7,11 @@
 #include "fabric/vocabulary.h"
 
 namespace ibkit::fabric {
-namespace {
 
-// Without separators and quotes a cell stays one, whichever separator a spreadsheet expects.
 std::string as_cell(const std::string& name) {
     const size_t plain = std::min(name.find_first_not_of("=+-@#' "), name.size());
     return printable(name.substr(0, plain), "=+-@#' ") + printable(name.substr(plain), cat(sheet::kSeparators, "\""));
 }
-
-}  // namespace
 
 std::string render_cable_list(const Topology& topology, const Names& names) {
     const auto guid_of = [&](PortRef end) {

@@ -4,6 +4,7 @@
 
 #include "ansible/json.h"
 #include "fabric/formats/file_reader.h"
+#include "fabric/physical/stored_readings.h"
 #include "fabric/routing/stored_routes.h"
 
 namespace ibkit::fabric {
@@ -278,6 +279,7 @@ class SnapshotReader : FileReader {
             if (key_ == "nodes") take_node(parsed);
             if (key_ == "lost") attempt([&] { decode(parsed, topology_.lost.emplace_back()); });
             if (key_ == "baselines") attempt([&] { decode(parsed, topology_.baselines.emplace_back()); });
+            attempt([&] { read_stored_reading(key_, parsed, topology_); });
             attempt([&] { read_stored_routes(key_, parsed, topology_); });
             return false;
         };
@@ -348,6 +350,7 @@ class SnapshotReader : FileReader {
             }
         }
         line_ = last_line;
+        if (!settle_stored_readings(topology_)) refuse("a reading of a cable or a switch is at no port of its nodes.");
         if (topology_.origin && topology_.origin->node >= topology_.nodes.size()) refuse("the origin is not a node.");
         for (const Manager& manager : topology_.managers.value_or(std::vector<Manager>())) {
             if (manager.port.node >= topology_.nodes.size()) refuse("the manager ", manager.guid, " is on no node.");

@@ -8,7 +8,7 @@
 // is never one JSON tree.
 namespace ibkit::fabric {
 
-// A further list at the top of a snapshot, for its readers. We do not read it back.
+// A further list at the top of a snapshot.
 struct SnapshotList {
     std::string key;
     size_t size;

@@ -5,9 +5,10 @@ namespace {
 bool is_active(const Port& port) { return port.number != 0 && port.state == PortState::active; }
 }  // namespace
 
-CounterReader::CounterReader(MadWindow& window, const Topology& topology) : window_(window), topology_(topology) {
-    if (!topology.origin || !topology.port(*topology.origin).lid) return;
-    if (topology.port(*topology.origin).state != PortState::active) return;
+std::map<PortRef, uint16_t> reachable_lids(const Topology& topology) {
+    std::map<PortRef, uint16_t> lids;
+    if (!topology.origin || !topology.port(*topology.origin).lid) return lids;
+    if (topology.port(*topology.origin).state != PortState::active) return lids;
 
     std::vector<uint32_t> claims(UINT16_MAX);
     for (uint32_t index = 0; index < topology.nodes.size(); ++index) {
@@ -16,12 +17,17 @@ CounterReader::CounterReader(MadWindow& window, const Topology& topology) : wind
             if (!port.lid) continue;
             for (unsigned offset = 0; offset < 1U << port.lmc.value_or(0); ++offset) ++claims.at(*port.lid + offset);
             if (node.is_switch() ? std::ranges::any_of(node.ports, is_active) : is_active(port)) {
-                agents_[{index, port.number}].lid = *port.lid;
+                lids[{index, port.number}] = *port.lid;
             }
         }
     }
     // There is no telling which of two ports with one LID would answer.
-    std::erase_if(agents_, [&](const auto& entry) { return claims[entry.second.lid] > 1; });
+    std::erase_if(lids, [&](const auto& entry) { return claims[entry.second] > 1; });
+    return lids;
+}
+
+CounterReader::CounterReader(MadWindow& window, const Topology& topology) : window_(window), topology_(topology) {
+    for (const auto& [port, lid] : reachable_lids(topology)) agents_[port].lid = lid;
 }
 
 PortRef CounterReader::agent_of(PortRef port) const {

@@ -7,6 +7,9 @@
 
 namespace ibkit::fabric {
 
+// The LIDs that packets can be sent to: of switches by their port 0, and of other nodes by port.
+std::map<PortRef, uint16_t> reachable_lids(const Topology& topology);
+
 // Error counters. They are asked for by LID, so only of nodes that a subnet manager has brought up.
 class CounterReader {
   public:

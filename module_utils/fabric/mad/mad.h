@@ -34,6 +34,9 @@ enum class Attribute : uint16_t {
     class_port_info = 0x01,
     port_counters = 0x12,
     port_counters_extended = 0x1d,
+    // Of the vendor's class.
+    vendor_general_info = 0x17,
+    vendor_register = 0x51,
     // Of the subnet administrator.
     path_record = 0x35,
 };

@@ -26,12 +26,12 @@ MadWindow::MadWindow(Transport& transport, const ScanSettings& settings)
     for (size_t slot = slots_.size(); slot-- > 0;) free_slots_.push_back(slot);
 }
 
-void MadWindow::ask(uint32_t node, mad::Request request, Handler handler) {
-    enqueue(node, {std::move(request), std::move(handler), node});
+void MadWindow::ask(uint32_t node, mad::Request request, Handler handler, std::optional<int> most_tries) {
+    enqueue(node, {std::move(request), std::move(handler), node, false, most_tries});
 }
 
 void MadWindow::ask_briefly(uint32_t node, mad::Request request, Handler handler) {
-    enqueue(node, {std::move(request), std::move(handler), node, true});
+    enqueue(node, {std::move(request), std::move(handler), node, true, kBriefTries});
 }
 
 void MadWindow::ask_unknown_node(mad::Request request, Handler handler) {
@@ -178,7 +178,7 @@ void MadWindow::expire_overdue() {
 }
 
 int MadWindow::tries_for(const Question& question) const {
-    return question.brief ? std::min(kBriefTries, settings_.retries + 1) : settings_.retries + 1;
+    return std::min(question.most_tries.value_or(settings_.retries + 1), settings_.retries + 1);
 }
 
 void MadWindow::conclude(size_t index, mad::Status status, const mad::Packet& reply) {

@@ -25,7 +25,7 @@ class MadWindow {
 
     MadWindow(Transport& transport, const ScanSettings& settings);
 
-    void ask(uint32_t node, mad::Request request, Handler handler);
+    void ask(uint32_t node, mad::Request request, Handler handler, std::optional<int> most_tries = {});
     // For what a sound node may ignore: all tries together take one time-out.
     void ask_briefly(uint32_t node, mad::Request request, Handler handler);
     // For whatever is behind a port. It is sent before the others, so that these never pile up and go in a burst.
@@ -38,6 +38,7 @@ class MadWindow {
     // Does not count towards the deadline.
     void pause(std::chrono::milliseconds length);
 
+    size_t most_in_flight() const { return slots_.size(); }
     bool out_of_time() const { return out_of_time_; }
     Transport::Clock::time_point now() const { return transport_.now(); }
 
@@ -47,6 +48,7 @@ class MadWindow {
         Handler handler;
         std::optional<uint32_t> node;
         bool brief = false;
+        std::optional<int> most_tries = {};
     };
     struct NodeQueue {
         std::vector<Question> waiting;

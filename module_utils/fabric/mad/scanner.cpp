@@ -139,7 +139,7 @@ class EndPortReader {
     std::vector<Question> lost_;
 };
 
-void read_counters(MadWindow& window, Topology& topology, std::chrono::milliseconds second_sample_after) {
+void read_counters(MadWindow& window, Topology& topology, const ScanSettings& settings) {
     CounterReader reader(window, topology);
     const auto sample = [&] {
         window.begin("Reading the counters");
@@ -148,7 +148,7 @@ void read_counters(MadWindow& window, Topology& topology, std::chrono::milliseco
         return start + (window.now() - start) / 2;
     };
     const auto first = sample();
-    if (second_sample_after.count() <= 0 || window.out_of_time()) return;
+    if (settings.second_sample_after.count() <= 0 || window.out_of_time()) return;
 
     bool any = false;
     for (Node& node : topology.nodes) {
@@ -158,7 +158,8 @@ void read_counters(MadWindow& window, Topology& topology, std::chrono::milliseco
         }
     }
     if (!any) return;
-    window.pause(second_sample_after);
+    if (settings.at_first_sample) settings.at_first_sample(window, topology);
+    window.pause(settings.second_sample_after);
     topology.sample_seconds = std::chrono::duration<double>(sample() - first).count();
 }
 
@@ -269,7 +270,7 @@ Topology scan(Transport& transport, const ScanSettings& settings) {
     end_ports.read_managers();
     if (settings.pkeys) end_ports.read_pkeys();
     if (settings.firmware) end_ports.read_firmware();
-    if (settings.counters) read_counters(window, topology, settings.second_sample_after);
+    if (settings.counters) read_counters(window, topology, settings);
     if (window.out_of_time()) {
         topology.unfinished.push_back(cat("The scan reached its time limit of ", settings.deadline.count(), " s."));
     }

@@ -20,6 +20,8 @@ struct PortChoice {
 // Is told many times a second what the scan is doing, and how many answers that has had.
 using ScanProgress = std::function<void(std::string_view activity, size_t answers)>;
 
+class MadWindow;
+
 struct ScanSettings {
     PortChoice from;
     uint64_t m_key = 0;
@@ -33,6 +35,8 @@ struct ScanSettings {
     bool firmware = true;
     std::chrono::milliseconds second_sample_after{0};  // 0: one sample
     ScanProgress progress = {};
+    // Before the pause between two samples. The nodes are not yet in their order.
+    std::function<void(MadWindow&, const Topology&)> at_first_sample = {};
 };
 
 // Waiting may cure it.

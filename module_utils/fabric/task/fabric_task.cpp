@@ -6,9 +6,9 @@
 #include "fabric/checks/results.h"
 #include "fabric/planes.h"
 #include "fabric/task/outputs.h"
+#include "fabric/task/physical_check.h"
 #include "fabric/task/plan_fitting.h"
 #include "fabric/task/steps.h"
-#include "fabric/tool_keys.h"
 #include "system/error.h"
 
 namespace ibkit::fabric {
@@ -21,7 +21,9 @@ void run_fabric_task(Task& task, const Observer& observer) {
     for (const auto& warning : inputs.warnings) task.warn(warning);
     const bool live = !inputs.source;
     const auto began = Transport::Clock::now();
+    PhysicalCheck physical(request, live && !options.managers_only);
     Topology found = read_or_scan(request, inputs, options.managers_only);
+    physical.read(found);
     if (options.one_of_several) task.result["reached_ports"] = reached_ports(found);
     // Counters are reset chip by chip.
     std::optional<NamedFabric> chips;
@@ -55,15 +57,9 @@ void run_fabric_task(Task& task, const Observer& observer) {
     prober.reset();
     const auto route =
         options.route ? std::optional(follow_route(assessment, request.scan, *options.route)) : std::nullopt;
-    std::vector<CableEnd> cables;
-    if (live && options.cable_details != "never") {
-        CableSettings settings = request.cables;
-        if (request.scan.m_key != 0) settings.key_advice = why_tools_lack_m_key(task.host);
-        cables = check_cables(assessment, task.host.tools, settings);
-    } else {
-        assessment.not_checked.push_back(
-            cat("Bit error rates: ", live ? "cable_details is never." : "they take a scan."));
-    }
+    physical.judge(assessment, task.host, memory);
+    const std::vector<CableEnd> none;
+    const auto& cables = fabric.topology.physical ? fabric.topology.physical->ends : none;
     assessment.conclude(request.acknowledged);
     name_hosts(assessment, inputs.hosts);
 

@@ -41,7 +41,9 @@ KnownHosts read_host_ports(const IbFabricOptions& options) {
 }  // namespace
 
 EarlierScan::EarlierScan(Topology snapshot, const NameMap& names)
-    : counters(snapshot), fabric(with_lost_cables(std::move(snapshot)), names) {}
+    : counters(snapshot), fabric(with_lost_cables(std::move(snapshot)), names) {
+    fabric.topology.physical.reset();  // `counters` has the little that is needed of it
+}
 
 Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_host_ports(options)) {
     const auto load = [&](const std::optional<std::string>& member) -> std::optional<TopologyFile> {
@@ -73,6 +75,7 @@ Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_ho
         if (!planned->topology.unfinished.empty()) {
             throw Error("expected is the snapshot of a scan that could not finish. Take a new one.");
         }
+        planned->topology.physical.reset();
         fold_planes(planned->topology);
         plan.emplace(std::move(planned->topology), name_map);
     }

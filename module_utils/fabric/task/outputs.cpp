@@ -3,6 +3,7 @@
 #include "fabric/checks/results.h"
 #include "fabric/formats/cable_list.h"
 #include "fabric/formats/ibnetdiscover.h"
+#include "fabric/physical/inventory.h"
 #include "fabric/planes.h"
 #include "fabric/routing/stored_routes.h"
 #include "fabric/task/paths.h"
@@ -68,6 +69,9 @@ void write_files(Task& task, const IbFabricOptions& options, const Assessment& a
         return render_snapshot(assessment.topology, lists);
     });
     write(options.cable_list, true, [&] { return render_cable_list(assessment.topology, assessment.names); });
+    write(options.cable_inventory, true, [&] { return render_cable_inventory(assessment.topology, assessment.names); });
+    if (options.cable_inventory && cables.empty())
+        task.warn("cable_inventory lists no cable, since none could be read. See not_checked.");
     write(options.topology_file, true, [&] { return render_node_records(assessment.topology); });
 }
 

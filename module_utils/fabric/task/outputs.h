@@ -12,7 +12,7 @@ namespace ibkit::fabric {
 Strings reset_counters(Task& task, const ScanSettings& settings, NamedFabric& fabric,
                        std::optional<NamedFabric>& chips);
 
-// The snapshot, the cable list and the topology file, as far as the options name them.
+// The snapshot, the cable list, the inventory and the topology file, as far as the options name them.
 void write_files(Task& task, const IbFabricOptions& options, const Assessment& assessment,
                  const std::vector<CableEnd>& cables);
 

@@ -15,14 +15,16 @@ std::optional<std::string> absolute_path(std::optional<std::string> path) {
 
 // Writing today's fabric over the plan would make its faults the plan.
 void refuse_overwriting(const IbFabricOptions& options) {
-    for (const auto* output : {&options.snapshot, &options.cable_list, &options.topology_file}) {
+    for (const auto* output :
+         {&options.snapshot, &options.cable_list, &options.topology_file, &options.cable_inventory}) {
         const auto written = absolute_path(*output);
         if (!written) continue;
         if (written->ends_with('/') || std::filesystem::is_directory(*written)) {
             throw Error(options.place_of(*output), " is ", *written, ", which is a folder. Name a file in it.");
         }
-        for (const auto* other : {&options.source, &options.expected, &options.node_name_map, &options.since,
-                                  &options.partition_config, &options.snapshot, &options.cable_list}) {
+        for (const auto* other :
+             {&options.source, &options.expected, &options.node_name_map, &options.since, &options.partition_config,
+              &options.snapshot, &options.cable_list, &options.topology_file}) {
             const auto read = absolute_path(*other);
             const bool renews_baseline = other == &options.since && output == &options.snapshot;
             if (!read || other == output || renews_baseline) continue;

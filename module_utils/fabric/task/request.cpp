@@ -86,10 +86,13 @@ void refuse_conflicts(const IbFabricOptions& options) {
     refuse(options.source, "that takes a scan, not a file", options.route, options.forwarding_tables,
            options.clear_counters, options.sample_seconds, options.wait_for_master);
     refuse(options.managers_only, "that takes a whole scan", options.expected, options.snapshot, options.cable_list,
-           options.topology_file, options.since, options.route, options.clear_counters, options.sample_seconds);
+           options.cable_inventory, options.topology_file, options.since, options.route, options.clear_counters,
+           options.sample_seconds);
     refuse(options.links_restarted, "a scan with since judges the links that went down", options.since);
     if (options.forwarding_tables && !options.snapshot)
         throw Error("forwarding_tables go into the snapshot, but snapshot is not set. Name a file.");
+    if (options.cable_inventory && options.cable_details == "never")
+        throw Error("cable_inventory needs the cables to be read, but cable_details is never. Drop one.");
     const auto name = first_set(options, options.clear_counters, options.sample_seconds);
     if (name && !options.counters) throw Error(*name, " needs the counters, but counters is false.");
 }
@@ -111,7 +114,8 @@ Request read_request(const IbFabricOptions& options, bool check_mode) {
     }
     request.managers.of_several_fabrics = options.one_of_several;
     request.master_timeout = seconds(options.within(options.wait_for_master, 0, kDay));
-    request.cables = {options.cable_details == "all", seconds(options.within(options.cable_details_seconds, 1, kDay)),
+    request.cables = {options.cable_details != "never", options.cable_details == "all",
+                      seconds(options.within(options.cable_details_seconds, 1, kDay)),
                       options.within(options.max_bit_error_rate, 0, 1)};
     return request;
 }

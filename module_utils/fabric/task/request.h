@@ -1,11 +1,17 @@
 #pragma once
 
-#include "fabric/checks/cable_details.h"
 #include "fabric/checks/counter_checks.h"
 #include "fabric/checks/manager_checks.h"
 #include "options/ib_fabric.h"
 
 namespace ibkit::fabric {
+
+struct CableSettings {
+    bool wanted = true;
+    bool all = false;  // mstlink reads all that we cannot, and not only the suspect links
+    std::chrono::seconds time_limit{120};
+    std::optional<double> max_ber;
+};
 
 // What ib_fabric is asked to check, and how.
 struct Request {

@@ -177,7 +177,9 @@ class Scanned : public testing::Test {
         const NamedFabric fabric(topology, {});
         Assessment assessment(fabric);
         check_health(assessment);
-        check_cables(assessment, machine.host().tools, {.all = all});
+        PhysicalLayer layer;
+        read_with_mstlink(assessment, machine.host().tools, {.all = all}, layer);
+        check_cables(assessment, layer, {}, nullptr);
         gaps = join(assessment.not_checked);
         return lines_of(assessment);
     }
@@ -257,11 +259,11 @@ TEST_F(Scanned, TwoMastersAreAnError) {
 
 TEST_F(Scanned, GrowthMustExceedItsLimitAndAShortSampleIsNotScaledUp) {
     EXPECT_EQ(growth(Counter::symbol_error, 0, 1, 10), "");
-    EXPECT_EQ(growth(Counter::symbol_error, 0, 10, 0.1), "");
+    EXPECT_EQ(growth(Counter::symbol_error, 0, 10, 0.1), "warning link_marginal");
     EXPECT_EQ(growth(Counter::symbol_error, 0, 11, 1), "warning counter_growth");
-    EXPECT_EQ(growth(Counter::symbol_error, 0, 120, 60), "warning counter_total");
+    EXPECT_EQ(growth(Counter::symbol_error, 0, 120, 60), "warning link_marginal");
     EXPECT_EQ(growth(Counter::symbol_error, 0, 121, 60), "error counter_growth");
-    EXPECT_EQ(growth(Counter::symbol_error, 0, 240, 7200), "warning counter_total");
+    EXPECT_EQ(growth(Counter::symbol_error, 0, 240, 7200), "warning link_marginal");
     EXPECT_EQ(growth(Counter::link_downed, 3, 4, 86400), "error counter_growth");
     EXPECT_EQ(growth(Counter::port_xmit_wait, 0, 0xffffffff, 1), "");
 }
@@ -277,7 +279,7 @@ TEST_F(Scanned, OnlyNarrowCountersSaturateAndGrowthCountsFromAReset) {
 TEST_F(Scanned, OnlyASuspectLinkIsAskedForItsCable) {
     narrow_the_second_link();
     EXPECT_TRUE(is_one(with_cables(false), {"Cable and bit error rate: not checked."}));
-    EXPECT_TRUE(mentions(gaps, {"mstlink is not installed", "on 2 links"}));
+    EXPECT_TRUE(mentions(gaps, {"mstlink is not installed"}));
     install_mstlink("3E-9", "55");
     EXPECT_TRUE(is_one(with_cables(false), {"cable_errors", "runs at 2xHDR",
                                             "At sw port 12: part MFS1S00, serial MT7, 55 C, bit error rate 3e-09."}));
