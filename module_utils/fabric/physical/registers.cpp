@@ -62,8 +62,11 @@ bool is_in_microwatts(const Packet& reply) {
 }
 
 Light light_at(const Packet& reply, unsigned first, unsigned limits) {
-    const auto dbm = [is_fine = is_in_microwatts(reply)](uint32_t power) -> std::optional<float> {
-        if (power == 0) return std::nullopt;
+    const bool is_fine = is_in_microwatts(reply);
+    // In whole dBm, 0 is a usual reading of a module that has limits.
+    const bool zero_is_unknown = is_fine || bits_at(reply, limits, 0, 32) == 0;
+    const auto dbm = [=](uint32_t power) -> std::optional<float> {
+        if (power == 0 && zero_is_unknown) return std::nullopt;
         return is_fine ? 10 * std::log10(static_cast<float>(power) / 1000) : static_cast<int16_t>(power);
     };
     Light light{{}, dbm(bits_at(reply, limits, 0, 16)), dbm(bits_at(reply, limits, 16, 16))};
