@@ -93,18 +93,17 @@ std::string Journal::render() const {
     return to_text(stored) + "\n";
 }
 
-void Journal::take_results(const std::vector<Json>& results) {
+void take_results(std::vector<Trial>& trials, const std::vector<Json>& results, size_t last_round) {
     try {
         for (const Json& result : results) {
             const size_t index = result.at("label").at("trial");
             const size_t round = result["label"].at("round");
-            if (index < trials.size() && trials[index].round == round && trials[index].last_round == rounds)
+            if (index < trials.size() && trials[index].round == round && trials[index].last_round == last_round)
                 take_result(trials[index], result);
         }
     } catch (const Json::exception&) {
         throw Error("results must be what ib_perftest returned for the planned ends, with their labels.");
     }
-    awaits_results = false;
 }
 
 }  // namespace ibkit::performance

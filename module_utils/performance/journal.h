@@ -46,11 +46,9 @@ struct Journal {
 
     static Journal parse(const std::string& text, const std::string& file);
     std::string render() const;
-
-    // What an end of this trial takes to ib_perftest, and its result brings back.
-    Json label(size_t trial) const { return {{"round", trials[trial].round}, {"trial", trial}}; }
-    // From ib_perftest on all hosts. Those of other timetables are passed over.
-    void take_results(const std::vector<Json>& results);
 };
+
+// From ib_perftest on all hosts. Those of other timetables than the one that ends with `last_round` are passed over.
+void take_results(std::vector<Trial>& trials, const std::vector<Json>& results, size_t last_round);
 
 }  // namespace ibkit::performance

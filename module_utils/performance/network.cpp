@@ -40,6 +40,7 @@ Network::Network(std::string_view text, const std::string& path, const fabric::N
         auto notes = fabric::parse_snapshot_notes(text, file);
         tables_ = std::move(notes.tables);
         for (const auto& finding : notes.findings) add_finding(finding);
+        scan_findings = std::move(notes.findings);
         was_judged = true;
     }
     fabric::for_each_port(topology_, [&](fabric::PortRef ref, const fabric::Port& port) {

@@ -34,6 +34,7 @@ class Network {
     const std::string file;
     const Routing routing;
     bool was_judged = false;  // by a scan, whose findings it has
+    std::vector<fabric::SavedFinding> scan_findings;
 
     std::optional<fabric::PortRef> find(rdma::Guid guid) const;
     // Numbers the parts from `first` on. `measured` are the adapters' ports.
@@ -51,7 +52,9 @@ class Network {
     std::vector<Part> switches_feeding(Part cable, fabric::PortRef to) const;
 
     std::vector<fabric::PortRef> link_at(fabric::PortRef end) const;
+    const fabric::Topology& topology() const { return topology_; }
     const fabric::Names& names() const { return names_; }
+    const fabric::ForwardingTables& tables() const { return tables_; }
     void add_finding(const fabric::SavedFinding& finding);
     // What scans found wrong with that link.
     std::vector<fabric::SavedFinding> findings_at(fabric::PortRef end) const;

@@ -2,12 +2,10 @@
 
 #include <filesystem>
 
-#include "fabric/formats/name_map.h"
-#include "fabric/formats/topology_file.h"
 #include "performance/judgement.h"
+#include "performance/setup.h"
 #include "performance/summary.h"
 #include "performance/timetable.h"
-#include "perftest/perftest.h"
 
 namespace ibkit::performance {
 namespace {
@@ -18,27 +16,6 @@ Limits read_limits(const IbPerfPlanOptions& options) {
             options.within(options.latency_peer_factor, 1, 1e9)};
 }
 
-// What both ends of each bandwidth test get, with the defaults filled in.
-Json read_settings(const IbPerfPlanOptions& options) {
-    const Json none = Json::object();
-    const auto given = options.settings.value_or(IbPerfPlanOptions::Settings(Options(none)));
-    perftest::End end;
-    end.place = "settings";
-    end.test = "write_bw";
-    end.message_bytes = given.within(given.size, 1, (1L << 31) - 1);
-    end.iterations = given.within(given.iterations, 5, 100'000'000);
-    end.duration = given.within(given.duration, 1, 86400);
-    end.queue_pairs = given.within(given.queue_pairs, 1, 16384);
-    end.gid_index = given.within(given.gid_index, 0, 255);
-    end = perftest::with_defaults(end);
-    Json settings{{"size", or_null(end.message_bytes)}, {"queue_pairs", or_null(end.queue_pairs)}};
-    if (end.iterations) settings["iterations"] = *end.iterations;
-    if (end.duration) settings["duration"] = *end.duration;
-    if (end.gid_index) settings["gid_index"] = *end.gid_index;
-    if (given.gpu_api) settings["gpu_api"] = *given.gpu_api;
-    return settings;
-}
-
 // One verification, from its first round to its verdict.
 class Verification {
   public:
@@ -47,8 +24,8 @@ class Verification {
           call_(call),
           path_(std::filesystem::absolute(call.journal)),
           journal_(open_journal()),
-          options_(first_options()),
-          bed_(options_.hosts.value_or(HostList()), read_networks()),
+          options_(read_kept_options(journal_.options, path_)),
+          bed_(options_.hosts.value_or(HostList()), read_networks(task.host, options_)),
           limits_(read_limits(options_)),
           settings_(read_settings(options_)),
           schedule_(options_.schedule == "full" ? Schedule::full : Schedule::quick),
@@ -67,7 +44,7 @@ class Verification {
         if (journal_.awaits_results) {
             if (!call_.results)
                 throw Error("results is missing: round ", journal_.rounds, " of ", path_, " waits for them.");
-            journal_.take_results(*call_.results);
+            take_results(journal_.trials, *call_.results, journal_.rounds);
             if (journal_.rounds <= fixed) summarise(journal_, bed_, limits_);
         }
         const Analysis analysis(bed_, journal_.trials, journal_.summary, limits_);
@@ -89,44 +66,10 @@ class Verification {
 
   private:
     Journal open_journal() const {
-        if (call_.hosts) {
-            if (call_.results) throw Error("hosts begins anew, and results goes on. Give one of them.");
-            Json kept = Json::object();
-            for (const char* name : {"hosts", "tcp_port", "schedule", "settings", "snapshot", "fabrics",
-                                     "most_findings", "node_name_map", "start_delay", "skip_known", "floor_percent",
-                                     "peer_percent", "latency_warning_us", "latency_p99_us", "latency_peer_factor"}) {
-                if (task_.options.has(name)) kept[name] = task_.options.raw(name);
-            }
-            return {.options = kept};
-        }
+        if (call_.hosts) return {.options = options_to_keep(task_, call_)};
         const auto text = task_.host.files.read(path_);
         if (!text) throw Error("There is no journal ", path_, ". Begin one with hosts.");
         return Journal::parse(*text, path_);
-    }
-
-    IbPerfPlanOptions first_options() const {
-        if (!journal_.options.contains("hosts")) throw Error(path_, " is damaged. Begin again, with hosts.");
-        Json options = journal_.options;
-        options["journal"] = path_;
-        return parse_options<IbPerfPlanOptions>(options);
-    }
-
-    Networks read_networks() const {
-        if (options_.snapshot && !options_.fabrics.empty())
-            throw Error("snapshot and fabrics do not go together. Make the snapshot one of the fabrics.");
-        const auto read = [&](const char* option, const std::string& file) {
-            return fabric::read_saved_text(task_.host, option, std::filesystem::absolute(file));
-        };
-        Networks networks;
-        const auto add = [&](const std::string& snapshot, const std::optional<std::string>& engine) {
-            const auto& map = options_.node_name_map;
-            const auto names = map ? fabric::parse_name_map(read("node_name_map", *map), *map) : fabric::NameMap();
-            networks.push_back(
-                std::make_unique<Network>(read("snapshot", snapshot), snapshot, names, routing_of(engine)));
-        };
-        if (options_.snapshot) add(*options_.snapshot, {});
-        for (const auto& one : options_.fabrics) add(one.snapshot, one.routing_engine);
-        return networks;
     }
 
     void take_fabric_findings() {
@@ -143,18 +86,11 @@ class Verification {
         }
     }
 
-    long tcp_port_of(const Trial& trial) const {
-        return first_tcp_port_ + static_cast<long>(bed_.ports[trial.receiver].place);
-    }
-
     // `order` is what the bandwidth test's end needs in order to keep its place in the timetable.
     void add_ends(size_t index, bool sends, Json order) {
         const Trial& trial = journal_.trials[index];
         const TestPort& own = bed_.ports[sends ? trial.sender : trial.receiver];
-        Json end{
-            {"role", sends ? "client" : "server"}, {"device", own.endpoint.device}, {"port", own.endpoint.port},
-            {"tcp_port", tcp_port_of(trial)},      {"round", trial.round},          {"label", journal_.label(index)}};
-        if (sends) end["peer"] = bed_.ports[trial.receiver].endpoint.address;
+        Json end = plain_end(bed_, options_, trial, index, sends);
         Json& ends = task_.result["ends"][own.endpoint.host];
 
         Json& bandwidth = ends.emplace_back(std::move(order));
@@ -170,10 +106,7 @@ class Verification {
     }
 
     void hand_out(const Timetable& timetable, size_t fixed) {
-        // The time keeps the hosts from taking what an interrupted run left for this timetable.
-        const auto now = std::chrono::system_clock::now().time_since_epoch();
-        const std::string name = cat(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
-        const Json place{{"timetable", name}, {"first_round", journal_.rounds + 1}};
+        const Json place = new_timetable(journal_.rounds + 1);
         const auto predecessors = find_predecessors(bed_, timetable.trials, fixed);
         std::vector<size_t> successors(predecessors.size());
         for (const auto& own : predecessors) {
@@ -186,7 +119,7 @@ class Verification {
             for (const size_t earlier : predecessors[index]) {
                 const Trial& trial = timetable.trials[earlier];
                 client["after"].push_back({{"peer", bed_.ports[trial.receiver].endpoint.address},
-                                           {"tcp_port", tcp_port_of(trial)},
+                                           {"tcp_port", tcp_port_of(bed_, options_, trial)},
                                            {"round", trial.round}});
             }
             journal_.trials.push_back(timetable.trials[index]);
@@ -195,10 +128,7 @@ class Verification {
         }
         if (journal_.rounds == 0) journal_.first_timetable_rounds = timetable.rounds;
         journal_.rounds += timetable.rounds;
-        constexpr size_t kLeastWait = 60;
-        const long delay = options_.within(options_.start_delay, 0, 3000);
-        task_.result["wait"] = kLeastWait + task_.result["ends"].size();
-        task_.result["start_at"] = delay > 0 ? std::time(nullptr) + delay : 0;
+        add_timing(task_.result, options_);
     }
 
     void describe_verdict(const Analysis& analysis) {

@@ -20,6 +20,7 @@ RecordData read_module_result(const Json& result);
 Json as_json(const VersionRow& row);
 Json as_json(const CardRow& card);
 Json as_json(const NotChecked& item);
+Json as_json(const SoakFigures& soak);
 Json as_json(const InstalledVersions& installed);
 
 }  // namespace ibkit

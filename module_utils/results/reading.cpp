@@ -151,7 +151,20 @@ MeasuredPair pair_in(Fields& pair) {
             pair.flag("shared_link")};
 }
 
+SoakFigures soak_in(Fields& soak) {
+    soak.allow({"bit_error_rate"});
+    const auto count = [&](const char* key) -> size_t { return soak.whole_number(key); };
+    return {soak.number("minutes").value_or(0),
+            count("cables"),
+            count("routed_cables"),
+            count("loaded_cables"),
+            count("unknown_cables"),
+            soak.number("least_bits").value_or(0),
+            soak.text("least_loaded")};
+}
+
 void read_measurements(Fields& from, RecordData& data) {
+    data.soak = from.object("soak", soak_in);
     data.pairs = from.objects("pairs", pair_in);
     data.ports = from.objects("ports", [](Fields& port) {
         return MeasuredPort{host_port_in(port), port.text("leaf"), port.number("gbps"), port.number("latency_us"),

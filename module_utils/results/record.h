@@ -3,6 +3,7 @@
 #include "ansible/json.h"
 #include "results/duplicates.h"
 #include "results/not_checked.h"
+#include "results/soak_figures.h"
 #include "results/version_row.h"
 
 // A record is what one stage of a bring-up has to say of one host, or of the fabric. docs/bringup.md describes them.
@@ -110,6 +111,7 @@ struct RecordData {
     std::vector<MeasuredPair> pairs = {};
     std::vector<MeasuredPort> ports = {};
     std::map<std::string, double> limits = {};
+    std::optional<SoakFigures> soak = {};
 
     // Of the stage `scope`.
     Strings skipped_stages = {};              // that tags left out

@@ -145,6 +145,7 @@ Json data_json(const RecordData& data) {
     put(json, "pairs", json_list(data.pairs, pair_json));
     put(json, "ports", json_list(data.ports, port_json));
     put(json, "limits", data.limits);
+    if (data.soak) json["soak"] = as_json(*data.soak);
     put_scope(json, data);
     return json;
 }
@@ -194,6 +195,18 @@ Json as_json(const CardRow& card) {
 Json as_json(const NotChecked& item) {
     if (item.check.empty()) return item.reason;
     return {{"check", item.check}, {"reason", item.reason}, {"cause", name_of(item.cause)}};
+}
+
+Json as_json(const SoakFigures& soak) {
+    const bool has_bits = soak.least_bits > 0;
+    return {{"minutes", compact_number(soak.minutes)},
+            {"cables", soak.cables},
+            {"routed_cables", soak.routed_cables},
+            {"loaded_cables", soak.loaded_cables},
+            {"unknown_cables", soak.unknown_cables},
+            {"least_bits", has_bits ? Json(soak.least_bits) : Json()},
+            {"least_loaded", has_bits ? Json(soak.least_loaded) : Json()},
+            {"bit_error_rate", has_bits ? Json(soak.bit_error_rate()) : Json()}};
 }
 
 Json as_json(const InstalledVersions& installed) {

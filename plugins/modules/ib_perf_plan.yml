@@ -6,7 +6,8 @@ DOCUMENTATION:
     - Runs on the controller. From the results so far it gives the next timetable for M(ibkit.infiniband.ib_perftest), which
       is one or more rounds of pairs, or the verdict.
     - Call it with I(hosts) and I(journal) to begin, and then with I(journal) and each timetable's I(results), until it returns
-      C(finished). The other options count in the first call only, but for I(fabric_findings).
+      C(finished). The other options count in the first call only, but for I(fabric_findings), I(soak_minutes) and
+      I(later_snapshots).
     - It retests the ends and cables of a slow pair against parts that have proved good, and then blames one port, PCIe slot, cable
       or switch, or says that it cannot tell.
   author: The ibkit maintainers
@@ -92,6 +93,20 @@ DOCUMENTATION:
       type: list
       elements: dict
       default: []
+    soak_minutes:
+      description:
+        - If not 0, plan a soak of that many minutes, at most 4320, instead of the measurements. Give it in each call of the soak.
+        - Its timetables load every cable that routes between the I(hosts) use, in both directions at once. That takes
+          I(snapshot) or I(fabrics). See C(docs/soak.md).
+      type: float
+      default: 0
+    later_snapshots:
+      description:
+        - For the path of each snapshot that a soak began with, the path of one that was taken after it, with I(since) and
+          I(forwarding_tables). A finished soak is judged again with them.
+        - They tell which routes have changed, whose counters were read, and which failed flows a bad link explains.
+      type: dict
+      default: {}
     tcp_port:
       description: The handshake port of a host's first port. Each further one takes the next.
       type: int
@@ -193,6 +208,14 @@ RETURN:
     description: For M(ibkit.infiniband.ib_perftest).
     returned: until finished
     type: int
+  duration:
+    description: The seconds that this timetable's flows run. The I(timeout) of M(ibkit.infiniband.ib_perftest) must be longer.
+    returned: until a soak is finished
+    type: int
+  progress:
+    description: One line on how far the soak is.
+    returned: until a soak is finished
+    type: str
   judgement:
     description:
       - The C(verdict) (pass, warn or fail), C(schedule), C(rounds), C(limits), C(settings), and what was C(skipped).
@@ -200,6 +223,8 @@ RETURN:
         switch, host or unknown), and where that is as C(host), C(device) and C(port), or as C(ends) on the fabric.
       - C(ports), each with its C(leaf), C(gbps), C(latency_us) and C(status) (good, slow, untested or unknown).
       - C(pairs), up to 20,000 of C(pair_count). The C(client) sends. A pair that was a little behind once is still C(ok).
+      - Of a soak, only the C(verdict), the C(findings) about failed flows, C(finding_count), C(skipped), and C(soak) with the
+        figures that C(docs/soak.md) lists.
     returned: when finished
     type: dict
   wants_counters:

@@ -4,17 +4,10 @@ import random
 import re
 
 import pytest
+from ibtracert import ibtracert
 
 from lab.fabric import fat_tree
 from lab.traffic import by_round
-
-
-def ibtracert(fabric, source, destination):
-    """Each node that the packet leaves, with the port."""
-    guids = [hex(fabric.wiring.devices[name].port_guid()) for name in (source, destination)]
-    printed = fabric.run("ibtracert", "--Guid", *guids).stdout
-    names = re.findall(r'"(?:MF0;)?(\w+)', printed)
-    return list(zip(names, map(int, re.findall(r"^\[(\d+)\]", printed, re.MULTILINE)), strict=False))
 
 
 def trace(fabric, source, destination):

@@ -1,5 +1,7 @@
 """Each module takes its documented options, and returns its documented values with their types."""
 
+import json
+
 import pytest
 import yaml
 from running import CHECKOUT, call, succeed
@@ -21,7 +23,7 @@ def planned_hosts(count):
     return [
         {
             "name": f"node0{number}",
-            "devices": [{"name": "mlx5_0", "ports": [port]}],
+            "devices": [{"name": "mlx5_0", "ports": [port | {"guid": f"0x{number:016x}"}]}],
             "only_devices": ["mlx5_0"],
             "gpus": {"mlx5_0": 0},
         }
@@ -143,6 +145,11 @@ CALLS = {
             "finished round fixed_rounds ends wait start_at",
         ),
         ({"journal": "/root/journal", "hosts": planned_hosts(1)}, "finished judgement wants_counters"),
+        (
+            {"journal": "/root/journal", "hosts": planned_hosts(2), "snapshot": "/root/pair.json", "soak_minutes": 1},
+            "duration progress",
+        ),
+        ({"journal": "/root/journal", "results": [], "later_snapshots": {}, "soak_minutes": 1}, "judgement"),
     ],
     "ib_clusterkit": [
         (
@@ -169,6 +176,9 @@ def host(start_shared_cluster):
     host = cluster.hosts["node01"]
     cluster.switches.start(["spine01"])
     host.write("/root/switches.pem", cluster.switches.certificates.read_text())
+    ends = [{"number": 1, "guid": hex(index + 1), "peer": [1 - index, 1]} for index in range(2)]
+    nodes = [{"kind": "adapter", "description": "", "ports": [end]} for end in ends]
+    host.write("/root/pair.json", json.dumps({"format": "ibkit.infiniband.fabric", "version": 1, "nodes": nodes}))
     succeed(host, "ib_ofed", stack="inbox")
     succeed(host, "ib_opensm", priority=15)
     succeed(host, "ib_bundle", **CALLS["ib_bundle"][0][0])

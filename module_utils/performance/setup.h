@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ansible/task.h"
+#include "performance/journal.h"
+#include "performance/testbed.h"
+
+// What the measurements and the soak have in common: ib_perf_plan's options, and the ends that it hands out.
+namespace ibkit::performance {
+
+// The options that count only in the first call, for the journal to keep.
+Json options_to_keep(const Task& task, const IbPerfPlanOptions& call);
+IbPerfPlanOptions read_kept_options(Json kept, const std::string& journal);
+
+// What both ends of each bandwidth test get, with the defaults filled in.
+Json read_settings(const IbPerfPlanOptions& options);
+
+std::unique_ptr<Network> read_network(const Host& host, const IbPerfPlanOptions& options, const std::string& snapshot,
+                                      Routing routing);
+Networks read_networks(const Host& host, const IbPerfPlanOptions& options);
+
+long tcp_port_of(const Testbed& bed, const IbPerfPlanOptions& options, const Trial& trial);
+// What every test of a trial tells one of its two hosts. `index` comes back in the result's label.
+Json plain_end(const Testbed& bed, const IbPerfPlanOptions& options, const Trial& trial, size_t index, bool sends);
+// The part of an end that names a new timetable.
+Json new_timetable(size_t first_round);
+// Adds `wait` and `start_at` to a result that has its `ends`.
+void add_timing(Json& result, const IbPerfPlanOptions& options);
+
+}  // namespace ibkit::performance
