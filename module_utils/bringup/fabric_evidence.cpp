@@ -110,10 +110,11 @@ FabricEvidence::FabricEvidence(Job& job, const Strings& stages) : needs_measurin
         const auto scan = is_scan(stored) ? std::optional(with_all_cables(job, stored)) : std::nullopt;
         const Record& record = scan ? *scan : stored;
         blamed_.merge(blamed_in(record, index));
-        if (is_scan(record)) blamed_.merge(blamed_by_fabric(record, index));
+        const bool judges_fabric = is_scan(record) || stage == "soak";
+        if (judges_fabric) blamed_.merge(blamed_by_fabric(record, index));
         for (const MeasuredPort& port : record.data.ports) measured_.insert(port.port.host);
         clears_nobody_ |=
-            is_scan(record) ? !record.ok() || lacks_errors(record.data) : record.data.stopped && record.data.disturbed;
+            judges_fabric ? !record.ok() || lacks_errors(record.data) : record.data.stopped && record.data.disturbed;
     }
     if (runs_clusterkit && leaves_blame_open(fabric.find("clusterkit"), index)) {
         for (const auto& host : hosts_loaded_by_clusterkit(job)) blamed_.insert(host);

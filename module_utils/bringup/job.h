@@ -82,6 +82,16 @@ struct RolloutWay {
     bool is_begun = false;
 };
 
+// See stages/soak.h.
+struct SoakState {
+    struct Before {
+        std::set<std::string> findings = {};  // each as its check and its ends
+        size_t unlisted = 0;                  // for which the result had no room
+    };
+    bool has_begun = false;
+    std::map<int, Before> before = {};  // by fabric: what the scan before the soak found
+};
+
 // What one step leaves for the next.
 struct JobState {
     JobSettings settings = {};
@@ -114,6 +124,7 @@ struct JobState {
     bool lacks_pairs = false, awaits_pairs = false;
     size_t timetables = 0;  // that the current play has yet to run
     bool wants_counters = false;
+    SoakState soak = {};
     Strings summary = {};
     bool fails = false;
 };

@@ -36,6 +36,7 @@ void Mailbox::send(const std::string& host, const Order& order) const {
     Json tasks = Json::object();
     for (const auto& [task, visit] : order) {
         tasks[task] = {{"calls", Json::array()}, {"variables", visit.variables}};
+        if (!visit.progress.empty()) tasks[task]["progress"] = visit.progress;
         for (const Call& call : visit.calls) {
             tasks[task]["calls"].push_back(
                 {{"label", call.label}, {"options", call.options}, {"from_variables", call.from_variables}});

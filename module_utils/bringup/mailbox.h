@@ -9,7 +9,8 @@ namespace ibkit::bringup {
 // What the action `visit` does for one task of an order. Other tasks only ask whether the order names them.
 struct Visit {
     std::vector<Call> calls = {};
-    Strings variables = {};  // to send back
+    Strings variables = {};     // to send back
+    std::string progress = {};  // a line to show while the calls run
 };
 using Order = std::map<std::string, Visit>;  // by task
 

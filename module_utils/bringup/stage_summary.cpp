@@ -1,5 +1,6 @@
 #include "bringup/stage_summary.h"
 
+#include "report/soak.h"
 #include "report/wording.h"
 
 namespace ibkit::bringup {
@@ -8,8 +9,10 @@ namespace {
 constexpr size_t kMostLines = 20;  // of one kind
 
 // By the stage that makes them. Others have their stage's name.
-const std::map<std::string, std::string> kMakers{
-    {"master", "subnet_managers"}, {"switch_commands", "subnet_managers"}, {"performance", "verify"}};
+const std::map<std::string, std::string> kMakers{{"master", "subnet_managers"},
+                                                 {"switch_commands", "subnet_managers"},
+                                                 {"performance", "verify"},
+                                                 {"soak", "verify"}};
 
 class Summarizer {
   public:
@@ -96,6 +99,7 @@ class Summarizer {
         if (!figures.empty())
             facts_.push_back(cat("Bandwidth: from ", fixed(std::ranges::min(figures), 1), " to ",
                                  fixed(std::ranges::max(figures), 1), " Gb/s"));
+        for (auto& line : data.soak ? report::describe_soak(*data.soak) : Strings()) facts_.push_back(std::move(line));
 
         std::map<std::pair<VersionKind, VersionStatus>, size_t> counts;
         for (const VersionRow& row : data.versions) {

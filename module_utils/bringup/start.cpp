@@ -9,6 +9,7 @@
 #include "bringup/scope.h"
 #include "bringup/stage.h"
 #include "bringup/stages/prepare.h"
+#include "bringup/stages/soak.h"
 #include "report/wording.h"
 #include "system/error.h"
 
@@ -85,6 +86,7 @@ void start_job(Job& job) {
     const Handed handed = read_handed(job);
     refuse_part_of_cluster(job, handed.inventory_size);
     fail_limit(job.variables()["pass_fail_criteria"], "");
+    check_soak_input(job);
 
     Json maintenance = set["maintenance"];
     maintenance.push_back(job.variables()["infiniband_maintenance"]);

@@ -25,12 +25,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Play, step, hosts, serial, outside)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanPort, host, device, port, guid, is_keyless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fabric, number, ports, burner, way)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RolloutWay, fabric, from, has_master, names, is_ours, is_begun)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SoakState::Before, findings, unlisted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SoakState, has_begun, before)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, settings, run_table.options, host_table.options, run, refusal, manager,
                                    uses_manager, unplaced_maintenance, stage, ordering_step, ordered, play, rollout,
                                    canary_ports, scan_guid, uploads, has_scanned, tried_steps, firmware_trials,
                                    drops_links, routes, absent_manager, fabrics, managers_ports, has_recalled,
                                    has_unreached, rollout_ways, lacks_pairs, awaits_pairs, timetables, wants_counters,
-                                   summary, fails)
+                                   soak, summary, fails)
 
 ClusterHost& Cluster::host(const std::string& name) {
     const auto [place, is_new] = loaded_.try_emplace(name, ClusterHost{name});

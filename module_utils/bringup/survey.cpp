@@ -21,18 +21,18 @@ class Surveyor {
     Survey run() {
         if (kind_ != Scan::names) recall_fabrics_from_snapshots(job_);
         list_ports();
-        if (kind_ != Scan::after_load) choose_first_ways();
-        // The second scan of the measurements needs the first one's snapshot, so it takes the same ways.
+        if (!is_second()) choose_first_ways();
+        // The scan after a load needs the first one's snapshot, so it takes the same ways.
         do {
             scan_placed_fabrics();
-        } while (!is_over() && kind_ != Scan::after_load && place_further_fabrics());
+        } while (!is_over() && !is_second() && place_further_fabrics());
 
         if (lost_manager_) survey_.scans.clear();
         if (survey_.scans.empty()) return std::move(survey_);
         if (!retried_.empty() && std::ranges::all_of(ports_, [&](auto& port) { return is_reached(port); }))
             job_.warn(retried_ + " The fabric was scanned from another port.");
         std::sort(survey_.scans.begin(), survey_.scans.end(), [](auto& a, auto& b) { return a.fabric < b.fabric; });
-        if (kind_ != Scan::after_load) list_unreached();
+        if (!is_second()) list_unreached();
         return std::move(survey_);
     }
 
@@ -47,6 +47,7 @@ class Surveyor {
         std::string first;
     };
 
+    bool is_second() const { return kind_ == Scan::after_load || kind_ == Scan::after_soak; }
     bool is_over() const { return lost_manager_ || is_unfinished_; }
     // The second half of a Socket Direct card is a virtual port, which no scan shows.
     bool is_reached(const ScanPort& port) const {
@@ -130,7 +131,7 @@ class Surveyor {
 
     // Then probes must tell which part keeps the fabric's number.
     bool may_be_of_an_island(int number, const ModuleResult& scan) {
-        return probed_ == 0 && kind_ != Scan::after_load && has_seen_all(scan) &&
+        return probed_ == 0 && !is_second() && has_seen_all(scan) &&
                2 * scan["reached_ports"].size() < fabric_numbered(job_, number).ports.size();
     }
 

@@ -48,3 +48,22 @@
       ibkit.infiniband.plan:
         step: verify.judge
       delegate_to: "{{ lookup('ibkit.infiniband.planned', 'manager') }}"
+
+    - name: Scan the fabric and choose the soak's flows, if infiniband_soak_minutes asks for one
+      ibkit.infiniband.plan:
+        step: verify.soak
+      delegate_to: "{{ lookup('ibkit.infiniband.planned', 'manager') }}"
+
+- name: Soak the cables
+  ansible.builtin.import_playbook: ../common/pair_tests.yml
+
+- name: Judge the soak
+  hosts: "{{ lookup('ibkit.infiniband.planned', 'planner') }}"
+  strategy: linear
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Scan for errors and flaps, if there was a soak
+      ibkit.infiniband.plan:
+        step: verify.judge_soak
+      delegate_to: "{{ lookup('ibkit.infiniband.planned', 'manager') }}"

@@ -7,6 +7,8 @@ import copy
 import shlex
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -18,6 +20,33 @@ FOLDER = "/run/ibkit/progress"
 SECONDS_BETWEEN_LOOKS = 10
 SECONDS_BETWEEN_REPEATS = 60
 MARK = "ibkit-progress:"
+
+
+def _show(line: str, host: str, started: float) -> None:
+    minutes, seconds = divmod(int(time.monotonic() - started), 60)
+    Display().display(f"progress: [{host}] {minutes}:{seconds:02} {line}")
+
+
+@contextmanager
+def showing(line: str, host: str) -> Iterator[None]:
+    """Shows a line that is known beforehand, if there is one: at once, and then at intervals."""
+    if not line:
+        yield
+        return
+    started, ended = time.monotonic(), threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(SECONDS_BETWEEN_REPEATS):
+            _show(line, host, started)
+
+    _show(line, host, started)
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(repeat,))
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 class ActionModule(Binary):
@@ -51,6 +80,5 @@ class ActionModule(Binary):
                 continue  # the task itself reports a lost connection
             now = time.monotonic()
             if line and line.isprintable() and (line != shown or now - shown_at >= SECONDS_BETWEEN_REPEATS):
-                minutes, seconds = divmod(int(now - started), 60)
-                Display().display(f"progress: [{host}] {minutes}:{seconds:02} {line}")
+                _show(line, host, started)
                 shown, shown_at = line, now

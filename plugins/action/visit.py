@@ -8,6 +8,7 @@ from ..plugin_utils import mailbox
 from ..plugin_utils.inventory import read_variables
 from .binary import ActionModule as OneModule
 from .binary import Result, as_failure
+from .progress import showing
 
 
 class ActionModule(OneModule):
@@ -21,7 +22,8 @@ class ActionModule(OneModule):
             return {"skipped": True}
         try:
             calls = {call["label"]: self._options_of(call, variables) for call in order["calls"]}
-            results = self._deliver_together(calls, variables)
+            with showing(order.get("progress", ""), host):
+                results = self._deliver_together(calls, variables)
         except AnsibleError as error:
             mailbox.reply(host, task, {"failure": as_failure(error)})
             return as_failure(error)

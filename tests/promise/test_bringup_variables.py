@@ -168,7 +168,13 @@ SCENES = [
             "infiniband_latency_peer_factor": limit("latency_peer_factor", 2.7),
         },
     ),
-    Scene("verify", {"infiniband_other_routing_engine": Shows("ar_ftree", "ar_ftree")}),
+    Scene(
+        "verify",
+        {
+            "infiniband_other_routing_engine": Shows("ar_ftree", "ar_ftree"),
+            "infiniband_soak_minutes": Shows(0.05, r"(?ms)^Soak: 0.1 min. Loaded 4 of .*^ib_write_bw [^\n]* -D 4 "),
+        },
+    ),
     Scene(
         "clusterkit --check",
         {

@@ -1,8 +1,10 @@
+#include "bringup/stages/verify.h"
+
 #include "ansible/results.h"
 #include "bringup/disruption.h"
 #include "bringup/fabrics.h"
 #include "bringup/stage.h"
-#include "bringup/survey.h"
+#include "bringup/stages/soak.h"
 #include "results/module_results.h"
 
 namespace ibkit::bringup {
@@ -31,22 +33,16 @@ Json host_ports(const ClusterHost& host) {
 }
 
 ModuleResult plan_first_timetable(Job& job, const std::vector<ClusterHost*>& hosts, bool dry) {
-    Json options = job.variables().as_options({{"schedule", "infiniband_perftest_schedule"},
-                                               {"settings", "infiniband_perftest_settings"},
-                                               {"tcp_port", "infiniband_perftest_tcp_port"},
-                                               {"start_delay", "infiniband_perftest_start_delay"},
+    Json options = pairing_options(job, hosts);
+    options.update(job.variables().as_options({{"schedule", "infiniband_perftest_schedule"},
                                                {"floor_percent", "infiniband_floor_percent"},
                                                {"peer_percent", "infiniband_peer_percent"},
                                                {"latency_warning_us", "infiniband_latency_warning_us"},
                                                {"latency_p99_us", "infiniband_latency_p99_us"},
-                                               {"latency_peer_factor", "infiniband_latency_peer_factor"}});
-    options.update({{"journal", journal_of(job)},
-                    {"hosts", Json::array()},
-                    {"most_findings", kMostRecordedFindings},
-                    {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))},
-                    {"skip_known", job.settings.report_follows() || job.settings.is_nightly()}});
+                                               {"latency_peer_factor", "infiniband_latency_peer_factor"}}));
+    options.update(
+        {{"journal", journal_of(job)}, {"skip_known", job.settings.report_follows() || job.settings.is_nightly()}});
     if (!job.state.routes.empty()) options["fabrics"] = job.state.routes;
-    for (const ClusterHost* host : hosts) options["hosts"].push_back(host_ports(*host));
     return job.caller.on_controller({"ib_perf_plan", options, dry});
 }
 
@@ -76,32 +72,7 @@ void order_timetable(Job& job, const ModuleResult& plan) {
         job.state.wants_counters = plan.is("wants_counters");
         return;
     }
-    job.state.awaits_pairs = true;
-    for (const auto& [name, ends] : plan["ends"].items()) {
-        ClusterHost& host = job.cluster.host(name);
-        if (!job.record(host).ok() || may_disturb(job, host) != Clearance::go) continue;
-        const Json common{{"job", "bringup"}, {"fail_on_error", false}};
-        Call start{"ib_perftest", host.variables.as_options({{"timeout", "infiniband_perftest_timeout"}})};
-        start.options.update(common);
-        start.options.update(
-            {{"state", "started"}, {"ends", ends}, {"wait", plan["wait"]}, {"start_at", plan["start_at"]}});
-        Call collect{"ib_perftest", common};
-        collect.options["state"] = "collected";
-        job.order(name, {{"start", {{start}}}, {"collect", {{collect}}}});
-    }
-}
-
-// One play runs the `count` timetables that are certain to come. Each retest then has a play of its own hosts.
-void play_timetables(Job& job, size_t count) {
-    Play& play = job.state.play;
-    play.step = "verify.next";
-    job.state.timetables = count;
-    play.hosts = job.state.ordered;
-    if (count > 1 || (play.hosts.empty() && job.state.awaits_pairs)) {
-        play.hosts.clear();
-        for (const ClusterHost* host : job.hosts_in_stage()) play.hosts.push_back(host->name);
-    }
-    for (const auto& name : play.hosts) job.set_loop(name, 0, count);
+    order_tests(job, plan);
 }
 
 // Null if it is not known.
@@ -128,11 +99,7 @@ Json routing_engine_of(Job& job, const ModuleResult& scan) {
 void learn_routes(Job& job) {
     const Survey survey = survey_fabrics(job, Scan::before_load);
     for (const Scanned& scan : survey.scans) {
-        if (!scan.result.is("is_fetched")) continue;
-        Json fabric{{"snapshot", routes_of(job, scan.fabric)}};
-        if (const Json engine = routing_engine_of(job, scan.result); !engine.is_null())
-            fabric["routing_engine"] = engine;
-        job.state.routes.push_back(std::move(fabric));
+        if (scan.result.is("is_fetched")) job.state.routes.push_back(as_routes(job, scan, routes_of(job, scan.fabric)));
     }
 }
 
@@ -161,6 +128,7 @@ void plan_next_timetable(Job& job) {
         const ModuleResult collected = entry.second["collect"]["ib_perftest"];
         for (const Json& result : collected["results"]) results.push_back(result);
     }
+    if (job.state.soak.has_begun) return continue_soak(job, results);
     const ModuleResult plan =
         job.caller.on_controller({"ib_perf_plan", {{"journal", journal_of(job)}, {"results", results}}});
     order_timetable(job, plan);
@@ -168,7 +136,8 @@ void plan_next_timetable(Job& job) {
 }
 
 void judge_measurements(Job& job) {
-    if (job.state.awaits_pairs) return fail_measurements(job, {{{"msg", "The pair tests did not come to their end."}}});
+    if (std::exchange(job.state.awaits_pairs, false))
+        return fail_measurements(job, {{{"msg", "The pair tests did not come to their end."}}});
     if (!job.state.wants_counters) return;
     const Survey growth = survey_fabrics(job, Scan::after_load);  // the verdict stands without it
     Json findings = Json::array();
@@ -184,12 +153,71 @@ void judge_measurements(Job& job) {
 
 }  // namespace
 
+Json pairing_options(Job& job, const std::vector<ClusterHost*>& hosts) {
+    Json options = job.variables().as_options({{"settings", "infiniband_perftest_settings"},
+                                               {"tcp_port", "infiniband_perftest_tcp_port"},
+                                               {"start_delay", "infiniband_perftest_start_delay"}});
+    options.update({{"hosts", Json::array()},
+                    {"most_findings", kMostRecordedFindings},
+                    {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))}});
+    for (const ClusterHost* host : hosts) options["hosts"].push_back(host_ports(*host));
+    return options;
+}
+
+Json as_routes(Job& job, const Scanned& scan, const std::string& snapshot) {
+    Json fabric{{"snapshot", snapshot}};
+    if (const Json engine = routing_engine_of(job, scan.result); !engine.is_null()) fabric["routing_engine"] = engine;
+    return fabric;
+}
+
+void order_tests(Job& job, const ModuleResult& plan) {
+    constexpr long kUsualTimeout = 120;
+    job.state.awaits_pairs = true;
+    // The first of the play shows it, since that one need not wait for a fork.
+    std::string progress = plan.has("progress") ? plain_text(plan["progress"]) : "";
+    Strings names;
+    if (plan["ends"].contains(job.state.manager)) names.push_back(job.state.manager);
+    for (const auto& member : job.cluster.members()) {
+        if (member.name != job.state.manager && plan["ends"].contains(member.name)) names.push_back(member.name);
+    }
+    for (const auto& name : names) {
+        ClusterHost& host = job.cluster.host(name);
+        if (!job.record(host).ok() || may_disturb(job, host) != Clearance::go) continue;
+        const Json common{{"job", "bringup"}, {"fail_on_error", false}};
+        Call start{"ib_perftest", host.variables.as_options({{"timeout", "infiniband_perftest_timeout"}})};
+        if (plan.has("duration"))
+            start.options["timeout"] = plan["duration"].get<long>() + start.options.value("timeout", kUsualTimeout);
+        start.options.update(common);
+        start.options.update({{"state", "started"},
+                              {"ends", plan["ends"][name]},
+                              {"wait", plan["wait"]},
+                              {"start_at", plan["start_at"]}});
+        Call collect{"ib_perftest", common};
+        collect.options["state"] = "collected";
+        job.order(name, {{"start", {{start}}}, {"collect", {{collect}, {}, std::exchange(progress, "")}}});
+    }
+}
+
+void play_timetables(Job& job, size_t count) {
+    Play& play = job.state.play;
+    play.step = "verify.next";
+    job.state.timetables = count;
+    play.hosts = job.state.ordered;
+    if (count > 1 || (play.hosts.empty() && job.state.awaits_pairs)) {
+        play.hosts.clear();
+        for (const ClusterHost* host : job.hosts_in_stage()) play.hosts.push_back(host->name);
+    }
+    for (const auto& name : play.hosts) job.set_loop(name, 0, count);
+}
+
 Stage verify_stage() {
     return {.name = "verify",
             .steps = {{"verify", plan_drains, fail_unless_drained},
                       {"verify.timetable", start_measuring, take_tests},
                       {"verify.next", plan_next_timetable, take_tests},
-                      {"verify.judge", judge_measurements}},
+                      {"verify.judge", judge_measurements},
+                      {"verify.soak", start_soak, take_tests},
+                      {"verify.judge_soak", finish_soak}},
             .is_of_hosts = true,
             .needs_fabric = true};
 }

@@ -133,6 +133,10 @@ argument_specs:
       infiniband_perftest_start_delay:
         description: Seconds from planning the tests to their common start.
         type: int
+      infiniband_soak_minutes:
+        description: After the measurements, load every cable for this long, and judge errors and flaps. 0 is no soak.
+        type: float
+        default: 0
       infiniband_floor_percent:
         description: A pair is slow below this share of what its slower link or PCIe slot carries. By default, 85.
         type: float

@@ -147,6 +147,49 @@ TEST(Resume, OfABlamedHostIsNotUpToALaterStageThatDoesNotMeasureIt) {
     EXPECT_EQ(site.done_to("n3"), "check drain load resume");
 }
 
+TEST(Soak, LoadsOnlyDrainedHostsOfTheRunAndNoneInCheckModeOrAtNight) {
+    Site site(6);
+    site.variables.update({{"infiniband_soak_minutes", 1}, {"infiniband_maintenance", "n3"}});
+    site.limit = {"n1", "n2", "n3", "n4", "n5"};
+    site.servers["n4"].drain_fails = site.servers["n5"].is_unreachable = true;
+    site.play("verify");
+    for (const char* name : {"n1", "n2"}) EXPECT_EQ(site.done_to(name), "drain load soak resume");
+    for (const char* name : {"n3", "n5", "n6"}) EXPECT_EQ(site.done_to(name), "");
+    EXPECT_EQ(site.done_to("n4"), "drain");
+
+    site.check_mode = true;
+    site.play("verify");
+    EXPECT_TRUE(site.log.empty() && mentions(site.output, {"would load the cables between n[1-2,4] for 1 min"}));
+
+    site.check_mode = false;
+    site.variables["infiniband_health_measure"] = true;
+    site.play("health");
+    EXPECT_EQ(site.done_to("n1"), "check drain load resume");
+}
+
+TEST(Soak, KeepsAHostDrainedWhoseLinkFlapped) {
+    for (const bool in_awx : {false, true}) {
+        Site site(3);
+        site.variables["infiniband_soak_minutes"] = 1;
+        site.servers["n2"].flaps_in_soak = true;
+        in_awx ? site.run_workflow() : site.play("bringup");
+        EXPECT_TRUE(site.failed && mentions(site.output, {"Under the soak: Down."}));
+        EXPECT_EQ(left_drained(site), Strings{"n2"});
+    }
+}
+
+TEST(Soak, IsRefusedBeforeAHostIsTouchedIfItCannotRunOrBeJudged) {
+    for (const Json& wrong : {Json{{"infiniband_soak_minutes", -1}}, Json{{"infiniband_soak_minutes", "2h"}},
+                              Json{{"infiniband_soak_minutes", 4321}}, Json{{"infiniband_scan_fabric", false}},
+                              Json{{"infiniband_fabric_options", {{"counters", "no"}}}}}) {
+        Site site(2);
+        site.variables["infiniband_soak_minutes"] = 1;
+        site.variables.update(wrong);
+        site.play("verify");
+        EXPECT_TRUE(site.failed && site.log.empty() && mentions(site.output, {"infiniband_soak_minutes is"})) << wrong;
+    }
+}
+
 TEST(Resume, IsForNobodyIfTheLastScanFails) {
     Site site(2);
     site.run_workflow([&](const std::string& job) { site.scan_fails = job == "clusterkit"; });

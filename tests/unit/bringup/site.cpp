@@ -169,11 +169,14 @@ void Site::run_stage(const std::string& stage) {
         visit_all("check");
     } else if (stage == "verify") {
         drain_all();
-        for (step("verify.timetable"); !next_play_["hosts"].empty(); step("verify.next")) {
-            visit_all("start");
-            visit_all("collect");
+        for (const auto& [first, last] :
+             {std::pair("verify.timetable", "verify.judge"), {"verify.soak", "verify.judge_soak"}}) {
+            for (step(first); !next_play_["hosts"].empty(); step("verify.next")) {
+                visit_all("start");
+                visit_all("collect");
+            }
+            step(last);
         }
-        step("verify.judge");
     } else if (stage == "clusterkit") {
         drain_all();
         step("clusterkit.run");

@@ -16,7 +16,7 @@ struct Server {
     Json variables = Json::object();
 
     bool is_unreachable = false, burn_fails = false, dies_in_reboot = false, loses_link = false;
-    bool is_slow = false, fails_checks = false;
+    bool is_slow = false, fails_checks = false, flaps_in_soak = false;
     bool drained_by_operator = false, drain_fails = false, drain_loses_connection = false;
 
     bool has_link = true;
@@ -58,7 +58,8 @@ class Site : public Caller {
     // Each stage as a job of its own, with the artifacts handed on. `between` runs after each.
     void run_workflow(const std::function<void(const std::string&)>& between = {});
 
-    // Of the last job or workflow: "drain", "driver", "burn", "reboot", "configure", "check", "load" and "resume".
+    // Of the last job or workflow: "drain", "driver", "burn", "reboot", "configure", "check", "load", "soak" and
+    // "resume".
     std::string done_to(const std::string& host) const;
     Strings log;                                // "HOST WHAT", in order
     std::map<std::string, Json> options;        // of the last real call, by module
@@ -92,6 +93,7 @@ class Site : public Caller {
     Json keep_records(const std::string& host, const Json& given);
     Json set_up_command(const std::string& host, const Call& call);
     Json plan_pairs(const Json& given);
+    Json plan_soak(const Json& given);
     Json update_switch(const Call& call);
     Json report(const Json& given);
 

@@ -132,7 +132,7 @@ Json Site::plan_pairs(const Json& given) {
     for (const auto& name : due) plan["ends"][name] = Json::array();
     for (const auto& name : paired_.size() > 1 ? paired_ : Strings()) {
         const bool is_slow = servers.at(name).is_slow;
-        plan["judgement"]["ports"].push_back({{"host", name}, {"status", is_slow ? "slow" : "good"}});
+        plan["judgement"]["ports"].push_back({{"host", name}, {"gbps", 1}, {"status", is_slow ? "slow" : "good"}});
         plan["judgement"]["pairs"].push_back(
             {{"server", {{"host", name}}}, {"client", {{"host", name}}}, {"gbps", 1}, {"ok", true}});
         if (is_slow)
@@ -140,6 +140,14 @@ Json Site::plan_pairs(const Json& given) {
                 {{"check", "slow_port"}, {"severity", "error"}, {"message", "slow"}, {"host", name}});
     }
     plan["judgement"]["verdict"] = plan["judgement"].contains("findings") ? "fail" : "pass";
+    return plan;
+}
+
+// One timetable for all hosts.
+Json Site::plan_soak(const Json& given) {
+    Json plan{{"finished", !given.contains("hosts")}, {"timetables", 1}, {"duration", 60}};
+    for (const Json& host : given.value("hosts", Json())) plan["ends"][plain_text(host["name"])] = Strings{"soak"};
+    plan["judgement"] = {{"verdict", "pass"}, {"soak", {{"minutes", given["soak_minutes"]}}}};
     return plan;
 }
 
@@ -194,7 +202,8 @@ Json Site::run_module(const std::string& host, const Call& call) {
         return result;
     }
     if (module == "ib_perftest") {
-        if (call.options.at("state") == "started") log.push_back(host + " load");
+        if (call.options.at("state") == "started")
+            log.push_back(host + (call.options["ends"].empty() ? " load" : " soak"));
         return {{"results", {1}}};
     }
     if (module != "ib_clusterkit") throw Error("No host has the module ", module);
@@ -241,6 +250,9 @@ Json Site::scan(const std::optional<std::string>& host, const Call& call) {
         for (size_t card = 0; server.has_link && card < server.cabling.size(); ++card) {
             if (server.cabling[card] != fabric) continue;
             reached.push_back(server.guid_of(card));
+            if (server.flaps_in_soak && given.value("steady_links", false))
+                result["findings"].push_back(
+                    {{"check", "link_flapping"}, {"severity", "error"}, {"message", "Down."}, {"host", name}});
             if (!server.routing_engine.empty()) master["guid"] = reached.back();
         }
     }
@@ -308,7 +320,8 @@ ModuleResult Site::make(const Call& call, const std::optional<std::string>& host
         return {found};
     }
     if (label == "convert_plan") return {{{"path", call.options.at("plan")}}};
-    if (label == "ib_perf_plan") return {plan_pairs(call.options)};
+    if (label == "ib_perf_plan")
+        return {call.options.contains("soak_minutes") ? plan_soak(call.options) : plan_pairs(call.options)};
     if (label == "ib_report") return {report(call.options)};
     if (host && servers.at(*host).is_unreachable)
         return {{{"failed", true}, {"connection_lost", true}, {"msg", "No route to host"}}};
