@@ -110,12 +110,14 @@ def test_tenants_with_a_limited_default_partition_pass(site, options, blocks):
     assert result["verdict"] == "pass" and "partition_config is not given" in gaps(result)[0]
 
 
+@pytest.mark.full
 def test_a_manager_on_a_switch_passes(site):
     site.keeps_bits = False
     site.manage(TENANTS, host="leaf2")
     assert site.scan(TENANTS)["verdict"] == "pass"
 
 
+@pytest.mark.full
 def test_a_second_block_is_read_only_for_a_port_with_that_many_keys(site):
     text = "Default=0x7fff: ALL=full;\n" + "".join(f"p{key}={key}: {{node5}}=full;\n" for key in range(1, 41))
     site.manage(text)
@@ -141,6 +143,7 @@ def test_each_way_to_differ_from_the_file_is_told_in_one_finding(site):
     assert mismatches(site.judge(TENANTS)) == []
 
 
+@pytest.mark.full
 def test_a_file_that_opensm_has_dropped_is_one_finding_that_marks_no_cable(start_fabric, tmp_path):
     fabric = start_fabric(fat_tree(60))
     file = tmp_path / "partitions.conf"
@@ -196,12 +199,14 @@ def test_a_partition_of_limited_members_warns_unless_its_full_member_is_elsewher
     assert [one["severity"] for one in mismatches(site.judge(TENANTS))] == ["error"]
 
 
+@pytest.mark.full
 def test_a_manager_that_is_a_limited_member_is_one_error(site):
     site.manage("Default=0x7fff: SELF=full, ALL=limited;\n")
     (finding,) = mismatches(site.scan())
     assert finding["severity"] == "error" and "manager on node1 mlx5_0 is a limited member" in finding["message"]
 
 
+@pytest.mark.full
 def test_members_of_a_partition_without_a_key_are_listed_as_not_checked(site):
     text = TENANTS + "green: {node2}=full, {node3}=full;\n"
     site.manage(text)
