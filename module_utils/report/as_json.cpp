@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ansible/results.h"
+#include "report/cable_readings.h"
 #include "report/todo.h"
 #include "results/module_results.h"
 
@@ -84,10 +85,19 @@ static Json as_json(const MapNode& node) {
     return json;
 }
 
-static Json as_json(const ScanSummary& scan) {
-    return {{"number", scan.fabric},     {"from", unless_empty(scan.from.text())},
-            {"switches", scan.switches}, {"adapters", scan.adapters},
-            {"links", scan.links},       {"master", unless_empty(scan.master)}};
+static Json as_json(const ScanSummary& scan, const Report& report) {
+    const ScanDetails none;
+    const ScanDetails& details = report.details.contains(scan.fabric) ? report.details.at(scan.fabric) : none;
+    return {{"number", scan.fabric},
+            {"from", unless_empty(scan.from.text())},
+            {"switches", scan.switches},
+            {"adapters", scan.adapters},
+            {"links", scan.links},
+            {"master", unless_empty(scan.master)},
+            {"routing", details.routes ? as_json(*details.routes) : Json()},
+            {"checked", details.checked},
+            {"switch_health", details.switch_health},
+            {"cable_inventory", details.inventory.empty() ? Json() : Json(inventory_file(scan.fabric))}};
 }
 
 static Json as_json(const MapLink& link) {
@@ -140,9 +150,12 @@ Json as_json(const Report& report) {
     json["changes"] = list_of(report.changes);
     json["nodes"] = list_of(report.nodes);
     json["links"] = list_of(report.links);
-    json["fabrics"] = list_of(report.scans);
+    json["cable_models"] = list_of(report.plug_models);
+    json["cables"] = list_of(report.plug_readings);
+    json["fabrics"] = Json::array();
     FabricSize all;
     for (const ScanSummary& scan : report.scans) {
+        json["fabrics"].push_back(as_json(scan, report));
         all = {all.switches + scan.switches, all.adapters + scan.adapters, all.links + scan.links};
         json["fabric"] = {{"switches", all.switches},
                           {"adapters", all.adapters},

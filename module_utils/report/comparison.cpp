@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "report/as_json.h"
+#include "report/rechecked.h"
 #include "report/wording.h"
 #include "system/error.h"
 
@@ -104,6 +105,8 @@ class Identities {
         Json key = Json::array({part(finding, "check"), exact_ ? part(finding, "subject") : Json()});
         if (part(finding, "area") == name_of(Area::fabric) && part(finding, "fabric") > 1)
             key.push_back(part(finding, "fabric"));
+        // A fabric has one of these, and the ports that it names change with each sweep.
+        if (has_item({"credit_loop", "route_imbalance"}, text_at(finding, "check"))) return to_text(key);
         if (is_told_by_places(finding)) return to_text(key) + join(ports_of(finding), "\n");
         // Not a host's cable, which comes from the snapshot: one of the runs may have lacked that.
         key.push_back(part(finding, "host"));
@@ -195,12 +198,14 @@ class Comparison {
                 continue;
             add("finding", "new", text_at(*finding, "message"));
         }
+        Rechecked rechecked(earlier_, now_, [&](const std::string& label) { return identities_.name_of_node(label); });
         const auto wrong_now = identities_.ports_with_wrong_cables(after);
         for (const Json* finding : identities_.without_counterpart(before, after)) {
             const auto is_wrong = [&](const std::string& port) { return wrong_now.contains(port); };
             if (is_about_wrong_cables(*finding) && std::ranges::any_of(identities_.ports_of(*finding), is_wrong))
                 continue;
-            add("finding", looked_for(*finding) ? "gone" : "unchecked", text_at(*finding, "message"));
+            add("finding", looked_for(*finding) && rechecked.covers(*finding) ? "gone" : "unchecked",
+                text_at(*finding, "message"));
         }
     }
 

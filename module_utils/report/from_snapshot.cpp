@@ -4,6 +4,7 @@
 #include "fabric/formats/snapshot.h"
 #include "fabric/tiers.h"
 #include "fabric/untrusted_text.h"
+#include "report/cable_readings.h"
 #include "report/versions.h"
 #include "results/module_results.h"
 #include "system/error.h"
@@ -14,16 +15,20 @@ namespace {
 struct SnapshotFindings {
     std::vector<Fault> open;
     std::vector<AcknowledgedFinding> acknowledged;
+    Json rest;  // the lists `routing` and `checked`
 };
 
 // Keeps no JSON, which for a large fabric would be hundreds of megabytes.
 SnapshotFindings findings_in_snapshot(std::string_view text) {
     SnapshotFindings found;
-    bool in_findings = false;
+    bool in_findings = false, in_details = false;
     Json ends = Json::array();
     const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
-        if (depth == 1 && event == Json::parse_event_t::key) in_findings = parsed == "findings";
-        if (depth > 0 && !in_findings) return false;
+        if (depth == 1 && event == Json::parse_event_t::key) {
+            in_findings = parsed == "findings";
+            in_details = parsed == "routing" || parsed == "checked";
+        }
+        if (depth > 0 && !in_findings) return in_details;
         if (event != Json::parse_event_t::object_end || (depth != 2 && depth != 4)) return true;
         // After each object the parser searches the list that holds it, so the ends are kept out of theirs.
         if (depth == 4) {
@@ -38,8 +43,20 @@ SnapshotFindings findings_in_snapshot(std::string_view text) {
         }
         return false;
     };
-    [[maybe_unused]] const Json rest = Json::parse(text, on_event, /*allow_exceptions=*/false);
+    found.rest = Json::parse(text, on_event, /*allow_exceptions=*/false);
     return found;
+}
+
+ScanDetails details_in(const Json& lists, const std::string& file) {
+    ScanDetails details;
+    if (!lists.is_object()) return details;
+    try {
+        details.checked = lists.value("checked", Strings());
+        for (const Json& routes : lists.value("routing", Json::array())) details.routes = read_route_summary(routes);
+    } catch (const Json::exception&) {
+        throw Error(file, " is damaged.");
+    }
+    return details;
 }
 
 bool is_of_the_scan(const Report& report, const ScanSummary& scan, const fabric::Topology& topology,
@@ -58,7 +75,8 @@ std::string with_fabric(const std::string& name, int number) {
     return number > 1 ? cat(name, " (fabric ", number, ")") : name;
 }
 
-void add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
+// Gives each node's index there.
+std::vector<size_t> add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
     const fabric::Topology& topology = fabric.topology;
     const std::vector<fabric::Level> levels = fabric::find_levels(topology);
     std::vector<size_t> positions;
@@ -73,6 +91,7 @@ void add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
         report.links.push_back({positions[cable.one.node], cable.one.port, positions[cable.other.node],
                                 cable.other.port, fabric::Rate::of(topology.port(cable.one)).text()});
     }
+    return positions;
 }
 
 FabricEnd end_at(const fabric::NamedFabric& fabric, fabric::PortRef at) {
@@ -202,6 +221,7 @@ void add_snapshot(Report& report, std::string_view text, const std::string& file
     SnapshotFindings found = findings_in_snapshot(text);
     if (!is_of_the_scan(report, scan, fabric.topology, found.open))
         throw Error(file, " is of another scan than this run's.");
+    report.details[scan.fabric] = details_in(found.rest, file);
 
     std::erase_if(report.findings,
                   [&](const Fault& fault) { return fault.area == Area::fabric && fault.fabric == scan.fabric; });
@@ -216,11 +236,12 @@ void add_snapshot(Report& report, std::string_view text, const std::string& file
     }
     for (AcknowledgedFinding& finding : found.acknowledged) report.add_acknowledged(std::move(finding), scan.fabric);
     report.unlisted_acknowledged.erase(scan.fabric);
-    add_map(report, fabric, scan.fabric);
+    const std::vector<size_t> positions = add_map(report, fabric, scan.fabric);
     add_planned_names(report, fabric, names);
     add_words_to_ends(report, fabric, scan.fabric);
     place_host_ports(report, fabric, scan.fabric);
     add_switch_versions(report, fabric, scan.fabric);
+    add_cable_readings(report, fabric, scan.fabric, positions);
 }
 
 void complete_findings(Findings& findings, std::string_view snapshot) {

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "report/fault.h"
+#include "report/scan_details.h"
 #include "results/record.h"
 
 // What a report says, whatever the format that it is then written in.
@@ -72,11 +73,14 @@ struct Report {
     std::vector<int> acknowledged_fabrics;        // of each of those
     std::map<int, size_t> unlisted_acknowledged;  // by fabric: how many its record had no room for
     std::vector<ScanSummary> scans;
-    Strings read_as;  // how the scans read the plan and their other files
+    std::map<int, ScanDetails> details;  // by fabric
+    Strings read_as;                     // how the scans read the plan and their other files
     std::map<std::string, std::string>
         planned_names;  // of the nodes that only the plan names, by their label without it
     std::vector<MapNode> nodes;
     std::vector<MapLink> links;
+    std::vector<PlugModel> plug_models;
+    std::vector<PlugReading> plug_readings;
     std::map<std::pair<int, FabricEnd>, PlugLabel> plugs;  // those that the scans read, by fabric and port
     std::vector<MeasuredPair> pairs, clusterkit_pairs;
     std::vector<PortResult> ports;

@@ -4,6 +4,7 @@
 #include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
 #include "report/as_json.h"
+#include "report/cable_readings.h"
 #include "report/causes.h"
 #include "report/comparison.h"
 #include "report/from_snapshot.h"
@@ -60,13 +61,18 @@ void write_report(Task& task, const Report& report, const std::string& folder, s
     json["previous"] = compare_with_stored(task, json, folder + "/report.json");
     if (const Json& previous = json["previous"]; !previous.is_null() && !previous["differences"].empty())
         summary.push_back(cat("Differences from the previous run: ", previous["differences"].size()));
-    const auto write = [&](const char* name, const std::string& text) {
+    const auto write = [&](const std::string& name, const std::string& text) {
         task.host.files.replace(cat(folder, "/", name), text);
         task.result["written"].push_back(cat(folder, "/", name));
     };
     write("report.html", render_page(page_template, json, summary));
     write("report.xml", render_junit(report));
     write("report.csv", render_work_sheet(report));
+    for (const ScanSummary& scan : report.scans) {
+        const auto details = report.details.find(scan.fabric);
+        if (details != report.details.end() && !details->second.inventory.empty())
+            write(inventory_file(scan.fabric), details->second.inventory);
+    }
     write("report.json", render_json(json));  // last, so that a run that is killed is repeated against the same one
     summary.push_back(cat("Report: ", folder, "/report.html"));
 }

@@ -22,6 +22,9 @@ void add_verdict_lines(Strings& summary, const Report& report) {
         summary.push_back(cat("Fabric", report.scans.size() > 1 ? cat(" ", scan.fabric, ", from ", scan.from) : "",
                               ": switches: ", scan.switches, ", adapters: ", scan.adapters, ", links: ", scan.links,
                               ", master subnet manager: ", scan.master.empty() ? "none" : scan.master));
+        if (const auto details = report.details.find(scan.fabric);
+            details != report.details.end() && details->second.routes)
+            summary.push_back(cat("Routes: ", in_brief(*details->second.routes)));
     }
     if (report.partial) {
         summary.push_back(cat("Partial run: the verdict is not on the whole cluster. Its hosts: ",

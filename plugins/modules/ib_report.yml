@@ -4,7 +4,7 @@ DOCUMENTATION:
   short_description: Give the verdict on a bring-up, and write its report
   description:
     - Runs on the controller. Judges a run's records, and writes C(report.html), C(report.json), C(report.xml) (JUnit)
-      and C(report.csv). The manual's page on the report describes them.
+      and C(report.csv), and C(cable-inventory.csv) if the scan has read cables. The manual's page on the report describes them.
     - In check mode it leaves C(dest) alone, and its C(summary) starts with a table of the versions that a real run would change.
       If anything would change, the verdict is at least C(warn).
     - The task does not fail on a bad verdict, and never reports a change.
@@ -27,8 +27,8 @@ DOCUMENTATION:
       type: str
     snapshot:
       description:
-        - The snapshot of the run's last scan, on the controller. It gives the map, the plan's labels, and the findings and
-          cables that the record has no room for.
+        - The snapshot of the run's last scan, on the controller. It gives the map, the plan's labels, the routes' figures, the
+          cables' readings, and the findings that the record has no room for.
         - Those of further fabrics are read from C(fabric-2/fabric.json) and so on, in the same folder.
         - If it cannot be read, or is of another scan, the report says so and has no map. If findings or cables are then
           left out, it has the warning C(more_findings).

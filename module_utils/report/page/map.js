@@ -202,6 +202,17 @@ function fabricSection(report) {
   return report.fabrics.flatMap((scan) => [html("h3", {}, `Fabric ${scan.number}, from ${scan.from}`), ...fabricMap(report, scan)]);
 }
 
+function routesNote({ routing }) {
+  if (routing === null) return note("The routes were not checked.");
+  const { pairs, missing_pairs: missing, bisection_gbps: bisection, oversubscription } = routing;
+  const hops = Object.entries(routing.hops).map(([cables, count]) => `${wholeNumber(count)} over ${counted(Number(cables), "cable")}`);
+  return html("p", { class: "note routes" },
+    `Routes between ${counted(pairs, "pair")} of ports: ${[...hops, `${missing > 0 ? wholeNumber(missing) : "none"} missing`].join(", ")}. `,
+    `Credit loops: ${routing.credit_loops}.`,
+    bisection !== null && ` Bisection bandwidth: ${wholeNumber(bisection)} Gb/s`,
+    bisection !== null && (oversubscription > 1 ? `, oversubscribed ${wholeNumber(oversubscription)}:1.` : "."));
+}
+
 function fabricMap(report, scan) {
   const fabric = readFabric(report, scan.number);
   if (fabric.nodes.length === 0) return [note("There is no snapshot to draw a map from.")];
@@ -226,6 +237,7 @@ function fabricMap(report, scan) {
       !drawing.isSmall && "A square is a switch, and a column holds leaves and the spines that join them. ",
       "Click a switch for its links. The numbers are those of the to-do list.",
       drawing.unmarked > 0 && ` Not drawn: ${counted(drawing.unmarked, "more finding")}.`),
+    routesNote(scan),
     drawing.element,
     legend([[sample("fail"), "Fault"], [sample("warn"), "Warning"], [sample("fail", "missing"), "Planned, but missing"]]),
     table.element,
