@@ -147,7 +147,7 @@ void refuse_overwriting_by_report(const Json& options, const std::string& folder
         const std::string given = plain_text(option.value());
         if (given.empty()) continue;
         const auto path = resolved(given);
-        for (const char* name : {"report.html", "report.xml", "report.csv", "report.json"}) {
+        for (const char* name : {"report.html", "report.xml", "report.csv", "report.json", "cable-inventory.csv"}) {
             if (path.empty() || path != resolved(cat(std::filesystem::absolute(folder).string(), "/", name))) continue;
             throw Error("--report would overwrite ", given, ", which is also ", flag_of(option.key()),
                         ". Choose another folder.");

@@ -130,7 +130,6 @@ void take_last_scan(const Files& files, LastScan last, ScanRequest& request) {
     request.notes.push_back({"", cat("With the ", takes_plan ? "plan and the " : "", "settings of the bring-up of ",
                                      time, " UTC. --no-last-run leaves them out.")});
     if (!options.contains("source")) take_last_port(files, last, request);
-    if (!options.contains("expected") && !takes_plan) last.options.erase("host_ports");
     for (const auto& option : last.options.items()) options.emplace(option.key(), std::move(option.value()));
     if (last.has_m_key && !options.contains("m_key") && !options.contains("source"))
         request.notes.push_back(
