@@ -90,7 +90,7 @@ def _benchmark(hosts: int, runs: Callable[[int, str], int], shim: Path) -> Resul
     wiring = fat_tree(hosts, radix=36 if hosts == SMALL else 40)
     costs = {(delay, contender): Cost() for delay in LEAST_SPEED_UP for contender in COMMANDS}
     with Fabric(wiring) as fabric:
-        fabric.start_manager(until=None, sweep_interval=0).wait_for("SUBNET UP", timeout=1800)
+        fabric.start_manager(until=None, sweep_interval=0, scatter_ports=8).wait_for("SUBNET UP", timeout=1800)
         # In turns, so that a busy machine slows all alike.
         for turn in range(max(runs(hosts, contender) for contender in COMMANDS)):
             progress(f"Run {turn + 1}")

@@ -62,7 +62,7 @@ def _benchmark(hosts: int, runs: int, registers: bool) -> Costs:
     costs = Costs(sum(device.is_switch for device in wiring.devices.values()) * len(wiring.devices))
     compared = hosts <= MEDIUM  # ibdmchk walks every pair
     with Fabric(wiring, registers=registers) as fabric:
-        manager = fabric.start_manager(*(DUMP_FLAGS if compared else ()), until=None, sweep_interval=0)
+        manager = fabric.start_manager(*(DUMP_FLAGS if compared else ()), until=None, sweep_interval=0, scatter_ports=8)
         manager.wait_for("SUBNET UP", timeout=1800)
         # In turns, so that a busy machine slows all alike.
         for turn in range(runs):

@@ -6,6 +6,7 @@
 #include "command/flags.h"
 #include "command/watch.h"
 #include "fabric/checks/results.h"
+#include "fabric/routing/stored_routes.h"
 #include "fabric/task/paths.h"
 #include "options/ib_fabric.h"
 #include "report/from_records.h"
@@ -56,6 +57,15 @@ bool is_plain_reading(const std::string& sentence) {
            sentence.ends_with(cat(kOwnColumns, " Rate from 'rate' (column 5)."));
 }
 
+std::string routes_in_words(const Json& routing) {
+    uint64_t arriving = 0;
+    for (const Json& pairs : routing.at("hops")) arriving += pairs.get<uint64_t>();
+    const Json& gbps = routing.at("bisection_gbps");
+    return cat(arriving, " of ", plain_text(routing.at("pairs")),
+               " arrive; credit loops: ", plain_text(routing.at("credit_loops")),
+               gbps.is_null() ? "" : cat("; bisection bandwidth: ", plain_text(gbps), " Gb/s"));
+}
+
 Page heading_of_scan(const ScanRequest& request, const Json& result, const std::string& origin) {
     Page page;
     if (result.contains("summary")) {
@@ -68,6 +78,7 @@ Page heading_of_scan(const ScanRequest& request, const Json& result, const std::
     }
     if (const Json master = result.value("master", Json()); !master.is_null())
         page.push_back({"Master subnet manager: ", plain_text(master.at("name")), Style::heading});
+    if (result.contains("routing")) page.push_back({"Routes: ", routes_in_words(result["routing"]), Style::heading});
     if (request.options.contains("expected") && result.contains("verdict"))
         page.push_back({"Plan: ", plain_text(request.options["expected"]), Style::heading});
     for (const auto& sentence : result.value("read_as", Strings())) {
@@ -164,7 +175,9 @@ Status check_the_fabric(const Arguments& arguments) {
     fabric::NameMap names;
     Outcome outcome = scan_once(request, [&](const auto& assessment, const auto& cables, const fabric::NameMap& map) {
         if (folder.empty()) return;
-        snapshot = fabric::render_snapshot(assessment.topology, fabric::snapshot_lists(assessment, cables));
+        auto lists = fabric::snapshot_lists(assessment, cables);
+        fabric::add_stored_routes(lists, assessment.topology, false);
+        snapshot = fabric::render_snapshot(assessment.topology, lists);
         names = map;
     });
     if (!folder.empty() && !outcome.result.contains("failed")) write_scan_report(outcome, folder, snapshot, names);

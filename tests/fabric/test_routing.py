@@ -236,6 +236,17 @@ def test_a_leaf_that_sends_all_by_one_uplink_is_uneven(routed):
     assert any("only the static forwarding tables" in line for line in result["not_checked"])
 
 
+def test_minhop_crowds_the_spines_of_three_tiers_and_both_cures_work(routed):
+    fabric, _ = routed(fat_tree(54, radix=6))
+    [finding] = of_routes(scan(fabric))
+    assert "3.0 times its part" in finding["message"] and "set OpenSM's scatter_ports to 8" in finding["message"]
+    assert all(name.startswith("spine") for name in switches(finding))
+    fabric.sweep(scatter_ports=8)
+    assert checks(scan(fabric)) == []
+    fabric.sweep(*engine_flags(fabric, "ftree", [name for name in fabric.wiring.devices if name.startswith("core")]))
+    assert checks(scan(fabric)) == []
+
+
 def without(wiring, *ends):
     fabric_files.unplug(wiring, *ends)
     return wiring
@@ -258,6 +269,6 @@ SOUND_TREES = {
 @pytest.mark.parametrize("shape", [one if "two" in one else pytest.param(one, marks=full) for one in SOUND_TREES])
 def test_a_sound_tree_passes_and_has_its_bisection_bandwidth(routed, shape, engine):
     wiring, gbps, oversubscription = SOUND_TREES[shape]
-    result = scan(routed(wiring(), engine)[0])
+    result = scan(routed(wiring(), engine, scatter_ports=8 if "three" in shape else 0)[0])
     assert of_routes(result) == []
     assert (result["routing"]["bisection_gbps"], result["routing"]["oversubscription"]) == (gbps, oversubscription)

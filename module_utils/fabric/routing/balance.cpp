@@ -30,17 +30,19 @@ class Tree {
 
     // By switch: a number that two share if the same leaves are below them.
     std::vector<size_t> kinds() const {
-        std::vector<std::vector<bool>> below(from_below_.size(), std::vector<bool>(from_below_.size()));
-        std::map<std::vector<bool>, size_t> numbers;
+        std::vector<std::vector<uint32_t>> below(from_below_.size());
+        std::map<std::vector<uint32_t>, size_t> numbers;
         std::vector<size_t> kinds(below.size());
         for (const uint32_t where : from_below_) {
-            below[where][where] = tier(where) == 1 && !graph_.switches[where].terminals.empty();
-            kinds[where] = numbers.emplace(below[where], numbers.size()).first->second;
-            const auto up = uplinks(where);
-            for (size_t leaf = 0; leaf < below.size(); ++leaf) {
-                if (!below[where][leaf]) continue;
-                for (const uint32_t channel : up) below[graph_.channels[channel].to][leaf] = true;
+            std::vector<uint32_t> leaves = std::move(below[where]);
+            if (tier(where) == 1 && !graph_.switches[where].terminals.empty()) leaves = {where};
+            for (const uint32_t channel : uplinks(where)) {
+                std::vector<uint32_t>& above = below[graph_.channels[channel].to];
+                std::vector<uint32_t> both;
+                std::set_union(above.begin(), above.end(), leaves.begin(), leaves.end(), std::back_inserter(both));
+                above = std::move(both);
             }
+            kinds[where] = numbers.emplace(std::move(leaves), numbers.size()).first->second;
         }
         return kinds;
     }
@@ -61,7 +63,7 @@ struct Overload {
 // An uplink counts only if it would hold traffic back. Few hosts under many uplinks need not use them all.
 std::optional<Overload> find_overload(const Tree& tree, const RouteSurvey& survey,
                                       const std::vector<uint32_t>& uplinks) {
-    constexpr double kUneven = 1.5, kOverfull = 1.25;
+    constexpr double kUneven = 1.75, kOverfull = 1.25;
     double total = 0, fastest = 0;
     uint32_t lids = 0, busiest = uplinks.front();
     for (const uint32_t channel : uplinks) {
@@ -78,8 +80,12 @@ std::optional<Overload> find_overload(const Tree& tree, const RouteSurvey& surve
     return Overload{busiest, uplinks.size(), lids, load.gbps / share};
 }
 
-void report_overloads(Assessment& out, const SwitchGraph& graph, const RouteSurvey& survey,
+void report_overloads(Assessment& out, const SwitchGraph& graph, const RouteSurvey& survey, int tier,
                       std::vector<Overload> found) {
+    // They balance all entries of a table, but a spine gets only every nth LID from below, and those share a port.
+    const char* cure = tier > 1 ? "minhop and updn do this in three tiers: set OpenSM's scatter_ports to 8, or use "
+                                  "ftree with the top switches as roots."
+                                : "Restart the subnet manager, so that it routes afresh, or use ftree.";
     std::ranges::stable_sort(found, std::greater(), &Overload::times);
     const Overload& worst = found.front();
     Strings others;
@@ -93,9 +99,8 @@ void report_overloads(Assessment& out, const SwitchGraph& graph, const RouteSurv
             cat(out.names.plug(graph.port_of(worst.channel)), " carries the routes to ",
                 survey.loads[worst.channel].lids, " of the ", worst.lids, " LIDs that ", worst.uplinks,
                 " like uplinks share, ", fixed(worst.times, 1), " times its part of the traffic.",
-                others.empty() ? "" : cat(" The uplinks of ", some_of(others), " are uneven too."),
-                " Have the subnet manager route afresh (restart it), with ftree on a fat tree. Traffic that is routed "
-                "adaptively does not suffer from this."),
+                others.empty() ? "" : cat(" The uplinks of ", some_of(others), " are uneven too."), " ", cure,
+                " Traffic that is routed adaptively does not suffer from this."),
             std::move(places));
 }
 
@@ -126,7 +131,7 @@ void check_balance(Assessment& out, const SwitchGraph& graph, const RouteSurvey&
             break;
         }
     }
-    for (const auto& [tier, found] : by_tier) report_overloads(out, graph, survey, found);
+    for (const auto& [tier, found] : by_tier) report_overloads(out, graph, survey, tier, found);
 }
 
 // What the hosts send rises through the tiers, as far as each switch's uplinks take it. Half of what arrives at the
