@@ -160,8 +160,8 @@ def test_each_kind_of_dead_end_is_reported_by_its_switch_also_for_a_later_lid_of
     assert len(found) == len(of_routes(result)) == 4
     assert f"(LID {circling}) go round in a circle, which breaks 6 routes" in found["route_loop", "leaf1", "spine0"]
     assert f"no route to leaf2-h1 mlx5_0 (LID {tables.lid('leaf2-h1') + 1})" in found["route_missing", "leaf0"]
-    assert "leave by port 1, where another node is, which breaks 7 routes" in found["route_missing", "leaf2"]
-    assert "leave by port 30, where no link is active" in found["route_missing", "leaf3"]
+    assert "leave by leaf2 port 1, where another node is, which breaks 7 routes" in found["route_missing", "leaf2"]
+    assert "leave by leaf3 port 30, where no link is active" in found["route_missing", "leaf3"]
     assert (result["routing"]["pairs"], result["routing"]["missing_pairs"]) == (8 * 7 * 2, 6 + 2 + 7 + 2)
     assert checks(scan(fabric, routing=False)) == []
 
@@ -183,9 +183,18 @@ def test_routes_over_a_missing_cable_are_part_of_its_finding_unless_that_is_ackn
     result = scan(fabric, expected=tmp_path / "plan.csv")
 
     [missing] = [one for one in result["findings"] if one["check"] == "link_missing"]
-    assert checks(result) == [] and f"{result['routing']['missing_pairs']} routes end there" in missing["message"]
+    assert checks(result) == [] and f"breaks {result['routing']['missing_pairs']} routes" in missing["message"]
     excused = scan(fabric, expected=tmp_path / "plan.csv", acknowledged=[{"node": "leaf1", "port": 3}])
-    assert [switches(one) for one in of_routes(excused)] == [{"leaf1"}, {"spine0"}]
+    assert [switches(one) for one in of_routes(excused)] == [{"leaf1", "spine0"}]
+
+
+def test_the_same_holds_for_a_missing_switch(routed, tmp_path):
+    fabric, _ = routed(two_tiers())
+    (tmp_path / "plan.csv").write_text(fabric.wiring.cable_list())
+    fabric.pull("spine1")
+    assert checks(scan(fabric, expected=tmp_path / "plan.csv")) == []
+    [finding] = of_routes(scan(fabric, expected=tmp_path / "plan.csv", maintenance=["spine1"]))
+    assert len(switches(finding)) == 4 and "breaks 24 routes" in finding["message"]
 
 
 def test_a_table_that_cannot_be_read_is_not_checked_and_no_fault_also_in_the_snapshot(routed, tmp_path):
@@ -197,27 +206,54 @@ def test_a_table_that_cannot_be_read_is_not_checked_and_no_fault_also_in_the_sna
         assert any(line.startswith("24 routes of 56: a switch did not tell") for line in one["not_checked"])
 
 
-def test_a_table_that_the_manager_mends_in_mid_scan_is_not_reported(routed, tmp_path):
+def scan_around(fabric, change):
+    """Stops a scan that has found a fault before it looks again, and changes the fabric meanwhile."""
+    (fabric.folder / "arguments").write_text(json.dumps(QUICK))
+    scanning = fabric.spawn(fabric_files.BINARY, "arguments", host="leaf0-h2", output=subprocess.PIPE)
+    while "nanosleep" not in Path(f"/proc/{scanning.pid}/wchan").read_text():
+        assert scanning.poll() is None
+        time.sleep(0.005)
+    scanning.send_signal(signal.SIGSTOP)
+    change()
+    scanning.send_signal(signal.SIGCONT)
+    return json.loads(scanning.communicate()[0])
+
+
+def test_a_table_that_the_manager_mends_in_mid_scan_is_not_reported(routed):
     fabric, tables = routed(two_tiers())
     sound = tables.ports["leaf1"].copy()
     tables.ports["leaf1"][tables.lid("leaf2-h1")] = NO_ROUTE
     manager = fabric.start_manager(*tables.save())
-    assert checks(scan(fabric)) == ["route_missing"]
 
-    (tmp_path / "arguments").write_text(json.dumps(QUICK))
-    scanning = fabric.spawn(fabric_files.BINARY, tmp_path / "arguments", host="leaf0-h2", output=subprocess.PIPE)
-    while "nanosleep" not in Path(f"/proc/{scanning.pid}/wchan").read_text():  # it has read the tables once
-        assert scanning.poll() is None
-        time.sleep(0.005)
-    scanning.send_signal(signal.SIGSTOP)
-    tables.ports["leaf1"] = sound
-    tables.save()
-    manager.process.send_signal(signal.SIGHUP)
-    manager.wait_for("SUBNET UP", count=2)
-    scanning.send_signal(signal.SIGCONT)
+    def mend():
+        tables.ports["leaf1"] = sound
+        tables.save()
+        manager.process.send_signal(signal.SIGHUP)
+        manager.wait_for("SUBNET UP", count=2)
 
-    result = json.loads(scanning.communicate()[0])
+    result = scan_around(fabric, mend)
     assert checks(result) == [] and (result["routing"]["pairs"], result["routing"]["missing_pairs"]) == (56, 0)
+
+
+def test_a_host_that_goes_down_in_mid_scan_lacks_no_route(routed):
+    fabric, tables = routed(two_tiers())
+    for ports in tables.ports.values():
+        ports[tables.lid("leaf2-h1")] = NO_ROUTE
+    fabric.start_manager(*tables.save())
+
+    result = scan_around(fabric, lambda: fabric.pull("leaf2-h1"))
+
+    assert checks(result) == [] and result["routing"]["pairs"] == 7 * 6
+    assert any(line.startswith("Routes of 1 adapter port") for line in result["not_checked"])
+
+
+@full
+def test_a_circle_over_cables_between_spines_may_be_a_dragonfly_and_only_warns(routed):
+    groups = range(5)
+    hosts = {f"leaf{n}": 2 for n in groups} | {f"spine{n}": 0 for n in groups}
+    cables = [(f"leaf{n}", f"spine{n}") for n in groups] + [(f"spine{n}", f"spine{(n + 1) % 5}") for n in groups]
+    [finding] = of_routes(scan(routed(fabric_of(hosts, cables))[0]))
+    assert (finding["check"], finding["severity"]) == ("credit_loop", "warning") and "dfp" in finding["message"]
 
 
 def test_a_leaf_that_sends_all_by_one_uplink_is_uneven(routed):

@@ -58,13 +58,14 @@ void RouteReader::await_sweep() const {
     if (master() != nullptr) std::this_thread::sleep_for(std::chrono::seconds(1));
 }
 
-bool RouteReader::read_states_again(const std::set<PortRef>& down) {
+bool RouteReader::read_states_again(const std::set<PortRef>& ports) {
     const size_t before = routes_.doubtful.size();
-    for (const PortRef ref : down) {
+    for (const PortRef ref : ports) {
         prober_.ask(ref, mad::Attribute::port_info, ref.port, [this, ref](const Reply& reply) {
             Port now;
             if (reply) mad::read_link(reply.payload, {}, now);
-            if (now.state.value_or(PortState::active) == PortState::active) routes_.doubtful.insert(ref);
+            const Port* then = topology_.node(ref).find_port(ref.port);
+            if (then != nullptr && now.state != then->state) routes_.doubtful.insert(ref);
         });
     }
     prober_.run();

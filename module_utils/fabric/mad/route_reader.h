@@ -15,7 +15,7 @@ class RouteReader {
     // Gives a master, if there is one, a moment to go on.
     void await_sweep() const;
     // These say whether anything has changed.
-    bool read_states_again(const std::set<PortRef>& down);
+    bool read_states_again(const std::set<PortRef>& ports);
     bool read_again(const std::set<TableBlock>& blocks);
     void read_lanes(const std::set<Turn>& turns);
     // From the master's path records.

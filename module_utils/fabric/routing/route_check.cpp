@@ -22,6 +22,9 @@ struct RouteAnalysis {
     }
     std::set<PortRef> ports_at_fault() const {
         std::set<PortRef> ports;
+        // A host that has gone down since is rightly in no table.
+        for (const uint32_t terminal : survey.missed_terminals)
+            ports.insert(graph.port_of(graph.terminals[terminal].channel));
         for (const auto& [key, end] : survey.dead_ends) {
             if (key.outcome == Outcome::link_down) ports.insert(graph.port_of(key.exit));
         }
@@ -83,11 +86,11 @@ bool may_route_adaptively(const SwitchGraph& graph) {
 void note_unchecked_routes(Assessment& out, const RouteAnalysis& analysis) {
     if (analysis.graph.left_out > 0)
         out.not_checked.push_back(cat("Routes of ", counted(analysis.graph.left_out, "adapter port"),
-                                      ": a port needs an active link and a LID of its own."));
+                                      ": a port needs a LID of its own, and a link that stays active."));
     if (analysis.survey.unknown_pairs > 0) {
-        out.not_checked.push_back(
-            cat(counted(analysis.survey.unknown_pairs, "route"), " of ", analysis.survey.pairs,
-                ": a switch did not tell its table, or a link was silent or changed during the scan."));
+        out.not_checked.push_back(cat(
+            counted(analysis.survey.unknown_pairs, "route"), " of ", analysis.survey.pairs,
+            ": a switch did not tell its table within scan_seconds, or a link was silent or changed during the scan."));
     }
     if (may_route_adaptively(analysis.graph))
         out.not_checked.emplace_back("Adaptive routing, if it is on: only the static forwarding tables were checked.");

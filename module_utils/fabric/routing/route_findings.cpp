@@ -19,13 +19,20 @@ class DeadEndReport {
         for (const Fault& fault : trial.faults) {
             if (fault.acknowledged) excused.insert(fault.finding.message);
         }
+        bool is_switch_excused = false;
         for (size_t index = 0; index < out_.faults.size(); ++index) {
             const Finding& finding = out_.faults[index].finding;
-            if (!has_item(kOfLinks, finding.check) || finding.severity != Severity::error ||
-                excused.contains(finding.message))
-                continue;
-            for (const PortRef port : out_.ports_of(out_.faults[index])) faults_by_port_.emplace(port, index);
+            if (!has_item(kOfLinks, finding.check) || finding.severity != Severity::error) continue;
+            const auto ports = out_.ports_of(out_.faults[index]);
+            if (excused.contains(finding.message)) {
+                is_switch_excused |= ports.empty();
+                for (const PortRef port : ports) faults_by_port_.emplace(port, std::nullopt);
+            } else {
+                if (ports.empty()) missing_switch_ = index;
+                for (const PortRef port : ports) faults_by_port_[port] = index;
+            }
         }
+        if (is_switch_excused) missing_switch_.reset();
     }
 
     void take(const DeadEnd::Key& key, const DeadEnd& end) {
@@ -33,20 +40,21 @@ class DeadEndReport {
             add_to(circles_[circle_from(key.culprit, end.examples.front().lid)], key, end);
         } else if (key.outcome == Outcome::no_entry) {
             add_to(without_entry_[end.digest], key, end);
-        } else if (const auto fault = faults_by_port_.find(graph_.port_of(key.exit)); fault != faults_by_port_.end()) {
-            lost_at_faults_[fault->second] += end.pairs;
+        } else if (const auto fault = fault_at(graph_.port_of(key.exit))) {
+            lost_at_faults_[*fault] += end.pairs;
         } else {
-            add_to(misled_[{key.culprit, key.outcome}], key, end);
+            add_to(key.outcome == Outcome::link_down ? at_dead_links_ : misled_[key.culprit], key, end);
         }
     }
 
     void report() {
         for (const auto& [index, pairs] : lost_at_faults_)
-            out_.faults[index].finding.message += cat(" ", counted(pairs, "route"), pairs == 1 ? " ends" : " end",
-                                                      " there until the subnet manager sweeps.");
+            out_.faults[index].finding.message +=
+                cat(" Until the subnet manager sweeps, this breaks ", counted(pairs, "route"), ".");
         for (const auto& [switches, group] : circles_) report_circle(switches, group);
         for (const auto& [digest, group] : without_entry_) report_without_entry(group);
-        for (const auto& [key, group] : misled_) report_misled(key.first, key.second, group);
+        for (const auto& [where, group] : misled_) report_misled(group, "where another node is");
+        if (!at_dead_links_.keys.empty()) report_misled(at_dead_links_, "where no link is active");
     }
 
   private:
@@ -55,17 +63,22 @@ class DeadEndReport {
 
     struct Group {
         std::vector<DeadEnd::Key> keys;
-        std::vector<Destination> examples;
+        std::map<uint16_t, uint32_t> examples;  // terminals by LID
+        bool has_more = false;
         uint64_t pairs = 0;
-        size_t lids = 0;
     };
+
+    // The finding about a missing switch does not list the ports that led to it.
+    std::optional<size_t> fault_at(PortRef port) const {
+        if (const auto own = faults_by_port_.find(port); own != faults_by_port_.end()) return own->second;
+        return out_.explained.contains(port) ? missing_switch_ : std::nullopt;
+    }
 
     static void add_to(Group& group, const DeadEnd::Key& key, const DeadEnd& end) {
         group.pairs += end.pairs;
         group.keys.push_back(key);
-        if (key.outcome == Outcome::no_entry && group.keys.size() > 1) return;  // the same LIDs
-        group.lids += end.lids;
-        group.examples.insert(group.examples.end(), end.examples.begin(), end.examples.end());
+        group.has_more |= end.lids > end.examples.size();
+        for (const Destination one : end.examples) group.examples.emplace(one.lid, one.terminal);
     }
 
     std::set<uint32_t> circle_from(uint32_t where, uint16_t lid) const {
@@ -74,15 +87,15 @@ class DeadEndReport {
         return switches;
     }
 
-    // "node01 mlx5_0 (LID 4) and 7 more LIDs"
+    // "node01 mlx5_0 (LID 4) and others"
     std::string destinations(const Group& group) const {
+        constexpr size_t kMost = 3;
         Strings names;
-        for (size_t index = 0; index < std::min<size_t>(group.examples.size(), 3); ++index) {
-            const Destination one = group.examples[index];
-            names.push_back(cat(out_.names.end(graph_.terminals[one.terminal].port), " (LID ", one.lid, ")"));
+        for (const auto& [lid, terminal] : group.examples) {
+            if (names.size() < kMost)
+                names.push_back(cat(out_.names.end(graph_.terminals[terminal].port), " (LID ", lid, ")"));
         }
-        const size_t more = group.lids - names.size();
-        return cat(join(names), more > 0 ? cat(" and ", counted(more, "more LID")) : "");
+        return cat(join(names), group.has_more || group.examples.size() > kMost ? " and others" : "");
     }
 
     void add(const char* check, const std::set<uint32_t>& switches, const Group& group, const std::string& what,
@@ -113,22 +126,27 @@ class DeadEndReport {
                 "above them both. Cable every leaf to every spine and move hosts from spines to leaves, or use nue."));
     }
 
-    void report_misled(uint32_t where, Outcome outcome, const Group& group) {
+    void report_misled(const Group& group, std::string_view where) {
+        std::set<uint32_t> switches;
         Strings ports;
-        for (const DeadEnd::Key& key : group.keys) ports.push_back(cat(graph_.channels[key.exit].port));
-        add("route_missing", {where}, group,
-            cat("packets for ", destinations(group), " leave by port ", some_of(ports),
-                outcome == Outcome::link_down ? ", where no link is active" : ", where another node is"),
+        for (const DeadEnd::Key& key : group.keys) {
+            switches.insert(key.culprit);
+            ports.push_back(out_.names.end(graph_.port_of(key.exit)));
+        }
+        add("route_missing", switches, group,
+            cat("packets for ", destinations(group), " leave by ", some_of(ports), ", ", where),
             cat(kRouteAfresh, ". If it loads its routes from a file, make that anew."));
     }
 
     Assessment& out_;
     const SwitchGraph& graph_;
-    std::map<PortRef, size_t> faults_by_port_;
+    std::map<PortRef, std::optional<size_t>> faults_by_port_;  // empty where it is acknowledged
+    std::optional<size_t> missing_switch_;
     std::map<size_t, uint64_t> lost_at_faults_;
     std::map<std::set<uint32_t>, Group> circles_;
     std::map<uint64_t, Group> without_entry_;  // switches that lack the same LIDs have one cause
-    std::map<std::pair<uint32_t, Outcome>, Group> misled_;
+    std::map<uint32_t, Group> misled_;
+    Group at_dead_links_;  // one sweep mends them all
 };
 
 std::string cause_and_cure(const Assessment& out, const SwitchGraph& graph, const CreditLoop& loop,
@@ -161,6 +179,14 @@ std::string cause_and_cure(const Assessment& out, const SwitchGraph& graph, cons
         kSafeEngine, ".");
 }
 
+// As in a Dragonfly+, where NVIDIA's manager changes a packet's lane by tables whose layout is not public.
+bool joins_spines(const SwitchGraph& graph, const CreditLoop& loop, const std::vector<Level>& levels) {
+    const auto is_spine = [&](uint32_t where) { return levels[graph.switches[where].node].tier == 2; };
+    return std::ranges::any_of(loop.channels, [&](uint32_t channel) {
+        return is_spine(graph.channels[channel].from) && is_spine(graph.channels[channel].to);
+    });
+}
+
 }  // namespace
 
 void report_dead_ends(Assessment& assessment, const SwitchGraph& graph, const RouteSurvey& survey,
@@ -183,18 +209,16 @@ void report_credit_loop(Assessment& out, const SwitchGraph& graph, const CreditL
         places.push_back({{&out.fabric, graph.port_of(channel)}});
     }
     const std::string cycle = some_of(exits, 12, " -> ");
-    if (loop.proof == shown) {
-        out.add("credit_loop", Severity::error,
+    if (loop.proof == shown || loop.proof == lanes_unknown) {
+        std::string doubt;
+        if (loop.proof == lanes_unknown)
+            doubt = " That is so unless the engine spreads them over virtual lanes, which is not known here.";
+        if (joins_spines(graph, loop, levels))
+            doubt += " Under NVIDIA's dfp or dfp2, whose lanes cannot be read, acknowledge this.";
+        out.add("credit_loop", doubt.empty() ? Severity::error : Severity::warning,
                 cat(cycle,
-                    ": the routes over these ports wait for each other in a circle, so load can deadlock the fabric. ",
-                    cause_and_cure(out, graph, loop, levels)),
-                std::move(places));
-    } else if (loop.proof == lanes_unknown) {
-        out.add("credit_loop", Severity::warning,
-                cat(cycle,
-                    ": the routes over these ports wait for each other in a circle, unless the engine spreads them "
-                    "over virtual lanes, which is not known. Scan the fabric to see. ",
-                    cause_and_cure(out, graph, loop, levels)),
+                    ": the routes over these ports wait for each other in a circle, so load can deadlock the fabric.",
+                    doubt, " ", cause_and_cure(out, graph, loop, levels)),
                 std::move(places));
     } else {
         out.not_checked.push_back(cat(

@@ -76,6 +76,7 @@ class RouteCounter {
         if (std::exchange(ended.lid, destination.lid) != destination.lid) {
             DeadEnd& end = survey_.dead_ends[{step.culprit, step.outcome, tree_.at(step.culprit).exit}];
             ++end.lids;
+            survey_.missed_terminals.insert(destination.terminal);
             end.digest = (end.digest ^ destination.lid) * kPrime;
             if (end.examples.size() < kExamples) end.examples.push_back(destination);
             ended.dead_end = &end;

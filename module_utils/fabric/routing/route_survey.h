@@ -38,6 +38,7 @@ struct RouteSurvey {
     std::vector<Load> loads;     // by channel, of those to switches
     std::map<DeadEnd::Key, DeadEnd> dead_ends;
     std::set<TableBlock> on_broken_routes;
+    std::set<uint32_t> missed_terminals;
     std::vector<Dependency> cyclic;  // between channels, as if there were one VL
 };
 

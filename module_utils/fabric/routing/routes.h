@@ -50,7 +50,7 @@ struct RoutingFigures {
 struct Routes {
     ForwardingTables tables;
     std::set<TableBlock> unread;
-    std::set<PortRef> doubtful;  // ports that were down when they were found, and are active now
+    std::set<PortRef> doubtful;  // switches' ports whose links have come or gone since they were found
     bool kept_changing = false;
     // Read only where routes form a cycle.
     std::map<Turn, LaneTable> lanes;
