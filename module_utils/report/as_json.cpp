@@ -4,6 +4,7 @@
 
 #include "ansible/results.h"
 #include "report/cable_readings.h"
+#include "report/soak.h"
 #include "report/todo.h"
 #include "results/module_results.h"
 
@@ -146,6 +147,10 @@ Json as_json(const Report& report) {
     json["pairs"] = list_of(report.pairs);
     json["clusterkit_pairs"] = list_of(report.clusterkit_pairs);
     json["ports"] = list_of(report.ports);
+    if (report.soak) {
+        json["soak"] = ibkit::as_json(*report.soak);
+        json["soak"]["summary"] = describe_soak(*report.soak);
+    }
     json["versions"] = list_of(report.versions);
     json["changes"] = list_of(report.changes);
     json["nodes"] = list_of(report.nodes);

@@ -3,6 +3,7 @@
 #include "report/drift.h"
 #include "report/not_checked.h"
 #include "report/pairs.h"
+#include "report/soak.h"
 #include "report/versions.h"
 #include "report/wording.h"
 
@@ -12,7 +13,7 @@ namespace {
 Area area_of(const std::string& stage) {
     if (stage == "firmware") return Area::firmware;
     if (stage == "clusterkit") return Area::clusterkit;
-    return stage == "performance" || stage == "verify" ? Area::performance : Area::hosts;
+    return has_item({"performance", "verify", "soak"}, stage) ? Area::performance : Area::hosts;
 }
 
 ScanSummary summary_of(const FabricScan& scan, const FabricSize& size) {
@@ -280,6 +281,9 @@ class RecordReader {
                         " more findings: see its pairs."));
             }
             add_fabric_versions(report_, record->data);
+            if (stage != "soak") continue;
+            report_.soak = record->data.soak;
+            take_soak_scans(report_, *record);
         }
         for (const auto& stage : settings_.required) {
             if (fabric_.contains(stage) || has_item({"host_checks", "verify"}, stage) || stopped_ || left_out(stage))

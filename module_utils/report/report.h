@@ -85,6 +85,7 @@ struct Report {
     std::vector<MeasuredPair> pairs, clusterkit_pairs;
     std::vector<PortResult> ports;
     std::map<std::string, double> limits;
+    std::optional<SoakFigures> soak;
     std::vector<DeviceVersion> versions;
     std::vector<HostChange> changes;
     std::map<std::string, Strings> reboot_reasons;  // by host

@@ -11,6 +11,7 @@
 #include "report/junit.h"
 #include "report/page.h"
 #include "report/plan_table.h"
+#include "report/soak.h"
 #include "report/summary.h"
 #include "report/wording.h"
 #include "report/work_sheet.h"
@@ -96,6 +97,7 @@ void add_fabric_map(const Host& host, Report& report, const std::string& snapsho
         }
     }
     place_on_fabrics(report);
+    merge_repeats_of_soak(report);
     drop_repeated_rates(report);
 }
 

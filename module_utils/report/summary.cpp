@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "report/not_checked.h"
+#include "report/soak.h"
 #include "report/todo.h"
 #include "report/wording.h"
 
@@ -26,6 +27,7 @@ void add_verdict_lines(Strings& summary, const Report& report) {
             details != report.details.end() && details->second.routes)
             summary.push_back(cat("Routes: ", in_brief(*details->second.routes)));
     }
+    for (auto& line : report.soak ? describe_soak(*report.soak) : Strings()) summary.push_back(std::move(line));
     if (report.partial) {
         summary.push_back(cat("Partial run: the verdict is not on the whole cluster. Its hosts: ",
                               report.hosts.empty() ? "none" : fold_names(report.hosts), "."));

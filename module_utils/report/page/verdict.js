@@ -43,6 +43,7 @@ function verdictHeader(report) {
       sign(report.verdict), html("div", {}, html("h1", {}, word), html("p", {}, verdictInWords(report)))),
     report.partial && html("p", { id: "partial", class: "notice skipped" },
       html("b", {}, "Partial run. "), `The verdict is on ${counted(report.hosts, "host")}, not on the whole cluster.`),
+    report.soak && html("p", { id: "soak", class: "notice skipped" }, report.soak.summary.join(" ")),
     report.left_drained.length > 0 && html("p", { id: "left-drained", class: "notice warn" },
       html("b", {}, "Left drained by the bring-up: "), report.left_drained.join(", ")),
     html("div", { class: "tiles" }, areas.map((area) =>
