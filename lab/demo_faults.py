@@ -43,6 +43,12 @@ FAULTS = (
         ("leaf02 port 22",),
     ),
     Fault(
+        "The cable in leaf02 port 21 is marginal: its symbol error rate is 3e-13, and no standard counter shows it",
+        lambda cluster: cluster.fabric.registers.change_link(("leaf02", 21), up_seconds=86_400, symbol_ber=3e-13),
+        "link_marginal",
+        ("leaf02 port 21",),
+    ),
+    Fault(
         "The second rail's port of gpu04 looks sound, but carries only 90 Gb/s",
         lambda cluster: cluster.hosts["gpu04"].change_card(SECOND_RAIL, bandwidth_gbps=90),
         "slow_port",

@@ -216,9 +216,10 @@ def _troubleshooting(access: Access, port: Port) -> None:
 
 
 def _last_down(access: Access, port: Port) -> None:
-    """The reason is in the field of the side that is to blame, and the other says that it saw the peer's TS1."""
+    """The far side's reason has a field of its own. Codes from 32 on are this side's words for what the peer did."""
     link = port.link
-    reasons = (21, link.last_down_reason) if link.last_down_side == 2 else (link.last_down_reason, 0)
+    is_remote = link.last_down_side == 2 and link.last_down_reason < 32
+    reasons = (0, link.last_down_reason) if is_remote else (link.last_down_reason, 0)
     for at, value in zip((0, 4, 8), (link.last_down_side, *reasons), strict=True):
         access.data.put(PAGE + at, 0, 8, value)
 
