@@ -12,8 +12,8 @@ struct Load {
 };
 
 // What a soak has planned and run so far.
-struct SoakJournal {
-    Json options;  // of the call that began it
+struct SoakJournal {  // NOLINT(bugprone-exception-escape): a null Json allocates nothing
+    Json options;     // of the call that began it
     size_t timetables = 0;
     long seconds = 0;             // of each
     size_t rounds = 0;            // the timetables that were handed out

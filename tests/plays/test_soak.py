@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -12,7 +13,7 @@ import yaml
 from playing import OLDEST, Ansible
 from running import CHECKOUT, succeed
 
-from lab import HostSpec
+from lab import CardSpec, HostSpec
 
 pytestmark = pytest.mark.full
 
@@ -23,15 +24,19 @@ BASE = {"infiniband_stack": "inbox", "infiniband_other_routing_engine": "minhop"
 VERIFY = "ibkit.infiniband.verify"
 
 
-@pytest.fixture
-def cluster(start_cluster):
-    specs = (HostSpec(f"node{number:02}", returns_from_reboot=False) for number in range(1, 5))
-    cluster = start_cluster(*specs, fabric=True)
-    cluster.fabric.start_manager("spine01")
+def ready(cluster, *managers):
+    for switch in managers:
+        cluster.fabric.start_manager(switch)
     for host in cluster.hosts.values():
         host.run("modprobe ib_uverbs && apt-get update && apt-get install --yes perftest infiniband-diags")
         succeed(host, "ib_facts", wait_for_links=120)
     return cluster
+
+
+@pytest.fixture
+def cluster(start_cluster):
+    specs = (HostSpec(f"node{number:02}", returns_from_reboot=False) for number in range(1, 5))
+    return ready(start_cluster(*specs, fabric=True), "spine01")
 
 
 def soaking(cluster):
@@ -47,12 +52,12 @@ def wait_for(condition):
         time.sleep(0.2)
 
 
-def play_and_meanwhile(act, ansible, cluster, playbook, *arguments, minutes=0.4):
-    """`act` runs once the flows do."""
+def play_and_meanwhile(act, ansible, cluster, playbook, *arguments, hosts=4):
+    """`act` runs once that many hosts are loaded."""
     with ThreadPoolExecutor() as pool:
-        variables = BASE | {"infiniband_soak_minutes": minutes}
+        variables = BASE | {"infiniband_soak_minutes": 0.4}
         run = pool.submit(ansible.play, cluster, playbook, *arguments, variables=variables, status=None)
-        wait_for(lambda: run.done() or len(soaking(cluster)) == len(cluster.hosts))
+        wait_for(lambda: run.done() or len(soaking(cluster)) == hosts)
         act()
         return run.result()
 
@@ -87,6 +92,24 @@ def test_a_flap_and_errors_under_the_load_are_one_finding_each(tmp_path, cluster
     )
     assert found == [("counter_growth", "leaf02", 22), ("link_flapping", "leaf01", 21), ("link_flapping", "leaf02", 1)]
     assert run.status == 2 and report["soak"]["loaded_cables"] == 8 and run.says("Loaded 8 of 8 cables")
+
+
+def test_two_fabrics_are_soaked_in_several_sets_without_the_host_outside_the_limit(tmp_path, start_cluster):
+    compute, storage = CardSpec(), CardSpec(pci_address="0000:c1:00.0", subnet=1)
+    cards = {"node01": [compute], "node02": [compute, storage], "node03": [compute, storage], "node04": [compute]}
+    cluster = start_cluster(*(HostSpec(name, cards=own) for name, own in cards.items()), fabric=True)
+    ready(cluster, "spine01", "spine03")
+
+    def plant():
+        cluster.fabric.set_counter(("leaf04", 1), "LinkDownedCounter", 1)
+
+    run = play_and_meanwhile(plant, Ansible(OLDEST, tmp_path), cluster, VERIFY, "--limit=!node04", hosts=3)
+
+    [error] = [line for line in run.output.splitlines() if line.startswith("error: ")]
+    assert error.startswith("error: Fabric 2: Under the soak: leaf04 port 1 <-> node03"), run.output
+    assert run.says("Soak, minutes 0.2 to 0.4 of 0.4") and cluster.hosts["node04"].calls("ib_write_bw") == []
+    loaded, routed = re.search(r"Loaded (\d+) of 14 cables .* use (\d+)\.", run.output).groups()
+    assert loaded == routed and int(routed) >= 11
 
 
 def test_a_host_that_dies_is_one_finding_and_its_cable_is_not_loaded(tmp_path, cluster):
