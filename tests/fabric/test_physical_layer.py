@@ -258,6 +258,7 @@ def test_mstlink_reads_the_suspects_of_a_device_that_refuses(start_fabric, scan,
     result = scan(fabric, expected=plan, env={"PATH": f"{tmp_path}:/usr/bin"})
 
     assert checks(result) == ["link_missing", "cable_errors"]
+    assert "may be old" not in result["findings"][1]["message"]
     assert sorted((tmp_path / "ports").read_text().split()) == ["21", "23"]
     assert (result["ends"][UPLINK]["symbol_ber"], result["ends"]["leaf01", 23]["symbol_ber"]) == (3e-9, None)
 

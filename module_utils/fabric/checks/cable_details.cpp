@@ -95,12 +95,18 @@ class CableCheck {
 
     std::string advice_on(const Trouble& trouble, PortRef port) const {
         const auto peer = out_.topology.port(port).peer;
-        const std::string cure = peer && is_backplane(out_.topology, {port, *peer})
-                                     ? "Reseat the director's two modules, between which this link runs."
-                                     : "Clean, reseat or replace this cable.";
+        const char* cure = peer && is_backplane(out_.topology, {port, *peer})
+                               ? "Reseat the director's two modules, between which this link runs."
+                               : "Clean, reseat or replace this cable.";
         if (!trouble.may_be_old) return cure;
         return "They may be from plugging or a restart: scan again later with since, and see whether they grow. " +
-               cure;
+               std::string(cure);
+    }
+
+    Finding finding_of(const Trouble& trouble, PortRef port) const {
+        std::string message = cat(out_.link_at(port), ": ", trouble.what, " ", advice_on(trouble, port));
+        if (trouble.grade == Grade::bad) return {"cable_errors", Severity::error, std::move(message)};
+        return {"link_marginal", Severity::warning, std::move(message)};
     }
 
     std::string describe(const Ends& ends) const {
@@ -123,11 +129,13 @@ class CableCheck {
         const bool is_first = !judged_.contains(ports[0]);
         const Ends ends = take_ends(ports);
         Finding& finding = fault.finding;
-        if (const Trouble trouble = trouble_of(ends); is_first && trouble.grade > Grade::good) {
+        const Trouble trouble = is_first ? trouble_of(ends) : Trouble();
+        if (trouble.grade > Grade::good && finding.check == "counter_total") {
+            finding = finding_of(trouble, ports[0]);  // which says more than a total of unknown age
+        } else if (trouble.grade > Grade::good) {
             finding.message += cat(" ", trouble.what);
             // Under its own name, so that acknowledging the lesser fault does not hide this one.
             if (trouble.grade == Grade::bad) finding = {"cable_errors", Severity::error, finding.message};
-            if (finding.check == "counter_total" && !trouble.may_be_old) finding.check = "link_marginal";
         }
         finding.message += describe(ends);
     }
@@ -137,10 +145,9 @@ class CableCheck {
         for (const End& end : out_.cable_at(port)) ports.push_back(end.port);
         const Ends ends = take_ends(ports);
         if (const Trouble trouble = trouble_of(ends); trouble.grade > Grade::good) {
-            const bool is_bad = trouble.grade == Grade::bad;
-            return out_.add_at(port, is_bad ? "cable_errors" : "link_marginal",
-                               is_bad ? Severity::error : Severity::warning,
-                               cat(trouble.what, " ", advice_on(trouble, port), describe(ends)));
+            out_.faults.push_back({finding_of(trouble, port), {out_.cable_at(port)}});
+            out_.faults.back().finding.message += describe(ends);
+            return;
         }
         const auto hot = std::ranges::find_if(ends, [](const CableEnd* end) { return is_hot(*end); });
         if (hot != ends.end()) report_heat(**hot, ends);
