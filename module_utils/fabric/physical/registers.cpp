@@ -69,7 +69,11 @@ Light light_at(const Packet& reply, unsigned first, unsigned limits) {
         if (power == 0 && zero_is_unknown) return std::nullopt;
         return is_fine ? 10 * std::log10(static_cast<float>(power) / 1000) : static_cast<int16_t>(power);
     };
-    Light light{{}, dbm(bits_at(reply, limits, 0, 16)), dbm(bits_at(reply, limits, 16, 16))};
+    const auto limit = [&](unsigned lowest_bit) {
+        const uint32_t power = bits_at(reply, limits, lowest_bit, 16);
+        return power == 0 ? std::nullopt : dbm(power);
+    };
+    Light light{{}, limit(0), limit(16)};
     for (unsigned lane = 0; lane < kModuleLanes; ++lane) light.lanes.push_back(dbm(power_at(reply, first, lane)));
     if (std::ranges::count(light.lanes, std::optional<float>()) == kModuleLanes) return {};
     return light;
