@@ -363,29 +363,46 @@ class SnapshotReader : FileReader {
     std::optional<std::pair<size_t, std::string>> fault_;
 };
 
+// Of a long list, from some of its items. The largest of those does not count: one finding may be about all cables.
+// It takes a copy, since a list may keep its place from one item to the next.
+size_t likely_bytes(SnapshotList list) {  // NOLINT(performance-unnecessary-value-param)
+    constexpr size_t kSamples = 64;
+    if (list.size < 4 * kSamples) return 0;
+    size_t sum = 0, largest = 0;
+    for (size_t sample = 0; sample < kSamples; ++sample) {
+        const size_t bytes = list.item(sample * list.size / kSamples).size();
+        sum += bytes;
+        largest = std::max(largest, bytes);
+    }
+    return (sum - largest) / (kSamples - 1) * list.size;
+}
+
 }  // namespace
 
 bool is_snapshot(std::string_view text) { return start_of(text) != std::string_view::npos; }
 
 Topology parse_snapshot(std::string_view text, const std::string& file) { return SnapshotReader(file).read(text); }
 
-std::string render_snapshot(const Topology& topology, const std::vector<SnapshotList>& lists) {
+std::string render_snapshot(const Topology& topology, std::vector<SnapshotList> lists) {
     std::string out = cat(R"({"format":")", kFormat, R"(","version":)", kVersion);
     const Json head = encode(topology);
     for (auto item = head.begin(); item != head.end(); ++item) out += cat(",\n\"", item.key(), "\":", to_text(*item));
-    const auto add = [&](const SnapshotList& list) {
-        out += cat(",\n\"", list.key, "\":[");
-        for (size_t index = 0; index < list.size; ++index)
-            out.append(index == 0 ? "\n" : ",\n").append(list.item(index));
-        out += "\n]";
-    };
-    for (const auto& list : lists) add(list);
     const auto add_records = [&](const char* key, const auto& records) {
-        add({key, records.size(), [&](size_t index) { return to_text(encode(records[index])); }});
+        lists.push_back({key, records.size(), [&records](size_t index) { return to_text(encode(records[index])); }});
     };
     if (!topology.lost.empty()) add_records("lost", topology.lost);
     if (!topology.baselines.empty()) add_records("baselines", topology.baselines);
     add_records("nodes", topology.nodes);
+    // A string that outgrows its room is in memory twice while it moves.
+    size_t room = out.size();
+    for (const auto& list : lists) room += likely_bytes(list);
+    out.reserve(room + room / 6);
+    for (const auto& list : lists) {
+        out += cat(",\n\"", list.key, "\":[");
+        for (size_t index = 0; index < list.size; ++index)
+            out.append(index == 0 ? "\n" : ",\n").append(list.item(index));
+        out += "\n]";
+    }
     out += "}\n";
     return out;
 }

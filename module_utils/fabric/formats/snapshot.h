@@ -18,6 +18,6 @@ struct SnapshotList {
 bool is_snapshot(std::string_view text);
 // `file` is for errors.
 Topology parse_snapshot(std::string_view text, const std::string& file);
-std::string render_snapshot(const Topology& topology, const std::vector<SnapshotList>& lists = {});
+std::string render_snapshot(const Topology& topology, std::vector<SnapshotList> lists = {});
 
 }  // namespace ibkit::fabric

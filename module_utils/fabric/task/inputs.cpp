@@ -42,7 +42,9 @@ KnownHosts read_host_ports(const IbFabricOptions& options) {
 
 EarlierScan::EarlierScan(Topology snapshot, const NameMap& names)
     : counters(snapshot), fabric(with_lost_cables(std::move(snapshot)), names) {
-    fabric.topology.physical.reset();  // `counters` has the little that is needed of it
+    // These are large, and `counters` has the little that is needed of them.
+    fabric.topology.physical.reset();
+    fabric.topology.routes.reset();
 }
 
 Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_host_ports(options)) {
@@ -76,6 +78,7 @@ Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_ho
             throw Error("expected is the snapshot of a scan that could not finish. Take a new one.");
         }
         planned->topology.physical.reset();
+        planned->topology.routes.reset();
         fold_planes(planned->topology);
         plan.emplace(std::move(planned->topology), name_map);
     }

@@ -66,7 +66,7 @@ void write_files(Task& task, const IbFabricOptions& options, const Assessment& a
     write(options.snapshot, false, [&] {
         auto lists = snapshot_lists(assessment, cables);
         add_stored_routes(lists, assessment.topology, options.forwarding_tables);
-        return render_snapshot(assessment.topology, lists);
+        return render_snapshot(assessment.topology, std::move(lists));
     });
     write(options.cable_list, true, [&] { return render_cable_list(assessment.topology, assessment.names); });
     write(options.cable_inventory, true, [&] { return render_cable_inventory(assessment.topology, assessment.names); });
