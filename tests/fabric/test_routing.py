@@ -81,7 +81,7 @@ def test_known_cases_in_a_scan_and_in_its_snapshot(start_fabric, tmp_path, wirin
     result = scan(fabric, snapshot=tmp_path / "fabric.json", forwarding_tables=True)
 
     assert (result["routing"]["credit_loops"], result["routing"]["missing_pairs"]) == (loops, missing)
-    assert set(checks(result)) == ({"credit_loop"} if loops == "found" else {"route_missing"} if missing else set())
+    assert checks(result) == (["credit_loop"] if loops == "found" else ["route_missing"] if missing else [])
     assert {finding["severity"] for finding in of_routes(result)} <= {"error"}
     stored = fabric_files.call(source=tmp_path / "fabric.json", fail_on="never")
     assert (stored["routing"], of_routes(stored)) == (result["routing"], of_routes(result))
@@ -280,6 +280,25 @@ def test_minhop_crowds_the_spines_of_three_tiers_and_both_cures_work(routed):
     fabric.sweep(scatter_ports=8)
     assert checks(scan(fabric)) == []
     fabric.sweep(*engine_flags(fabric, "ftree", [name for name in fabric.wiring.devices if name.startswith("core")]))
+    assert checks(scan(fabric)) == []
+
+
+@pytest.mark.parametrize(("cores", "gbps"), [pytest.param(4, 1600, marks=full), (1, 400)])
+def test_the_bisection_bandwidth_is_that_of_the_cores_that_are_there(routed, cores, gbps):
+    leaves, spines = ([f"{kind}{pod}{n}" for pod in "ab" for n in range(count)] for kind, count in (("l", 2), ("s", 4)))
+    cables = [(leaf, spine) for leaf in leaves for spine in spines if leaf[1] == spine[1]]
+    cables += [(spine, f"core{spine[2]}") for spine in spines if int(spine[2]) < cores] * 2
+    hosts = dict.fromkeys(leaves, 4) | dict.fromkeys([*spines, *(f"core{n}" for n in range(cores))], 0)
+    assert scan(routed(fabric_of(hosts, cables))[0])["routing"]["bisection_gbps"] == gbps
+
+
+@full
+def test_leaves_that_share_no_spine_are_named_and_the_advised_engine_cures_it(routed):
+    fabric, _ = routed(neighbours_only())
+    [finding] = of_routes(scan(fabric))
+    pairs = re.findall(r"from leaf(\d) to leaf(\d)", finding["message"])
+    assert pairs and all(abs(int(one) - int(other)) == 2 for one, other in pairs) and "nue" in finding["message"]
+    fabric.sweep("-R", "nue")
     assert checks(scan(fabric)) == []
 
 

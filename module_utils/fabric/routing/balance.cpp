@@ -16,6 +16,7 @@ class Tree {
 
     int tier(uint32_t where) const { return levels_[graph_.switches[where].node].tier; }
     const std::vector<uint32_t>& from_below() const { return from_below_; }
+    bool is_serving_leaf(uint32_t where) const { return tier(where) == 1 && !graph_.switches[where].terminals.empty(); }
     double gbps(uint32_t channel) const { return gbps_of(graph_.topology.port(graph_.port_of(channel))); }
 
     std::vector<uint32_t> uplinks(uint32_t where) const {
@@ -28,23 +29,20 @@ class Tree {
         return found;
     }
 
-    // By switch: a number that two share if the same leaves are below them.
-    std::vector<size_t> kinds() const {
+    // Those with hosts, by switch.
+    std::vector<std::vector<uint32_t>> leaves_below() const {
         std::vector<std::vector<uint32_t>> below(from_below_.size());
-        std::map<std::vector<uint32_t>, size_t> numbers;
-        std::vector<size_t> kinds(below.size());
         for (const uint32_t where : from_below_) {
-            std::vector<uint32_t> leaves = std::move(below[where]);
-            if (tier(where) == 1 && !graph_.switches[where].terminals.empty()) leaves = {where};
+            if (is_serving_leaf(where)) below[where] = {where};
             for (const uint32_t channel : uplinks(where)) {
                 std::vector<uint32_t>& above = below[graph_.channels[channel].to];
                 std::vector<uint32_t> both;
-                std::set_union(above.begin(), above.end(), leaves.begin(), leaves.end(), std::back_inserter(both));
+                std::set_union(above.begin(), above.end(), below[where].begin(), below[where].end(),
+                               std::back_inserter(both));
                 above = std::move(both);
             }
-            kinds[where] = numbers.emplace(std::move(leaves), numbers.size()).first->second;
         }
-        return kinds;
+        return below;
     }
 
   private:
@@ -85,7 +83,8 @@ void report_overloads(Assessment& out, const SwitchGraph& graph, const RouteSurv
     // They balance all entries of a table, but a spine gets only every nth LID from below, and those share a port.
     const char* cure = tier > 1 ? "minhop and updn do this in three tiers: set OpenSM's scatter_ports to 8, or use "
                                   "ftree with the top switches as roots."
-                                : "Restart the subnet manager, so that it routes afresh, or use ftree.";
+                                : "Restart the subnet manager, so that it routes afresh. If it stays, see that its "
+                                  "engine has all top switches as roots, or use nue.";
     std::ranges::stable_sort(found, std::greater(), &Overload::times);
     const Overload& worst = found.front();
     Strings others;
@@ -118,13 +117,13 @@ bool is_tree(const SwitchGraph& graph, const std::vector<Level>& levels) {
 void check_balance(Assessment& out, const SwitchGraph& graph, const RouteSurvey& survey,
                    const std::vector<Level>& levels) {
     const Tree tree(graph, levels);
-    const auto kinds = tree.kinds();
+    const auto below = tree.leaves_below();
     std::map<int, std::vector<Overload>> by_tier;
     for (const uint32_t where : tree.from_below()) {
         // A switch above that has lost a leaf can take fewer routes, and that is the cable's finding.
-        std::map<size_t, std::vector<uint32_t>> alike;
-        for (const uint32_t channel : tree.uplinks(where)) alike[kinds[graph.channels[channel].to]].push_back(channel);
-        for (const auto& [kind, uplinks] : alike) {
+        std::map<std::vector<uint32_t>, std::vector<uint32_t>> alike;
+        for (const uint32_t channel : tree.uplinks(where)) alike[below[graph.channels[channel].to]].push_back(channel);
+        for (const auto& [leaves, uplinks] : alike) {
             const auto overload = find_overload(tree, survey, uplinks);
             if (!overload) continue;
             by_tier[tree.tier(where)].push_back(*overload);
@@ -134,26 +133,38 @@ void check_balance(Assessment& out, const SwitchGraph& graph, const RouteSurvey&
     for (const auto& [tier, found] : by_tier) report_overloads(out, graph, survey, tier, found);
 }
 
-// What the hosts send rises through the tiers, as far as each switch's uplinks take it. Half of what arrives at the
-// top can cross from one half of the hosts to the other.
+// What the hosts send rises through the tiers, as far as each switch's uplinks take it, to switches that have most
+// leaves below them. Half of what arrives there can cross from one half of the hosts to the other.
 void measure_bisection(RoutingFigures& figures, const SwitchGraph& graph, const std::vector<Level>& levels) {
     if (std::ranges::any_of(graph.terminals, [](const Terminal& one) { return one.gbps == 0; })) return;
     const Tree tree(graph, levels);
-    std::vector<double> rising(graph.switches.size());
+    const auto below = tree.leaves_below();
+    const size_t leaves =
+        std::ranges::count_if(tree.from_below(), [&](uint32_t where) { return tree.is_serving_leaf(where); });
+    std::vector<std::vector<uint32_t>> ways_up(below.size());
+    const auto leads_to_top = [&](uint32_t where) {
+        return !ways_up[where].empty() || 2 * below[where].size() > leaves;
+    };
+    for (auto where = tree.from_below().rbegin(); where != tree.from_below().rend(); ++where) {
+        for (const uint32_t channel : tree.uplinks(*where)) {
+            if (tree.gbps(channel) == 0) return;
+            if (below[*where].size() < leaves && leads_to_top(graph.channels[channel].to))
+                ways_up[*where].push_back(channel);
+        }
+    }
+
+    std::vector<double> rising(below.size());
     double sent = 0, at_top = 0;
     for (const uint32_t where : tree.from_below()) {
         sent += graph.switches[where].terminal_gbps;
         rising[where] += graph.switches[where].terminal_gbps;
-        const auto uplinks = tree.uplinks(where);
         double room = 0;
-        for (const uint32_t channel : uplinks) {
-            if (tree.gbps(channel) == 0) return;
-            room += tree.gbps(channel);
-        }
-        for (const uint32_t channel : uplinks)
+        for (const uint32_t channel : ways_up[where]) room += tree.gbps(channel);
+        for (const uint32_t channel : ways_up[where])
             rising[graph.channels[channel].to] += tree.gbps(channel) * std::min(1.0, rising[where] / room);
-        if (uplinks.empty()) at_top += rising[where];
+        if (ways_up[where].empty() && leads_to_top(where)) at_top += rising[where];
     }
+    if (at_top == 0) return;
     figures.bisection_gbps = std::round(at_top / 2);
     figures.oversubscription = std::round(100 * sent / at_top) / 100;
 }

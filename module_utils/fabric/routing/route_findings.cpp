@@ -7,7 +7,8 @@ constexpr std::string_view kRouteAfresh = "Have the subnet manager sweep again (
 
 class DeadEndReport {
   public:
-    DeadEndReport(Assessment& out, const SwitchGraph& graph) : out_(out), graph_(graph) {}
+    DeadEndReport(Assessment& out, const SwitchGraph& graph, const RouteSurvey& survey)
+        : out_(out), graph_(graph), survey_(survey) {}
 
     void note_faulty_links(std::vector<Acknowledgement> known) {
         Assessment trial(out_.fabric);
@@ -52,7 +53,17 @@ class DeadEndReport {
             out_.faults[index].finding.message +=
                 cat(" Until the subnet manager sweeps, this breaks ", counted(pairs, "route"), ".");
         for (const auto& [switches, group] : circles_) report_circle(switches, group);
-        for (const auto& [digest, group] : without_entry_) report_without_entry(group);
+        Group among_themselves;  // such as spines, each without a route to the others' hosts
+        for (const auto& [digest, group] : without_entry_) {
+            const auto& own = graph_.switches[group.keys[0].culprit].terminals;
+            if (group.keys.size() == 1 &&
+                std::ranges::any_of(own, [&](uint32_t one) { return survey_.missed_terminals.contains(one); })) {
+                add_to(among_themselves, group.keys[0], survey_.dead_ends.at(group.keys[0]));
+            } else {
+                report_without_entry(group);
+            }
+        }
+        if (!among_themselves.keys.empty()) report_without_entry(among_themselves);
         for (const auto& [where, group] : misled_) report_misled(group, "where another node is");
         if (!at_dead_links_.keys.empty()) report_misled(at_dead_links_, "where no link is active");
     }
@@ -123,7 +134,7 @@ class DeadEndReport {
         add("route_missing", switches, group, cat("no route to ", destinations(group)),
             cat(kRouteAfresh,
                 ". If that does not help, its engine finds no way: updn and ftree join only hosts that have a switch "
-                "above them both. Cable every leaf to every spine and move hosts from spines to leaves, or use nue."));
+                "above them both. Move hosts from spines to leaves, and cable each leaf like the others, or use nue."));
     }
 
     void report_misled(const Group& group, std::string_view where) {
@@ -140,6 +151,7 @@ class DeadEndReport {
 
     Assessment& out_;
     const SwitchGraph& graph_;
+    const RouteSurvey& survey_;
     std::map<PortRef, std::optional<size_t>> faults_by_port_;  // empty where it is acknowledged
     std::optional<size_t> missing_switch_;
     std::map<size_t, uint64_t> lost_at_faults_;
@@ -158,25 +170,31 @@ std::string cause_and_cure(const Assessment& out, const SwitchGraph& graph, cons
             if (tier(graph.switch_of(terminal)) > 1) above.insert(out.names.end(graph.terminals[terminal].port));
         }
     }
-    constexpr std::string_view kSafeEngine = "an engine that avoids loops: updn with one root switch, or nue";
+    constexpr std::string_view kFallBack = " under minhop, to which ftree and updn fall back. ";
     if (!above.empty()) {
-        return cat("The likely cause is hosts on spine switches (", some_of({above.begin(), above.end()}),
-                   ") under minhop, to which ftree and updn fall back. Move those to leaf switches, or use ",
-                   kSafeEngine, ".");
+        return cat("The likely cause is hosts on spine switches (", some_of({above.begin(), above.end()}), ")",
+                   kFallBack, "Move those to leaf switches, or use the engine nue.");
     }
-    const auto is_level = [&](uint32_t channel) {
-        return tier(graph.channels[channel].from) == tier(graph.channels[channel].to);
-    };
-    if (std::ranges::any_of(loop.channels, is_level)) {
-        return cat(
-            "The likely cause is switches that are cabled in a ring or mesh, under an engine for trees such as minhop. "
-            "Cable them as a tree, or use ",
-            kSafeEngine, ".");
+    std::set<std::string> turning;
+    for (size_t index = 0; index < loop.channels.size(); ++index) {
+        const Channel& down = graph.channels[loop.channels[index]];
+        const Channel& up = graph.channels[loop.channels[(index + 1) % loop.channels.size()]];
+        if (tier(down.from) == tier(down.to)) {
+            return "The likely cause is switches that are cabled in a ring or mesh, under an engine for trees such as "
+                   "minhop. "
+                   "Cable them as a tree, or use an engine that avoids loops: nue, or updn with one root switch.";
+        }
+        if (tier(down.to) > tier(down.from) || tier(up.to) < tier(up.from)) continue;
+        const auto label = [&](uint32_t terminal) {
+            return out.names.label(graph.switches[graph.switch_of(terminal)].node);
+        };
+        turning.insert(
+            cat("from ", label(loop.flows[index].source), " to ", label(loop.flows[index].destination.terminal)));
     }
-    return cat(
-        "Routes turn from down to up again. The likely cause is leaves that share no spine, or hosts on core switches, "
-        "under minhop, to which ftree and updn fall back. Restore the missing cables, or use ",
-        kSafeEngine, ".");
+    return cat("Routes such as those ", some_of({turning.begin(), turning.end()}, 3, " and "),
+               " turn from down to up again. The likely cause is that "
+               "these have no switch above them both, or are cores with hosts,",
+               kFallBack, "Cable them like the other leaves, or use the engine nue.");
 }
 
 // As in a Dragonfly+, where NVIDIA's manager changes a packet's lane by tables whose layout is not public.
@@ -192,7 +210,7 @@ bool joins_spines(const SwitchGraph& graph, const CreditLoop& loop, const std::v
 void report_dead_ends(Assessment& assessment, const SwitchGraph& graph, const RouteSurvey& survey,
                       const std::vector<Acknowledgement>& known) {
     if (survey.dead_ends.empty()) return;
-    DeadEndReport report(assessment, graph);
+    DeadEndReport report(assessment, graph, survey);
     report.note_faulty_links(known);
     for (const auto& [key, end] : survey.dead_ends) report.take(key, end);
     report.report();
