@@ -15,7 +15,7 @@ namespace {
 struct SnapshotFindings {
     std::vector<Fault> open;
     std::vector<AcknowledgedFinding> acknowledged;
-    Json rest;  // the lists `routing` and `checked`
+    Json rest = Json::object();  // the lists `routing` and `checked`
 };
 
 // Keeps no JSON, which for a large fabric would be hundreds of megabytes.

@@ -42,7 +42,7 @@ function worstLinks(plugs) {
       textColumn("Errors arrive at", (plug) => plug.at),
       textColumn("From", (plug) => plug.peer),
       rateColumn("Judged", (plug) => plug.judged),
-      rateColumn("Limit", (plug) => plug.limit),
+      rateColumn("A fault above", (plug) => plug.limit),
       rateColumn("Symbol", (plug) => plug.symbol),
       rateColumn("Effective", (plug) => plug.effective),
       rateColumn("Raw", (plug) => plug.raw),
