@@ -210,7 +210,8 @@ def test_rails_are_checked_through_the_hosts_facts_or_said_to_be_unchecked(tmp_p
     blind = site.compare(tmp_path, renamed(rows, in_plan))
     seeing = site.compare(tmp_path, renamed(rows, in_plan), host_ports=site.host_ports())
 
-    assert passes(blind) and not_checked(blind, "The rails of 8 hosts")
+    # Without them, only the host's peers tell.
+    assert fabric_files.checks(blind) == ["rail_crossed"] and not_checked(blind, "The rails of 8 hosts")
     assert only_finding(seeing)["host"] == "gpu01" and not not_checked(seeing, "The rails")
 
 
