@@ -200,6 +200,13 @@ def test_a_partition_of_limited_members_warns_unless_its_full_member_is_elsewher
 
 
 @pytest.mark.full
+def test_switches_as_full_members_do_not_let_limited_hosts_talk(site):
+    site.manage("Default=0x7fff: ALL=full;\nred=0x10: ALL_SWITCHES=full, {node2}, {node3};\n")
+    (finding,) = mismatches(site.scan())
+    assert nodes_of(finding) == ["node2", "node3"]
+
+
+@pytest.mark.full
 def test_a_manager_that_is_a_limited_member_is_one_error(site):
     site.manage("Default=0x7fff: SELF=full, ALL=limited;\n")
     (finding,) = mismatches(site.scan())

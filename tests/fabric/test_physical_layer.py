@@ -155,6 +155,12 @@ def test_only_a_ports_own_lanes_are_judged_and_a_twin_plug_is_one_finding(scan, 
     assert "The same plug serves leaf01 port 22" in only(scan(), "cable_hot")
 
 
+def test_the_hot_plugs_of_a_switch_are_one_finding(scan, registers):
+    for port in range(21, 25):
+        registers.change_module(("leaf02", port), temperature=85)
+    assert "leaf02: 4 plugs are above their own temperature limits, in ports 21, 22" in only(scan(), "cable_hot")
+
+
 def test_what_a_plug_does_not_tell_raises_no_alarm(scan, registers):
     registers.change_module(UPLINK, temperature=85, temperature_limits=(0, 0))
     registers.change_module(("leaf01", 22), rx_power_dbm=[-20] * 4, rx_power_limits=(-40, -40))
@@ -345,6 +351,9 @@ def test_the_limits_of_each_generation_since_clearing(judge, rate, seconds, coun
         (0, 5 * MINUTE, 12, 0, "cable_errors"),
         (0, 5 * MINUTE, 7, 0, "link_marginal"),
         (0, 1, 2, 0, "good"),  # by the day before
+        (0, 10 * MINUTE, 6, 0, "link_marginal"),
+        (0, HOUR, 17, 0, "link_marginal"),
+        (0, HOUR, 10, 0, "unjudged"),
         (0, DAY, 1000, 1, "unjudged"),
         (0, DAY, 100_000, 1, "link_marginal"),
         (10**6, 13 * MINUTE, 0, 0, "good"),
@@ -356,6 +365,19 @@ def test_growth_on_ndr_counts_as_soon_as_it_proves_a_rate(judge, tmp_path, old, 
     (tmp_path / "since.json").write_text(json.dumps(with_counts("4xNDR", DAY, old)))
     now = with_counts("4xNDR", DAY + seconds, old + new, downs=downs)
     assert grade(judge(now, since=tmp_path / "since.json")) == wanted
+
+
+@pytest.mark.parametrize(("new", "downs"), [(10, 0), (2900, 1)])
+def test_a_long_clean_past_does_not_pass_a_link_whose_errors_have_just_grown(judge, tmp_path, new, downs):
+    (tmp_path / "since.json").write_text(json.dumps(with_counts("4xNDR", 30 * DAY)))
+    now = with_counts("4xNDR", 30 * DAY + HOUR, new, downs=downs)
+    assert grade(judge(now, since=tmp_path / "since.json")) == "unjudged"
+
+
+def test_an_acknowledged_total_does_not_hide_a_hot_plug(judge):
+    found = with_counts("4xNDR", DAY, downs=200)
+    found["cables"][0] |= {"temperature": 90, "temperature_limit": 70}
+    assert checks(judge(found, acknowledged=[{"check": "counter_total"}])) == ["cable_hot"]
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ class CableCheck {
         for (const CableEnd& end : layer_.ends) {
             if (!judged_.contains(end.port)) judge(end.port);
         }
+        for (const auto& [node, hot] : hot_) report_heat(node, hot);
         if (unjudged_ == 0) return;
         out_.not_checked.push_back(cat(
             "Bit error rates at ", counted(unjudged_, "cable end"), ": too few bits have passed to tell, or the link ",
@@ -46,6 +47,11 @@ class CableCheck {
         Grade grade = Grade::good;
         std::string what = {};
         bool may_be_old = false;
+    };
+
+    struct HotPlug {
+        const CableEnd* end;
+        std::string details;
     };
 
     RateVerdict verdict_on(const CableEnd& end) const { return judge_error_rate(out_.topology, end, max_ber_, since_); }
@@ -100,7 +106,7 @@ class CableCheck {
                                : "Clean, reseat or replace this cable.";
         if (!trouble.may_be_old) return cure;
         return "They may be from plugging or a restart: scan again later with since, and see whether they grow. " +
-               std::string(cure);
+               std::string(cure) + " If that was done, reset these errors with mstlink --pc.";
     }
 
     Finding finding_of(const Trouble& trouble, PortRef port) const {
@@ -138,6 +144,8 @@ class CableCheck {
             if (trouble.grade == Grade::bad) finding = {"cable_errors", Severity::error, finding.message};
         }
         finding.message += describe(ends);
+        // Heat explains errors that are new, but no total of unknown age.
+        if (finding.check == "counter_total" || finding.check == "counter_saturated") note_heat(ends);
     }
 
     void judge(PortRef port) {
@@ -149,20 +157,41 @@ class CableCheck {
             out_.faults.back().finding.message += describe(ends);
             return;
         }
-        const auto hot = std::ranges::find_if(ends, [](const CableEnd* end) { return is_hot(*end); });
-        if (hot != ends.end()) report_heat(**hot, ends);
+        note_heat(ends);
     }
 
-    // A twin-port plug is in two links.
-    void report_heat(const CableEnd& hot, const Ends& ends) {
-        const auto [plug, is_new] = hot_plugs_.try_emplace({hot.port.node, hot.serial_number}, out_.faults.size());
-        if (is_new || !hot.serial_number) {
-            return out_.add_at(hot.port, "cable_hot", Severity::warning,
-                               cat("a plug is above its own temperature limit. Check the airflow.", describe(ends)));
+    void note_heat(const Ends& ends) {
+        const auto hot = std::ranges::find_if(ends, [](const CableEnd* end) { return is_hot(*end); });
+        if (hot != ends.end()) hot_[(*hot)->port.node].push_back({*hot, describe(ends)});
+    }
+
+    // A twin-port plug is in two links, and several hot plugs are their switch's fault.
+    void report_heat(uint32_t node, const std::vector<HotPlug>& hot) {
+        constexpr size_t kSeveral = 3;
+        std::map<std::string, std::vector<const HotPlug*>> plugs;
+        Strings ports;
+        std::vector<Place> all;
+        for (const HotPlug& one : hot) {
+            plugs[one.end->serial_number.value_or(cat(one.end->port.port))].push_back(&one);
+            ports.push_back(cat(one.end->port.port));
+            all.push_back(out_.cable_at(one.end->port));
         }
-        Fault& fault = out_.faults[plug->second];
-        fault.finding.message += cat(" The same plug serves ", out_.link_at(hot.port), ".");
-        fault.places.push_back(out_.cable_at(hot.port));
+        if (plugs.size() >= kSeveral) {
+            return out_.add("cable_hot", Severity::warning,
+                            cat(out_.names.plug({node, 0}), ": ", plugs.size(),
+                                " plugs are above their own temperature limits, in ports ", some_of(ports, 8),
+                                ". Check its fans and the airflow."),
+                            std::move(all));
+        }
+        for (const auto& [serial, links] : plugs) {
+            out_.add_at(links[0]->end->port, "cable_hot", Severity::warning,
+                        cat("a plug is above its own temperature limit. Check the airflow.", links[0]->details));
+            Fault& fault = out_.faults.back();
+            for (size_t index = 1; index < links.size(); ++index) {
+                fault.finding.message += cat(" The same plug serves ", out_.link_at(links[index]->end->port), ".");
+                fault.places.push_back(out_.cable_at(links[index]->end->port));
+            }
+        }
     }
 
     Assessment& out_;
@@ -171,7 +200,7 @@ class CableCheck {
     const EarlierCounts* since_;
     PortSet judged_;
     size_t unjudged_ = 0;
-    std::map<std::pair<uint32_t, std::optional<std::string>>, size_t> hot_plugs_;  // their faults, by node and serial
+    std::map<uint32_t, std::vector<HotPlug>> hot_;  // by node
 };
 
 }  // namespace

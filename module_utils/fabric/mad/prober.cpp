@@ -9,15 +9,18 @@ std::unique_ptr<Transport> open_origin(const ScanSettings& settings, const Topol
     return open_port(choice);
 }
 
-Prober::Prober(ScanSettings settings, const Topology& topology, Transport::Clock::time_point scan_began)
-    : settings_(std::move(settings)), topology_(topology), scan_began_(scan_began) {}
+ScanSettings rest_of(ScanSettings settings, const Topology& topology) {
+    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    // The scan's time is in whole seconds, so the first may have been nearly over.
+    settings.deadline -=
+        std::max(now - topology.scanned_at.value_or(now) - std::chrono::seconds(1), std::chrono::seconds(0));
+    return settings;
+}
 
 MadWindow& Prober::window() {
     if (window_) return *window_;
     transport_ = open_origin(settings_, topology_);
-    ScanSettings rest = settings_;
-    rest.deadline -= std::chrono::floor<std::chrono::seconds>(transport_->now() - scan_began_);
-    return window_.emplace(*transport_, rest);
+    return window_.emplace(*transport_, settings_);
 }
 
 void Prober::ask(PortRef port, mad::Attribute attribute, uint32_t modifier, MadWindow::Handler handler) {

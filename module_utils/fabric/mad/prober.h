@@ -7,10 +7,13 @@ namespace ibkit::fabric {
 // The port that `topology` was scanned from. LIDs and directed routes mean something only from there.
 std::unique_ptr<Transport> open_origin(const ScanSettings& settings, const Topology& topology);
 
-// Asks a scanned fabric more, in the time that the scan has left. The port is opened for the first question.
+// With the deadline that is left since `topology` began to be scanned.
+ScanSettings rest_of(ScanSettings settings, const Topology& topology);
+
+// Asks a scanned fabric more. The port is opened for the first question.
 class Prober {
   public:
-    Prober(ScanSettings settings, const Topology& topology, Transport::Clock::time_point scan_began);
+    Prober(ScanSettings settings, const Topology& topology) : settings_(std::move(settings)), topology_(topology) {}
 
     MadWindow& window();
     // Directed, so not on a multi-plane fabric. `handler` is told of a loss only once other routes were tried, and is
@@ -32,7 +35,6 @@ class Prober {
 
     ScanSettings settings_;
     const Topology& topology_;
-    Transport::Clock::time_point scan_began_;
     std::unique_ptr<Transport> transport_;
     std::optional<MadWindow> window_;
     std::optional<Paths> paths_;

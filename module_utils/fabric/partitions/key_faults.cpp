@@ -30,7 +30,9 @@ class FaultFinder {
             if (!is_end || !port.pkeys || !is_set_up) return;
             if (port.guid) present_.insert(*port.guid);
             for (const uint16_t key : *port.pkeys) {
-                if ((key & kFullMemberBit) != 0) with_full_member_.insert(key & kDefaultKey);
+                // Hosts have no business with a switch's own port, but for a manager there.
+                const bool counts = ref.port != 0 || (key & kDefaultKey) == kDefaultKey;
+                if (counts && (key & kFullMemberBit) != 0) with_full_member_.insert(key & kDefaultKey);
             }
         });
     }

@@ -134,6 +134,10 @@ class RateJudge {
             const double proven = stretch.bits >= bits_of_long_period ? errors : proven_errors(errors);
             if (errors >= kFewestForAnError && proven > limit.error * stretch.bits) return Grade::bad;
             if (errors >= kFewestForAWarning && proven > limit.warning * stretch.bits) return Grade::marginal;
+            // UFM's plugin asks for no proof over its short period.
+            const double allowed =
+                std::min(2 * limit.warning, limit.error) * std::max(stretch.bits, bits_a_second_ * kShortPeriod);
+            if (stretch.is_growth && errors >= kFewestForAWarning && errors > allowed) return Grade::marginal;
         }
         // No errors in N bits show a rate below 3/N, at 95%.
         const bool has_enough_bits = limit.error * stretch.bits >= 3 || stretch.bits >= bits_of_long_period;
@@ -181,11 +185,15 @@ RateVerdict judge_error_rate(const Topology& topology, const CableEnd& end, std:
     const RateJudge judge(port, rate_limits(port, end, own_limit), own_limit.has_value());
     const auto growths = growths_of(topology, end, since);
     RateVerdict worst;
+    bool may_have_worsened = false;
     for (const Stretch& growth : growths) {
-        if (const RateVerdict verdict = judge.judge(growth); verdict.grade > worst.grade) worst = verdict;
+        const RateVerdict verdict = judge.judge(growth);
+        if (verdict.grade > worst.grade) worst = verdict;
+        may_have_worsened |= verdict.errors >= kFewestForAWarning && verdict.rate > verdict.exceeded;
     }
     if (worst.grade != Grade::unjudged) return worst;
     worst = judge.judge(since_clearing(topology, end));
+    if (worst.grade == Grade::good && may_have_worsened) return {};  // a long clean past would hide that
     return growths.empty() ? worst : in_light_of(worst, growths.front());
 }
 

@@ -168,7 +168,7 @@ void PhysicalReader::probe(const Topology& topology, int percent_of_time,
     take_turn(percent_of_time, [&](Clock::time_point deadline) {
         ScanSettings settings = settings_;
         settings.deadline = std::chrono::ceil<std::chrono::seconds>(deadline - Clock::now());
-        Prober prober(settings, topology, Clock::now());
+        Prober prober(settings, topology);
         work(prober, deadline);
     });
 }

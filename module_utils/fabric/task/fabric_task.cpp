@@ -20,7 +20,6 @@ void run_fabric_task(Task& task, const Observer& observer) {
     Inputs inputs(task.host, options);
     for (const auto& warning : inputs.warnings) task.warn(warning);
     const bool live = !inputs.source;
-    const auto began = Transport::Clock::now();
     PhysicalCheck physical(request, live && !options.managers_only);
     Topology found = read_or_scan(request, inputs, options.managers_only);
     physical.read(found);
@@ -51,7 +50,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     const Memory memory(options, request, inputs, fabric);
     check_fabric(assessment, inputs, matching, memory, request.limits);
     std::optional<Prober> prober;
-    if (live) prober.emplace(request.scan, fabric.topology, began);
+    if (live) prober.emplace(rest_of(request.scan, fabric.topology), fabric.topology);
     check_routing(task.result, fabric, assessment, inputs, options, request, prober ? &*prober : nullptr);
     if (options.routing) check_rails_and_partitions(fabric, assessment, inputs, matching, prober ? &*prober : nullptr);
     prober.reset();
