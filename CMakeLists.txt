@@ -30,6 +30,7 @@ else()
   # The modules wait for tools, not for the CPU, and each is sent to every host.
   add_compile_options(-Os -ffunction-sections -fdata-sections -fvisibility=hidden
                       -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS)
+  add_compile_definitions(__PRETTY_FUNCTION__=__func__)  # the assertions' full signatures are 100 KB of ib_fabric
   add_link_options(-pie -static-libstdc++ -static-libgcc -s LINKER:--gc-sections,-z,relro,-z,now,-z,noexecstack)
 endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
