@@ -17,7 +17,9 @@
 #include "fabric/physical/switch_health.h"
 #include "fabric/plan/layout.h"
 #include "fabric/planes.h"
+#include "fabric/rails/rail_check.h"
 #include "fabric/routing/forwarding.h"
+#include "fabric/routing/route_check.h"
 #include "firmware/configuration.h"
 #include "firmware/flash.h"
 #include "firmware/linkx.h"
@@ -144,6 +146,14 @@ void judge_and_store(const fabric::Topology& topology) {
     losses.report(assessment);
     check_health(assessment);
     check_counters(assessment, limits_with({}), &since);
+    if (folded.routes && !is_multi_plane(folded)) {
+        check_routes(assessment, nullptr, {});
+        const RoutingFigures figures = folded.routes->figures.value_or(RoutingFigures());
+        uint64_t judged = figures.missing_pairs;
+        for (const auto& [hops, pairs] : figures.hops) judged += pairs;
+        require(judged <= figures.pairs, "no route both arrives and is missing");
+    }
+    check_rails(assessment, {}, nullptr);
     PhysicalLayer layer = folded.physical ? *folded.physical : PhysicalLayer();
     check_cables(assessment, layer, {}, &since.error_counts());
     check_switch_health(assessment, layer.switches);

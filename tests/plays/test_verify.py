@@ -66,7 +66,8 @@ def test_full_goes_on_past_a_host_that_drops_out_a_blocked_handshake_and_a_hang(
     """Field fault: one pair hangs, and takes the whole run with it."""
     cluster = ready(start_cluster, 5)
     cluster.hosts["node02"].change_card(CARD, perftest_hangs=True)
-    leaving = "#!/bin/sh\nsystemctl stop ssh.service; pkill -KILL -x sshd; exit 1\n"
+    sessions = "$(ss -Htnp 'sport = :22' | grep -o 'pid=[0-9]*' | cut -d= -f2)"
+    leaving = f"#!/bin/sh\nsystemctl stop ssh.service; kill -KILL {sessions}; exit 1\n"
     cluster.hosts["node04"].write("/usr/local/bin/ib_write_bw", leaving, 0o755)
     variables = {
         "infiniband_scan_fabric": False,
