@@ -374,6 +374,13 @@ def test_a_long_clean_past_does_not_pass_a_link_whose_errors_have_just_grown(jud
     assert grade(judge(now, since=tmp_path / "since.json")) == "unjudged"
 
 
+def test_a_ports_own_count_of_downs_excuses_errors_after_the_standard_counters_were_cleared(judge):
+    found = with_counts("4xNDR", DAY, symbol=100_000)
+    assert grade(judge(found)) == "cable_errors"
+    found["cables"][0]["link_downs"] = 1
+    assert grade(judge(found)) == "link_marginal"
+
+
 def test_an_acknowledged_total_does_not_hide_a_hot_plug(judge):
     found = with_counts("4xNDR", DAY, downs=200)
     found["cables"][0] |= {"temperature": 90, "temperature_limit": 70}
