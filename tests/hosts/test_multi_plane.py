@@ -9,7 +9,7 @@ from multi_plane import FUNCTION, MultiPlaneHost
 
 from lab.fabric import Fabric, fat_tree
 
-DIRECTED, PERFORMANCE = 0x81, 0x04
+DIRECTED, PERFORMANCE, VENDOR = 0x81, 0x04, 0x0A
 
 
 @pytest.fixture
@@ -27,10 +27,10 @@ def scan(host, **options):
     return host.call("ib_fabric", sample_seconds=0, **options)
 
 
-def test_subnet_mads_go_through_the_smi_device_and_counters_through_its_parent(host):
+def test_subnet_mads_go_through_the_smi_device_and_the_others_through_its_parent(host):
     host.add_smi_device("planes")
     assert scan(host)["verdict"] == "pass"
-    assert host.classes_sent == {"planes/1": {DIRECTED}, "mlx5_0/1": {PERFORMANCE}}
+    assert host.classes_sent == {"planes/1": {DIRECTED}, "mlx5_0/1": {PERFORMANCE, VENDOR}}
 
     host.classes_sent.clear()
     assert scan(host, device="planes", port=3)["verdict"] == "pass"
