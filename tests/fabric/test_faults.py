@@ -197,7 +197,7 @@ def test_a_clean_fabric_gives_no_finding(start_fabric, tmp_path, hosts, rate):
     plan, snapshot = tmp_path / "plan.csv", tmp_path / "fabric.json"
     plan.write_text(wiring.cable_list())
     fabric = start_fabric(wiring)
-    fabric.start_manager()
+    fabric.start_manager(scatter_ports=8)  # or each spine of three tiers uses only one of its uplinks
 
     for options in ({"snapshot": snapshot}, {"expected": plan, "since": snapshot, "sample_seconds": 0.1}):
         result = fabric.succeed("ib_fabric", fail_on="warning", **options)
