@@ -51,7 +51,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     check_fabric(assessment, inputs, matching, memory, request.limits);
     std::optional<Prober> prober;
     if (live) prober.emplace(rest_of(request.scan, fabric.topology), fabric.topology);
-    check_routing(task.result, fabric, assessment, inputs, options, request, prober ? &*prober : nullptr);
+    check_routing(task.result, fabric, assessment, options, request, prober ? &*prober : nullptr);
     if (options.routing) check_rails_and_partitions(fabric, assessment, inputs, matching, prober ? &*prober : nullptr);
     prober.reset();
     const auto route =

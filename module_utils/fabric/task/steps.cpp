@@ -83,8 +83,8 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optio
     check_counters(assessment, limits, memory.counters());
 }
 
-void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const Inputs& /*inputs*/,
-                   const IbFabricOptions& options, const Request& request, Prober* prober) {
+void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const IbFabricOptions& options,
+                   const Request& request, Prober* prober) {
     Topology& topology = fabric.topology;
     std::optional<RouteReader> reader;
     if (prober != nullptr && (options.routing || options.forwarding_tables) && !is_multi_plane(topology)) {

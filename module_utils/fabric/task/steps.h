@@ -27,8 +27,8 @@ void check_rails_and_partitions(NamedFabric& fabric, Assessment& assessment, con
 void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
                   const Memory& memory, const CounterLimits& limits);
 // Routes, rails and partitions, after check_fabric. `prober` is null for a file.
-void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const Inputs& inputs,
-                   const IbFabricOptions& options, const Request& request, Prober* prober);
+void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const IbFabricOptions& options,
+                   const Request& request, Prober* prober);
 // Throws on a multi-plane fabric.
 Route follow_route(Assessment& assessment, const ScanSettings& settings, const IbFabricOptions::Route& ends);
 
