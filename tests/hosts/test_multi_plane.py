@@ -34,7 +34,7 @@ def test_subnet_mads_go_through_the_smi_device_and_the_others_through_its_parent
 
     host.classes_sent.clear()
     assert scan(host, device="planes", port=3)["verdict"] == "pass"
-    assert host.classes_sent == {"planes/3": {DIRECTED}, "mlx5_0/1": {PERFORMANCE}}
+    assert host.classes_sent == {"planes/3": {DIRECTED}, "mlx5_0/1": {PERFORMANCE, VENDOR}}
     assert host.requests == 0
 
     [device] = host.call("ib_facts")["ansible_facts"]["infiniband"]["devices"]
