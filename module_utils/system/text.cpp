@@ -11,6 +11,10 @@ namespace {
 constexpr std::string_view kBlanks = " \t\r\n";
 }
 
+void detail::append(std::string& out, const char* text) { out += text; }
+void detail::append(std::string& out, const std::string& text) { out += text; }
+void detail::append(std::string& out, std::string_view text) { out += text; }
+
 std::string trim(std::string_view text) {
     const auto first = text.find_first_not_of(kBlanks);
     if (first == std::string_view::npos) return {};

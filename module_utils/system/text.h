@@ -13,24 +13,35 @@ namespace ibkit {
 
 using Strings = std::vector<std::string>;
 
+// Messages are much of each binary. So a call only hands its parts over, and calls with like parts share their code.
 namespace detail {
-inline void append(std::string& out, std::string_view text) { out += text; }
+void append(std::string& out, const char* text);
+void append(std::string& out, const std::string& text);
+void append(std::string& out, std::string_view text);
 template <std::integral Number>
-void append(std::string& out, Number number) {
+[[gnu::noinline]] void append(std::string& out, Number number) {
     out += std::to_string(number);
 }
 template <typename Value>
 auto append(std::string& out, const Value& value) -> decltype(value.text(), void()) {
     out += value.text();
 }
+
+template <typename Part>
+using Passed = std::conditional_t<std::is_scalar_v<std::decay_t<const Part>>, std::decay_t<const Part>, const Part&>;
+
+template <typename... Parts>
+[[gnu::noinline]] std::string concatenate(Parts... parts) {
+    std::string out;
+    (append(out, parts), ...);
+    return out;
+}
 }  // namespace detail
 
 // Joins strings, whole numbers and anything that has a text() method.
 template <typename... Parts>
 std::string cat(const Parts&... parts) {
-    std::string out;
-    (detail::append(out, parts), ...);
-    return out;
+    return detail::concatenate<detail::Passed<Parts>...>(parts...);
 }
 
 std::string trim(std::string_view text);
