@@ -244,6 +244,12 @@ void add_snapshot(Report& report, std::string_view text, const std::string& file
     add_cable_readings(report, fabric, scan.fabric, positions);
 }
 
+void add_stored_findings(Report& report, std::string_view snapshot) {
+    SnapshotFindings found = findings_in_snapshot(snapshot);
+    for (Fault& fault : found.open) report.add_of_scan(std::move(fault), 1);
+    for (AcknowledgedFinding& finding : found.acknowledged) report.add_acknowledged(std::move(finding), 1);
+}
+
 void complete_findings(Findings& findings, std::string_view snapshot) {
     std::map<std::string, Finding> whole;
     for (Fault& fault : findings_in_snapshot(snapshot).open)

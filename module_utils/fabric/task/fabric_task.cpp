@@ -17,7 +17,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     const IbFabricOptions options(task.options);
     Request request = read_request(options, task.check_mode);
     request.scan.progress = observer.progress;
-    Inputs inputs(task.host, options);
+    Inputs inputs(task.host, options, observer.source_read);
     for (const auto& warning : inputs.warnings) task.warn(warning);
     const bool live = !inputs.source;
     PhysicalCheck physical(request, live && !options.managers_only);
@@ -70,6 +70,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric, chips) : Strings();
     memory.hand_on(fabric.topology);
     write_files(task, options, assessment, cables);
+    if (observer.finished) observer.finished(assessment, inputs, matching ? &*matching : nullptr);
     if (!refused.empty())
         throw Error(some_of(refused), " did not confirm the reset of the counters. Run the task again.");
     fail_as_asked(options.fail_on, assessment);

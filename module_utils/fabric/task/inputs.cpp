@@ -47,12 +47,16 @@ EarlierScan::EarlierScan(Topology snapshot, const NameMap& names)
     fabric.topology.routes.reset();
 }
 
-Inputs::Inputs(const Host& host, const IbFabricOptions& options) : hosts(read_host_ports(options)) {
+Inputs::Inputs(const Host& host, const IbFabricOptions& options,
+               const std::function<void(std::string_view)>& source_read)
+    : hosts(read_host_ports(options)) {
     const auto load = [&](const std::optional<std::string>& member) -> std::optional<TopologyFile> {
         const auto path = absolute_path(member);
         if (!path) return std::nullopt;
         const std::string option = options.place_of(member);
-        auto file = parse_topology(read_saved_text(host, option, *path), cat(option, " ", *path));
+        const std::string text = read_saved_text(host, option, *path);
+        if (source_read && &member == &options.source) source_read(text);
+        auto file = parse_topology(text, cat(option, " ", *path));
         std::ranges::copy(file.unread, std::back_inserter(unread));
         for (const auto& sentence : &member == &options.since ? Strings() : file.read_as)
             read_as.push_back(cat(option, ": ", sentence));

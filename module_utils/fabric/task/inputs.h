@@ -19,7 +19,8 @@ struct EarlierScan {
 
 // The user's files, all read before the first packet is sent.
 struct Inputs {
-    Inputs(const Host& host, const IbFabricOptions& options);
+    Inputs(const Host& host, const IbFabricOptions& options,
+           const std::function<void(std::string_view)>& source_read = {});
 
     NameMap name_map;
     std::optional<EarlierScan> earlier;
