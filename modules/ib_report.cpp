@@ -18,7 +18,7 @@ void run_module(Task& task) {
         redact_all(record);
         records.push_back(read_record(std::exchange(record, nullptr)));
     }
-    const report::Flow flow = options.flow == "health" ? report::Flow::health : report::Flow::bringup;
+    const report::Flow flow = from_name<report::Flow>(options.flow).value_or(report::Flow::bringup);
     report::Report report = report::build_report(merge_records({}, std::move(records)), options.hosts,
                                                  {options.fabric, task.check_mode, flow, options.required_stages});
     report.run = options.run.value_or(report.run);

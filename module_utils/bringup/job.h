@@ -26,11 +26,12 @@ struct JobSettings {
     Strings maintenance = {};
 
     bool is_nightly() const { return playbook == "health" && !in_workflow; }
-    bool starts_a_run() const { return playbook == "bringup" || playbook == "check"; }
+    bool is_return() const { return playbook == "return_to_service"; }
+    bool starts_a_run() const { return playbook == "bringup" || playbook == "check" || is_return(); }
     // Then hosts' failures are only recorded, and drained hosts wait for the end.
-    bool report_follows() const { return playbook == "bringup" || in_workflow; }
+    bool report_follows() const { return playbook == "bringup" || in_workflow || is_return(); }
     bool writes_a_report() const {
-        return !skips_report && (playbook == "bringup" || playbook == "report" || is_nightly());
+        return !skips_report && (playbook == "bringup" || playbook == "report" || is_nightly() || is_return());
     }
     bool may_be_sliced() const { return playbook == "prepare" || playbook == "configure"; }
     bool runs(const std::string& stage) const { return has_item(stages, stage); }
@@ -103,6 +104,7 @@ struct JobState {
     bool uses_manager = false;
     Strings unplaced_maintenance = {};  // names that only a scan can still find
     std::string stage = {};             // that is under way
+    Strings references = {};            // that are in use: see references.h
 
     std::string ordering_step = {};
     Strings ordered = {};  // the hosts that have an order of that step

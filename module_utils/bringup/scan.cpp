@@ -67,6 +67,8 @@ Json further_options(Job& job, Scan kind, int fabric, const std::string& host) {
     Json own = own_options(job, host);
     if (job.settings.is_nightly())
         drop(own, {"clear_counters"});  // it changes nothing, whatever a bring-up is asked to
+    if (job.settings.is_return())
+        drop(own, {"clear_counters", "snapshot", "cable_list", "topology_file", "cable_inventory", "since"});
     if (!is_whole(kind)) drop(own, {"sample_seconds", "clear_counters"});
     if (!is_whole(kind)) own["routing"] = false;
     if (!is_whole(kind) || fabric != 1) drop(own, {"route"});
@@ -133,10 +135,16 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
         options.update(job.variables().as_options({{"accept_removed", "infiniband_accept_removed"}}));
         // The stage health must not take the links that the run itself took down for flaps.
         const bool is_after_firmware = job.state.stage == "firmware";
-        if (kind == Scan::discover && !own.contains("since") &&
-            (is_after_firmware ? has_restarted_devices(job) : has_restarted_hosts(job)))
+        if (job.settings.is_return()) {
+            // The first scan settles what was counted before the repair, so that the second judges only the load.
+            if (!job.settings.check_mode)
+                options.update({{"since", options["snapshot"]}, {"steady_links", kind == Scan::health}});
+        } else if (kind == Scan::health) {
+            options["since"] = options["snapshot"];
+        } else if (!own.contains("since") &&
+                   (is_after_firmware ? has_restarted_devices(job) : has_restarted_hosts(job))) {
             options["links_restarted"] = is_after_firmware ? "all" : "hosts";
-        if (kind == Scan::health) options["since"] = options["snapshot"];
+        }
     } else if (kind == Scan::master) {
         const long wait = job.settings.check_mode ? 0 : job.variables().number("infiniband_link_timeout");
         options.update({{"managers_only", true}, {"wait_for_master", wait}});
@@ -244,7 +252,8 @@ ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, 
     if (ModuleResult sent = job.upload(from.host, inputs); sent.failed()) return sent;
 
     const bool is_managers = from.host == job.state.manager;
-    const std::string kept = folder_on_manager(job, fabric, job.settings.is_partial);
+    const std::string kept = cat(folder_on_manager(job, fabric, job.settings.is_partial),
+                                 job.settings.is_return() ? "/return_to_service" : "");
     const std::string folder = is_managers ? kept : cat("/var/cache/ibkit/scans", subfolder_of_fabric(fabric));
     Json options = scan_options(job, kind, fabric, from, folder);
     if (kind == Scan::extent) options["maintenance"] = names;

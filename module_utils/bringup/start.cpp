@@ -77,7 +77,7 @@ void start_job(Job& job) {
     if (settings.starts_a_run() || settings.is_nightly()) name_run(job);
     choose_manager(job);
     settings.report_folder = job.local_path(plain_text(job.variable_of("", "infiniband_report_dir")));
-    if (settings.is_partial) settings.report_folder += "/partial";
+    if (settings.is_partial) settings.report_folder += settings.is_return() ? "/return_to_service" : "/partial";
 
     const ModuleResult set = ask_controller(job, {"variable_names", {{"hosts", inventory.at("cluster")}}});
     refuse_misspelt_variables(declarations, set.texts("names"));

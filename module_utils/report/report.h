@@ -11,8 +11,8 @@
 // What a report says, whatever the format that it is then written in.
 namespace ibkit::report {
 
-enum class Flow { bringup, health };
-constexpr auto names_of(Flow /*type*/) { return std::array{"bringup", "health"}; }
+enum class Flow { bringup, health, return_to_service };
+constexpr auto names_of(Flow /*type*/) { return std::array{"bringup", "health", "return_to_service"}; }
 
 // The records of one host, or of the fabric, by stage.
 using Stages = std::map<std::string, const Record*>;

@@ -20,7 +20,7 @@ DOCUMENTATION:
     flow:
       description: What the records are of. A health check needs no record of a host's stage, unless C(required_stages) names it.
       type: str
-      choices: [bringup, health]
+      choices: [bringup, health, return_to_service]
       default: bringup
     run:
       description: The run's name, if not that of the records.

@@ -38,7 +38,7 @@ bool has_settled_links(const ClusterHost& host) {
 
 void find_master(Job& job) {
     // They may turn the switches' own subnet managers on or off.
-    const bool sent_commands = send_switch_commands_early(job);
+    const bool sent_commands = !job.settings.is_return() && send_switch_commands_early(job);
     record_scan(job, "master", Scan::master);
     if (job.lacks_master() || job.settings.check_mode) return;
     const auto hosts = job.hosts_in_stage();

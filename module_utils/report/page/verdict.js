@@ -8,7 +8,8 @@ const AREAS = {
   clusterkit: "ClusterKit",
   firmware: "Updates",
 };
-const titleOfReport = (report) => `InfiniBand ${report.flow === "health" ? "health check" : "bring-up"}`;
+const FLOW_TITLES = { health: "health check", return_to_service: "return to service" };
+const titleOfReport = (report) => `InfiniBand ${FLOW_TITLES[report.flow] || "bring-up"}`;
 
 function verdictInWords(report) {
   const faults = report.todo.filter((job) => job.severity === "error").length;
@@ -45,7 +46,8 @@ function verdictHeader(report) {
       html("b", {}, "Partial run. "), `The verdict is on ${counted(report.hosts, "host")}, not on the whole cluster.`),
     report.soak && html("p", { id: "soak", class: "notice skipped" }, report.soak.summary.join(" ")),
     report.left_drained.length > 0 && html("p", { id: "left-drained", class: "notice warn" },
-      html("b", {}, "Left drained by the bring-up: "), report.left_drained.join(", ")),
+      html("b", {}, report.flow === "return_to_service" ? "Left drained: " : "Left drained by the bring-up: "),
+      report.left_drained.join(", ")),
     html("div", { class: "tiles" }, areas.map((area) =>
       html("div", {}, html("h3", {}, AREAS[area]), badge(report.verdicts[area]), note(scopeOf(report, area))))));
 }

@@ -121,7 +121,10 @@ void Site::change(const std::string& host) {
 
 void Site::resume_all() {
     for (const std::string host : next_play_["hosts"]) {
-        if (visit(host, "resume")) log.push_back(host + " resume");
+        const bool lifts_any_reason = order_of(host).contains("any_reason");
+        if (!visit(host, "resume")) continue;
+        log.push_back(host + " resume");
+        if (lifts_any_reason) servers.at(host).drained_by_operator = false;
     }
 }
 
@@ -145,7 +148,9 @@ void Site::roll_out(const std::string& stage) {
 void Site::run_stage(const std::string& stage) {
     if (stage == "reboot") return roll_out(stage);
     if (!step(stage)) return;
-    if (stage == "prepare") {
+    if (stage == "check" && playbook_ == "return_to_service") {
+        drain_all();
+    } else if (stage == "prepare") {
         visit_all("note");
         roll_out(stage);
     } else if (stage == "subnet_managers") {
@@ -213,9 +218,11 @@ void Site::play(const std::string& playbook) {
         for (const Json& host : next_play_["outside"]) visit(host, "read");
         step("duplicates");
         for (const Stage& stage : all_stages()) {
-            const bool is_imported = playbook == "bringup" || playbook == stage.name ||
-                                     (playbook == "adapters" && stage.name == "prepare") ||
-                                     (playbook == "health" && has_item({"host_checks", "verify"}, stage.name));
+            const bool is_imported =
+                playbook == "bringup" || playbook == stage.name ||
+                (playbook == "return_to_service" && !has_item({"firmware", "clusterkit"}, stage.name)) ||
+                (playbook == "adapters" && stage.name == "prepare") ||
+                (playbook == "health" && has_item({"host_checks", "verify"}, stage.name));
             if (is_imported && (has_item(tags, "all") || has_item(tags, stage.name)) &&
                 !has_item(skip_tags, stage.name))
                 run_stage(stage.name);

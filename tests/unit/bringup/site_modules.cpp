@@ -172,7 +172,7 @@ Json Site::update_switch(const Call& call) {
 Json Site::report(const Json& given) {
     report::Settings settings;
     settings.check_mode = check_mode;
-    settings.flow = given.at("flow") == "health" ? report::Flow::health : report::Flow::bringup;
+    settings.flow = from_name<report::Flow>(plain_text(given.at("flow"))).value_or(report::Flow::bringup);
     settings.required = given.value("required_stages", Strings());
     const report::Report report =
         report::build_report(read_record_list(given.at("records")), given.at("hosts"), settings);
