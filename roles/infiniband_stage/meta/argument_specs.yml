@@ -17,6 +17,9 @@ argument_specs:
       infiniband_maintenance:
         description: Hosts and switches that are left alone, by name, range, group or GUID.
         type: raw
+      infiniband_reference_hosts:
+        description: The sound hosts that C(return_to_service) measures against, by name, range or group. They are loaded, but not changed.
+        type: raw
       infiniband_host_canary:
         description: Whether a new driver or adapter firmware goes to canary hosts first.
         type: bool
@@ -221,6 +224,12 @@ argument_specs:
     options:
       infiniband_already_drained:
         description: The drain tasks set this for a host that was out of service already.
+        type: bool
+      infiniband_resume_any_reason:
+        description: Set for the resume tasks. True if the host is to go back into service whoever has drained it.
+        type: bool
+      infiniband_resumed:
+        description: The resume tasks set this to whether the host is in service again.
         type: bool
       infiniband_download_mirror:
         description: A URL or a folder in place of NVIDIA's server for downloads.
