@@ -14,7 +14,8 @@ Strings stages_of_run(Job& job) {
     Strings stages;
     for (const Stage& stage : all_stages()) {
         const bool is_skipped = scope != nullptr && has_item(scope->data.skipped_stages, stage.name);
-        if (!is_skipped && (job.settings.in_workflow || job.settings.runs(stage.name))) stages.push_back(stage.name);
+        if (!is_skipped && ((job.settings.in_workflow && stage.is_of_bringup) || job.settings.runs(stage.name)))
+            stages.push_back(stage.name);
     }
     return stages;
 }

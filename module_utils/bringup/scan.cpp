@@ -67,6 +67,7 @@ Json further_options(Job& job, Scan kind, int fabric, const std::string& host) {
     Json own = own_options(job, host);
     if (job.settings.is_nightly())
         drop(own, {"clear_counters"});  // it changes nothing, whatever a bring-up is asked to
+    if (job.settings.runs("upgrade")) drop(own, {"clear_counters", "sample_seconds", "since"});
     if (job.settings.is_return())
         drop(own, {"clear_counters", "snapshot", "cable_list", "topology_file", "cable_inventory", "since"});
     if (!is_whole(kind)) drop(own, {"sample_seconds", "clear_counters"});
@@ -88,6 +89,7 @@ bool has_restarted_devices(Job& job) {
 }
 
 bool has_restarted_hosts(Job& job) {
+    if (job.settings.runs("upgrade")) return true;
     if (!job.settings.report_follows()) return false;
     return std::ranges::any_of(job.cluster.in_run(), [](const ClusterHost* host) {
         const auto has_changes = [&](const char* stage) {

@@ -18,7 +18,7 @@ Strings stages_of_playbook(Job& job) {
         if (job.variables().is_on("infiniband_health_measure")) stages.emplace_back("verify");
     }
     for (const Stage& stage : all_stages()) {
-        if (playbook == "bringup" || playbook == stage.name) stages.push_back(stage.name);
+        if ((playbook == "bringup" && stage.is_of_bringup) || playbook == stage.name) stages.push_back(stage.name);
     }
     return stages;
 }

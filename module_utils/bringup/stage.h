@@ -19,9 +19,11 @@ struct Stage {
     bool needs_fabric = false;  // it is left out once the run is halted
     Strings dry_run = {};       // the modules whose dry run it plans by
     void (*conclude)(Job&) = nullptr;  // after its last step
+    bool is_of_bringup = true;         // otherwise only its own playbook runs it, whatever the other stages have found
 };
 
-// In the order of playbooks/bringup.yml. The stage NAME is what NAME_stage() in stages/NAME.cpp gives.
+// In the order of playbooks/bringup.yml, and then the upgrade. The stage NAME is what NAME_stage() in stages/NAME.cpp
+// gives.
 const std::vector<Stage>& all_stages();
 
 // The steps before a job's first stage, and after its last.

@@ -173,7 +173,7 @@ void join_and_try(Job& job) {
     for (const ClusterHost* host : job.cluster.in_run()) {
         if (!host->was_read() || !host->objection.empty() || !host->wants_infiniband()) continue;
         Order order = common;
-        if (job.settings.runs("prepare")) add_software_flags(job, *host, order);
+        if (job.settings.runs("prepare") || job.settings.runs("upgrade")) add_software_flags(job, *host, order);
         if (job.settings.reboots_unprepared() && !host->reboot_reasons.empty())
             order.insert({{"ib_ofed", {}}, {"ib_hca_fw", {}}});
         if (!order.empty()) job.order(host->name, order);

@@ -24,6 +24,26 @@ argument_specs:
         description: Whether a new driver or adapter firmware goes to canary hosts first.
         type: bool
         default: true
+      infiniband_max_out_of_service:
+        description: The most hosts that are out of service during an upgrade, as a number or as a share such as C(5%).
+        type: raw
+        default: 1
+      infiniband_busy_wait_minutes:
+        description: How long an upgrade waits for busy hosts, in all. With 0 it takes only those that are idle.
+        type: int
+        default: 1440
+      infiniband_busy_poll_seconds:
+        description: How long an upgrade waits before it asks busy hosts again.
+        type: int
+        default: 60
+      infiniband_allow_undrained:
+        description: Whether an upgrade may change hosts that have no drain tasks, whatever runs on them.
+        type: bool
+        default: false
+      infiniband_allow_manager_outage:
+        description: Whether an upgrade may take down a fabric's only subnet manager.
+        type: bool
+        default: false
       infiniband_link_timeout:
         description: Seconds to wait for a master subnet manager, and then for active ports.
         type: int
@@ -192,6 +212,9 @@ argument_specs:
         description: Whether to try another host when an earlier run's canary is still not healthy.
         type: bool
         default: false
+      infiniband_busy_tasks:
+        description: The absolute path of a task file that changes nothing, and sets C(infiniband_host_busy) if the host has jobs.
+        type: str
       infiniband_host_batch_size:
         description: How many hosts follow the canaries at a time. By default a quarter of them, but at least 20.
         type: int
@@ -230,6 +253,12 @@ argument_specs:
         type: bool
       infiniband_resumed:
         description: The resume tasks set this to whether the host is in service again.
+        type: bool
+      infiniband_drain_may_defer:
+        description: An upgrade sets this for the drain tasks. They may then set C(infiniband_host_busy) instead of waiting for jobs.
+        type: bool
+      infiniband_host_busy:
+        description: The drain tasks and C(infiniband_busy_tasks) set this for a host that still has jobs.
         type: bool
       infiniband_download_mirror:
         description: A URL or a folder in place of NVIDIA's server for downloads.
