@@ -10,10 +10,11 @@ from ..plugin_utils.binaries import COLLECTION
 
 DOCUMENTATION = r"""
 name: job_templates
-short_description: List AWX's job templates for the stages of a playbook, in the workflow's order
+short_description: List AWX's job templates, those of a playbook's stages first and in their order
 description:
   - Each is the C(_infiniband_job_template) of a stage's own playbook, with the C(stage). One that the playbook does
-    not run says which it comes C(after). The report comes last. It serves the role C(infiniband_awx).
+    not run says which it comes C(after). The report is the last that is C(in_workflow). It serves the role
+    C(infiniband_awx).
 options:
   _input:
     description: The playbook's name.
@@ -30,7 +31,9 @@ def job_templates(playbook: str) -> list[dict[str, Any]]:
     for name, template in templates.items():
         if template and "after" in template:
             stages.insert(stages.index(template["after"]) + 1, name)
-    return [{"stage": stage, **templates[stage]} for stage in (*stages, "report")]
+    stages.append("report")
+    others = sorted(name for name, template in templates.items() if template and name not in stages)
+    return [{"stage": name, "in_workflow": name in stages, **templates[name]} for name in stages + others]
 
 
 class FilterModule:

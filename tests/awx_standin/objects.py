@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import zoneinfo
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -55,6 +56,11 @@ KINDS = {
         "organization",
     ),
     "workflow_job_templates": ("workflow_job_template", {**NAMED, **LAUNCHABLE, "organization": None}, "organization"),
+    "schedules": (
+        "schedule",
+        {**NAMED, "rrule": REQUIRED, "unified_job_template": REQUIRED, "enabled": True},
+        "unified_job_template",
+    ),
     "workflow_approval_templates": ("workflow_approval_template", {**NAMED, "timeout": 0}, "id"),
     "workflow_job_template_nodes": (
         "workflow_job_template_node",
@@ -209,6 +215,15 @@ class Objects:
         require(template["playbook"] in self._playbooks[template["project"]], "Playbook not found for project.")
         require(template["inventory"] or template["ask_inventory_on_launch"], "Set an inventory, or prompt for it.")
         require(template["job_type"] in ("run", "check"), "job_type is not a valid choice.")
+
+    def _check_schedule(self, schedule):
+        """SchedulePreviewSerializer.validate_rrule, and main/models/schedules.py"""
+        rule = re.fullmatch(r"DTSTART(?:;TZID=([^:]+))?:(\d{8}T\d{6})(Z?) (RRULE:\S+)", schedule["rrule"])
+        require(rule and bool(rule[1]) != bool(rule[3]), "Valid DTSTART required in rrule, and not a naive one.")
+        require(rule[3] or rule[1] in zoneinfo.available_timezones(), "A valid TZID must be provided.")
+        require("INTERVAL=" in rule[4], "INTERVAL required in rrule.")
+        template = self.by_id[schedule["unified_job_template"]]
+        require(template.get("inventory"), "The template has no inventory, and a schedule cannot ask for one.")
 
     def _check_workflow_job_template_node(self, node):
         """main/models/jobs.py: _accept_or_ignore_job_kwargs"""

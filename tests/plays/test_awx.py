@@ -150,6 +150,31 @@ def test_only_the_jobs_that_log_in_to_switches_get_their_password(shared_site):
 
 
 @pytest.mark.full
+def test_the_nightly_check_is_scheduled_and_the_jobs_of_day_two_stand_outside_the_workflow(shared_site):
+    objects = shared_site.objects
+    [schedule] = objects.all("schedules")
+    assert objects.by_id[schedule["unified_job_template"]]["playbook"] == "playbooks/health.yml"
+    assert schedule["rrule"] == "DTSTART;TZID=UTC:20250101T020000 RRULE:FREQ=DAILY;INTERVAL=1" and schedule["enabled"]
+    in_workflow = {node["unified_job_template"] for node in shared_site.nodes().values()}
+    alone = [one for one in objects.all("job_templates") if one["id"] not in in_workflow]
+    assert [one["playbook"] for one in alone] == ["playbooks/return_to_service.yml", "playbooks/upgrade.yml"]
+    assert all(one["ask_limit_on_launch"] and not one["ask_job_slice_count_on_launch"] for one in alone)
+
+
+@pytest.mark.full
+def test_a_schedule_that_was_switched_off_moves_but_stays_off_and_can_be_removed(site):
+    site.set_up()
+    site.objects.named("schedules", "IB Nightly Check")["enabled"] = False
+
+    site.set_up(infiniband_awx_nightly_hour=23, infiniband_awx_time_zone="Europe/Oslo")
+
+    [schedule] = site.objects.all("schedules")
+    assert schedule["rrule"].startswith("DTSTART;TZID=Europe/Oslo:20250101T230000 ") and not schedule["enabled"]
+    site.set_up(infiniband_awx_nightly=False)
+    assert site.objects.all("schedules") == []
+
+
+@pytest.mark.full
 def test_the_second_set_up_changes_nothing(shared_site):
     objects = shared_site.objects
     before = copy.deepcopy((objects.by_id, objects.related, objects.surveys))
@@ -175,6 +200,8 @@ def test_a_later_set_up_adds_hosts_drops_the_approval_and_keeps_the_login(site):
         ({"infiniband_awx_hosts": "n[2-1]"}, "the range 2-1 runs backwards"),
         pytest.param({"infiniband_awx_host_manager": "n[1-2]"}, "names 2 hosts", marks=pytest.mark.full),
         ({"infiniband_awx_variables": {"mlnxos_switch_password": "secret"}}, "they become a credential"),
+        pytest.param({"infiniband_awx_nightly_hour": 24}, "from 0 to 23", marks=pytest.mark.full),
+        pytest.param({"infiniband_awx_time_zone": "+01:00"}, "such as Europe/Oslo", marks=pytest.mark.full),
         pytest.param({"infiniband_awx_credentials": ["Hots"]}, "no credential named 'Hots'", marks=pytest.mark.full),
     ],
 )

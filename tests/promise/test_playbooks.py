@@ -7,6 +7,7 @@ from running import CHECKOUT
 PLAYBOOKS = {
     *("bringup", "check", "prepare", "reboot", "subnet_managers", "configure", "discover", "firmware", "adapters"),
     *("host_checks", "verify", "clusterkit", "health", "report", "bug_report", "awx"),
+    *("upgrade", "return_to_service"),
 }
 
 

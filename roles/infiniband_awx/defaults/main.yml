@@ -9,3 +9,6 @@ infiniband_awx_subnet_managers: ""
 infiniband_awx_approval: false
 infiniband_awx_slices: 1
 infiniband_awx_forks: 50
+infiniband_awx_nightly: true
+infiniband_awx_nightly_hour: 2
+infiniband_awx_time_zone: UTC

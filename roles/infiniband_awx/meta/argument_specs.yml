@@ -62,3 +62,15 @@ argument_specs:
         description: The number of hosts that a job works on at a time.
         type: int
         default: 50
+      infiniband_awx_nightly:
+        description: Whether AWX runs the nightly check on a schedule.
+        type: bool
+        default: true
+      infiniband_awx_nightly_hour:
+        description: The hour at which it starts, from 0 to 23.
+        type: int
+        default: 2
+      infiniband_awx_time_zone:
+        description: The zone of that hour, such as C(Europe/Oslo).
+        type: str
+        default: UTC

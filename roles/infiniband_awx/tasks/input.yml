@@ -15,6 +15,10 @@
       otherwise: infiniband_awx_host_manager names {{ _infiniband_awx_manager | length }} hosts. Name one.
     - holds: "{{ infiniband_awx_slices | int >= 1 and infiniband_awx_forks | int >= 1 }}"
       otherwise: infiniband_awx_slices and infiniband_awx_forks must be at least 1.
+    - holds: "{{ infiniband_awx_nightly_hour | int(-1) in range(24) }}"
+      otherwise: infiniband_awx_nightly_hour is {{ infiniband_awx_nightly_hour }}, but must be a whole hour from 0 to 23.
+    - holds: "{{ infiniband_awx_time_zone | trim is match('[A-Za-z][A-Za-z0-9_/+-]*$') }}"
+      otherwise: infiniband_awx_time_zone is '{{ infiniband_awx_time_zone }}', but must be a zone's name, such as Europe/Oslo.
     - holds: "{{ (mlnxos_switch_username is defined) == (mlnxos_switch_password is defined) }}"
       otherwise: Give both mlnxos_switch_username and mlnxos_switch_password, or neither.
     - holds: "{{ 'mlnxos_switch_password' not in infiniband_awx_variables | default({}, true) }}"

@@ -13,3 +13,6 @@
 
 - name: Create the job templates and the workflow
   ansible.builtin.import_tasks: workflow.yml
+
+- name: Schedule the nightly check
+  ansible.builtin.import_tasks: schedule.yml

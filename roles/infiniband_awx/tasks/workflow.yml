@@ -17,7 +17,7 @@
     ask_variables_on_launch: true
     survey_enabled: "{{ item.survey is defined }}"
     survey_spec: "{{ _infiniband_awx_surveys[item.survey] if item.survey is defined else omit }}"
-  loop: "{{ [_infiniband_awx_plan] + _infiniband_awx_stages }}"
+  loop: "{{ [_infiniband_awx_plan] + _infiniband_awx_templates }}"
   loop_control:
     label: "{{ item.name }}"
 

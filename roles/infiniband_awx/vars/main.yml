@@ -9,7 +9,7 @@ _infiniband_awx_subnet_managers: "{{ infiniband_awx_subnet_managers | ibkit.infi
 _infiniband_awx_hosts: >-
   {{ (infiniband_awx_hosts | ibkit.infiniband.host_range + _infiniband_awx_manager + _infiniband_awx_subnet_managers) | unique(true) }}
 
-# The job templates, in the workflow's order. Each stage's playbook describes its own.
+# The job templates, in the workflow's order. Each playbook describes its own.
 _infiniband_awx_plan:
   stage: bringup
   name: IB Plan
@@ -17,7 +17,8 @@ _infiniband_awx_plan:
   job_type: check
   survey: all
   switches: true
-_infiniband_awx_stages: "{{ 'bringup' | ibkit.infiniband.job_templates }}"
+_infiniband_awx_templates: "{{ 'bringup' | ibkit.infiniband.job_templates }}"
+_infiniband_awx_stages: "{{ _infiniband_awx_templates | selectattr('in_workflow') | list }}"
 
 # Each job takes the prefix off the variable of each answer that is not blank.
 _infiniband_awx_host_questions:
