@@ -3,6 +3,7 @@
 
 #include "bringup/claims.h"
 #include "bringup/disruption.h"
+#include "bringup/drift.h"
 #include "bringup/fabrics.h"
 #include "bringup/run_records.h"
 #include "bringup/scan.h"
@@ -174,16 +175,18 @@ void join_and_try(Job& job) {
         if (!host->was_read() || !host->objection.empty() || !host->wants_infiniband()) continue;
         Order order = common;
         if (job.settings.runs("prepare") || job.settings.runs("upgrade")) add_software_flags(job, *host, order);
+        if (compares_with_inventory(job)) order_comparison(*host, order);
         if (job.settings.reboots_unprepared() && !host->reboot_reasons.empty())
             order.insert({{"ib_ofed", {}}, {"ib_hca_fw", {}}});
         if (!order.empty()) job.order(host->name, order);
     }
 }
 
-void take_dry_run(Job& /*job*/, ClusterHost& host, const Replies& replies) {
+void take_dry_run(Job& job, ClusterHost& host, const Replies& replies) {
+    const ModuleResult failure = replies.failure.value_or(ModuleResult());
+    if (compares_with_inventory(job) && !failure.connection_lost()) return take_comparison(host, replies);
     host.dry_run = replies["dry_run"];
     if (replies.has("dry_run")) return;
-    const ModuleResult failure = replies.failure.value_or(ModuleResult());
     host.is_unreachable = failure.connection_lost();
     host.objection = failure.message();
 }

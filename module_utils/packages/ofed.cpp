@@ -63,6 +63,8 @@ Version kernel_version(const std::string& release) { return Version(release.subs
 
 }  // namespace
 
+bool has_set_up_driver(const Files& files) { return files.exists(kBootModules); }
+
 OfedPlanner::OfedPlanner(const Host& host, Os os, PackageManager& manager, OfedSettings settings, Bundle* bundle,
                          BusyInterfaces busy)
     : host_(host),

@@ -8,6 +8,9 @@
 
 namespace ibkit::packages {
 
+// Whether a planner's steps have been taken on this host.
+bool has_set_up_driver(const Files& files);
+
 // Plans the way to an installed, loaded stack. Each plan goes as far as the host's present state shows: packages,
 // then the build for this kernel, then the switch to the new driver, then the modules.
 class OfedPlanner {

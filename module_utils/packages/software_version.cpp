@@ -7,8 +7,7 @@ namespace {
 
 VersionRow driver_row(const OfedPlanner& planner) {
     const DriverFacts& driver = planner.driver();
-    const auto stack = static_cast<size_t>(planner.settings().stack);
-    VersionRow row{VersionKind::driver, Strings{"MLNX_OFED", "DOCA-OFED", "inbox driver"}.at(stack)};
+    VersionRow row{VersionKind::driver, title_of(planner.settings().stack)};
     row.current = driver.stack == Stack::inbox ? "inbox" : driver.release;
     if (const auto wanted = planner.wanted_version()) row.target = wanted->text();
     return row;

@@ -127,8 +127,10 @@ void add_host_versions(Report& report, const std::string& host, const Stages& st
     if (installed.kernel) report.versions.push_back({{VersionKind::kernel, "", "", installed.kernel}, host});
 
     auto seen = adapters_seen(installed);
-    for (const CardRow& card : data_of_stage(stages, "prepare").cards) {
-        add_card_finding(report, host, card);
+    // The nightly check has its own findings about them.
+    const bool is_prepared = stages.contains("prepare");
+    for (const CardRow& card : data_of_stage(stages, is_prepared ? "prepare" : "host_checks").cards) {
+        if (is_prepared) add_card_finding(report, host, card);
         DeviceVersion row = card_row(host, card);
         settle(row);
         if (const auto device = seen.extract(card_of(card.pci_address)))
@@ -147,16 +149,21 @@ void add_fabric_versions(Report& report, const RecordData& data) {
 
 void mark_odd_versions(std::vector<DeviceVersion>& versions) {
     std::map<std::pair<VersionKind, std::string>, std::map<std::string, size_t>> counts;
+    // However many have a version that is known to be wrong, they make no other one odd.
+    const auto is_off_target = [](const DeviceVersion& row) {
+        using enum VersionStatus;
+        return has_item(std::vector{planned, pending, failed, waiting}, row.status);
+    };
     for (const DeviceVersion& row : versions) {
-        if (row.current) counts[{row.kind, row.model}][*row.current] += row.count;
+        if (row.current && !is_off_target(row)) counts[{row.kind, row.model}][*row.current] += row.count;
     }
     for (DeviceVersion& row : versions) {
-        if (!row.current) continue;
-        const auto& alike = counts.at({row.kind, row.model});
+        if (!row.current || (row.target && row.is_settled())) continue;
+        auto& alike = counts[{row.kind, row.model}];
+        const size_t own = is_off_target(row) ? 0 : alike[*row.current];
         // Of two equally common versions neither is the rule, so both are marked.
-        row.odd = std::ranges::any_of(alike, [&](const auto& other) {
-            return other.first != *row.current && other.second >= alike.at(*row.current);
-        });
+        row.odd = std::ranges::any_of(
+            alike, [&](const auto& other) { return other.first != *row.current && other.second >= own; });
     }
 }
 

@@ -66,6 +66,13 @@ const std::vector<Check>& all_checks() {
         {"memory_lock", hosts, "Memory lock limit"},
         {"address", hosts, "IPoIB address", inside_host},
         {"peer", hosts, "Ping over IPoIB", inside_host},
+        // The nightly check's, against the inventory.
+        {"driver_drift", hosts, "Driver not as asked"},
+        {"firmware_drift", hosts, "Firmware not as asked", inside_host},
+        {"ipoib_drift", hosts, "IPoIB not as asked"},
+        {"vf_drift", hosts, "VFs not as asked"},
+        {"tuning_drift", hosts, "Tuning not as asked"},
+        {"drift_unknown", hosts, "Not compared with the inventory"},
         // The measurements'.
         {"no_active_port", performance, "No active port"},
         {"host_lost", performance, "Host lost"},

@@ -20,6 +20,8 @@ class ActionModule(OneModule):
         given = self._task.args
         bundles = given.get("bundles", {})
         options = {**given["settings"]["options"], **bundles.get("modules", {})}
+        if "ib_ofed" in options:
+            options["ib_ofed compare"] = {**options["ib_ofed"], "compare_only": True}
         check, peek = ([name for name in given.get(key, []) if name in options] for key in ("check", "peek"))
         if bundles.get("uploads"):
             upload(self, bundles["uploads"], large=True)
@@ -34,6 +36,8 @@ class ActionModule(OneModule):
         if "ib_sriov" in results:
             sriov = results["ib_sriov"] = self._retry_if_alone(results["ib_sriov"], options["ib_sriov"], variables)
             sriov["has_default_prefix"] = takes_default_prefix(options["ib_sriov"])
+        if "ib_ofed compare" in results:
+            results["ib_ofed compare"]["is_asked_for"] = given["settings"]["names_stack"]
         for name, result in results.items():
             result["settled"] = result.get("changes") == [] and not any(map(result.get, OPEN_ENDS))
             curable = given["settings"]["curable"].get(name, ["software"])

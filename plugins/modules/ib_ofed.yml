@@ -63,6 +63,12 @@ DOCUMENTATION:
       type: str
       choices: [present, latest]
       default: present
+    compare_only:
+      description:
+        - Only compare the installed driver with I(stack), I(version) and the release in the name of I(bundle), and return C(versions).
+        - It changes nothing, reads no repository and fetches nothing.
+      type: bool
+      default: false
     package:
       description: The stack's main package. The default is C(mlnx-ofed-basic), C(doca-ofed) or C(rdma-core).
       type: str
@@ -138,10 +144,15 @@ RETURN:
   versions:
     description:
       - One item, with the C(current) and the C(target) release, and what the change C(needs).
-      - Its C(status) is current, planned, updated or pending.
+      - Its C(status) is current, planned, updated or pending. With I(compare_only) it is current, planned or unknown, and there is
+        no item if I(user_space) and I(kernel_modules) are both off.
     returned: success
     type: list
     elements: dict
+  set_up:
+    description: Whether this module has set up the host's kernel modules before.
+    returned: with I(compare_only)
+    type: bool
   disrupts:
     description:
       - Whether the run does, or in check mode would do, anything for which a host is drained first. That is a change to

@@ -59,6 +59,11 @@ class RoleSettings:
             kinds.append("connected_mode")
         return kinds
 
+    def names_stack(self) -> bool:
+        """Whether the user has asked for a driver, rather than the defaults."""
+        names = ("stack", "ofed_bundle", "apt_repository", "yum_repository")
+        return self._stack() != "mlnx_ofed" or any(map(self._get, names))
+
     def _repository(self) -> Options:
         if not self._is("configure_repos") or self._stack() == "inbox" or self._get("ofed_bundle"):
             return {}

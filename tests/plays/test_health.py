@@ -39,6 +39,8 @@ def test_it_changes_nothing_makes_no_load_and_tells_what_is_new(ansible, start_c
     run, first = check_health(ansible, cluster)
     assert (first["verdict"], first["checked"]) == ("pass", ["fabric", "hosts"])
     assert {"kernel", "driver", "adapter"} <= {row["kind"] for row in first["versions"]}
+    # The role's default is no wish for a cluster that others have set up.
+    assert any(line.startswith("The driver against a wanted one") for line in first["skipped"])
     assert run.says("Copy: node01:/var/lib/ibkit/reports/health") and not run.says("Cannot fetch")
 
     cluster.fabric.set_counter(("leaf02", 21), "LinkDownedCounter", 1)

@@ -130,6 +130,7 @@ SCENES = [
             "infiniband_report_dir": Shows("reports", "(?m)^reports/health/report.json"),
             "infiniband_expected_topology": Shows("plan.csv", "leaf77"),
             "infiniband_node_name_map": Shows("names.map", "first-leaf"),
+            "infiniband_skip_drift": Shows(["vfs"], "`infiniband_skip_drift` has `vfs`"),
             "infiniband_acknowledged": Shows(
                 [{"node": "leaf02", "port": 22, "reason": "ticket 7"}], "(?m)^ib_fabric .*ticket 7"
             ),

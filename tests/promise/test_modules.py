@@ -37,7 +37,10 @@ CALLS = {
     "ib_repo": [
         ({"check": True, "mirror": f"{BASE_URL}/repo", "version": "24.10-1.1.4.0", "priority": 490}, "url changes")
     ],
-    "ib_ofed": [({"check": True, "stack": "inbox", "headers_package": "linux-headers"}, f"versions {REBOOT}")],
+    "ib_ofed": [
+        ({"check": True, "stack": "inbox", "headers_package": "linux-headers"}, f"versions {REBOOT}"),
+        ({"compare_only": True}, "versions set_up"),
+    ],
     "ib_bundle": [({"name": "hpcx", "version": "2.11.0", "mirror": f"{BASE_URL}/downloads"}, "changes home versions")],
     "ib_hca_fw": [
         ({"check": True, "images": [ADAPTER_IMAGE], "psid": "MT_0000000228"}, f"cards uncovered pending {REBOOT}"),

@@ -1,3 +1,4 @@
+#include "bringup/drift.h"
 #include "bringup/stage.h"
 #include "net/address.h"
 #include "results/module_results.h"
@@ -5,15 +6,22 @@
 namespace ibkit::bringup {
 namespace {
 
+bool holds_address(const ClusterHost& host, const net::Address& address) {
+    return std::ranges::any_of(host.facts.at("interfaces"), [&](const Json& interface) {
+        return std::ranges::count(interface.at("addresses"), Json(address.text())) > 0;
+    });
+}
+
 // In each IPoIB subnet, a host gets the addresses of the next host, and the last gets the first's. An interface without
-// a link takes no part, so that its fault is not also found on its neighbour.
-std::map<std::string, Strings> ring_peers(const std::vector<ClusterHost*>& hosts) {
+// a link takes no part, so that its fault is not also found on its neighbour. Nor does an address that is known to be
+// missing.
+std::map<std::string, Strings> ring_peers(const std::vector<ClusterHost*>& hosts, bool are_facts_fresh) {
     std::map<net::Address, std::vector<std::pair<std::string, Strings>>> subnets;
     for (const ClusterHost* host : hosts) {
         for (const InterfaceRow& interface : host->interfaces()) {
             for (const auto& text : interface.waiting ? Strings() : interface.addresses) {
                 const auto address = net::Address::parse(text);
-                if (!address) continue;
+                if (!address || (are_facts_fresh && !holds_address(*host, *address))) continue;
                 auto& members = subnets[address->subnet()];
                 if (members.empty() || members.back().first != host->name) members.emplace_back(host->name, Strings());
                 members.back().second.push_back(address->ip.text());
@@ -31,7 +39,8 @@ std::map<std::string, Strings> ring_peers(const std::vector<ClusterHost*>& hosts
 
 void plan_checks(Job& job) {
     const auto hosts = job.hosts_in_stage();
-    auto peers = ring_peers(hosts);
+    prepare_comparisons(hosts);
+    auto peers = ring_peers(hosts, job.settings.is_nightly());
     for (const ClusterHost* host : hosts) {
         Json options = host_check_options(*host);
         const Json& named = host->variables["infiniband_ping_peers"];
@@ -49,6 +58,7 @@ void take_checks(Job& job, ClusterHost& host, const Replies& replies) {
     const ModuleResult checked = replies["check"]["ib_host_check"];
     if (checked.failed()) return job.fail(host, checked);
     job.record(host).data = read_module_result(checked.json);
+    if (compares_with_inventory(job)) add_drift(host, job.record(host).data);
     host.take_facts(replies["check"]["ib_facts"]);
 }
 

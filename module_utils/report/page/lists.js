@@ -6,7 +6,7 @@ const kindOf = (row) => KINDS[row.kind] ?? inWords(row.kind);
 const VERSION_STATES = {
   failed: ["fail", "Failed"],
   pending: ["warn", "Not yet active"],
-  planned: ["warn", "Planned"],
+  planned: ["warn", "Not at its target"],
   uncovered: ["warn", "No image"],
   unknown: ["skipped", "Unknown"],
   waiting: ["warn", "Waiting"],

@@ -230,6 +230,11 @@ argument_specs:
       infiniband_skip_host_checks:
         description: As C(skip_checks) of M(ibkit.infiniband.ib_host_check).
         type: raw
+      infiniband_skip_drift:
+        description: What the nightly check does not compare with the inventory.
+        type: list
+        elements: str
+        choices: [driver, firmware, addresses, vfs, tuning]
       infiniband_perftest_address:
         description: Where other hosts reach this one for the handshake.
         type: str
