@@ -45,7 +45,7 @@ class HostDrift {
         if (has_error_of(data_.findings, name == "addresses" ? Strings{"modules", "address"} : Strings{"modules"}))
             return;
         if (const Strings changes = result.texts("changes"); !changes.empty()) {
-            add(part.check, cat("The inventory asks for other ", part.words, ". The playbook bringup would ",
+            add(part.check, cat("The inventory asks for other ", part.words, ". A bring-up would ",
                                 some_of(changes, 3, "; "), "."));
         } else if (const Strings reasons = result.texts("reboot_reasons"); !reasons.empty()) {
             add(part.check, cat("The ", part.words,

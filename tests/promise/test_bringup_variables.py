@@ -249,7 +249,7 @@ def observe(cluster, folder, where, variables):
 
 
 def test_each_documented_variable_has_a_case():
-    documented = variables_in_tables("bringup.md", "verification.md", "report.md", "bundles.md")
+    documented = variables_in_tables("bringup.md", "verification.md", "report.md", "bundles.md", "running.md")
     assert documented - declared_variables("infiniband") <= variables_of(SCENES)
 
 
