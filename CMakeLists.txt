@@ -50,8 +50,11 @@ execute_process(COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/option_table
                 COMMAND_ERROR_IS_FATAL ANY)
 
 # The order of the stages stands once, in the playbook that runs them.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS playbooks/bringup.yml)
-file(STRINGS playbooks/bringup.yml stages REGEX "import_playbook: stages/")
+foreach(playbook playbooks/bringup.yml playbooks/upgrade.yml)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${playbook})
+  file(STRINGS ${playbook} imports REGEX "import_playbook: stages/")
+  list(APPEND stages ${imports})
+endforeach()
 list(TRANSFORM stages REPLACE ".*stages/(.*)\\.yml" "IBKIT_STAGE(\\1)\n")
 list(JOIN stages "" stages)
 file(CONFIGURE OUTPUT ${generated}/bringup/stage_list.inc CONTENT "${stages}")

@@ -1,5 +1,6 @@
 ---
 # For infiniband_drain_tasks: takes the node out of Slurm, and waits for its jobs to end. The host needs no Python.
+# In an upgrade it does not wait, but says that the node is busy, and is asked again.
 # The Slurm node is taken to have the inventory's name.
 #
 # A node that is out for somebody else's reason is left as it is. If it is down but not drained, Slurm's ReturnToService
@@ -30,9 +31,16 @@
   ansible.builtin.raw: |
     unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_STATES SQUEUE_USERS
     running=$(squeue --all --noheader --format=%i --nodelist={{ inventory_hostname | quote }}) || exit
-    test -z "$running" || { echo Jobs on the node: $running; exit 1; }
+    test -z "$running" || { echo Jobs on the node: $running; exit 75; }
   register: slurm_jobs
-  until: slurm_jobs is skipped or slurm_jobs.rc | default(1) == 0
-  retries: "{{ slurm_drain_retries | default(1440) }}"
+  vars:
+    slurm_answers: "{{ [0, 75] if infiniband_drain_may_defer | default(false) else [0] }}"
+  until: slurm_jobs is skipped or slurm_jobs.rc | default(1) in slurm_answers
+  retries: "{{ slurm_drain_retries | default(5 if infiniband_drain_may_defer | default(false) else 1440) }}"
   delay: "{{ slurm_drain_delay | default(60) }}"
   changed_when: false
+  failed_when: slurm_jobs.rc | default(1) not in slurm_answers
+
+- name: Say whether the node still has jobs
+  ansible.builtin.set_fact:
+    infiniband_host_busy: "{{ slurm_jobs.rc | default(0) == 75 }}"

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from dataclasses import dataclass
 
@@ -36,6 +37,7 @@ class Ansible:
         self.programs = programs
         self.folder = folder
         self.collections = CHECKOUT / "playbooks" / "collections"
+        self.kill_at = ()  # the next run is killed once it has printed these texts, in this order
 
     def run(self, program, *arguments, status=0):
         """With `status` None, any exit status will do."""
@@ -47,19 +49,25 @@ class Ansible:
             "ANSIBLE_HOME": str(self.folder / "home"),
             "ANSIBLE_NOCOLOR": "true",
         }
-        done = subprocess.run(
-            [f"{self.programs}/{program}", *map(str, arguments)],
-            env=environment,
-            cwd=self.folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=900,
-            check=False,
-        )
+        command = [f"{self.programs}/{program}", *map(str, arguments)]
+        options = {"env": environment, "cwd": self.folder, "text": True}
+        options.update(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        if self.kill_at:
+            return self._run_until_killed(command, options)
+        done = subprocess.run(command, timeout=900, check=False, **options)
         assert status in (None, done.returncode), done.stdout
         return Run(done.returncode, done.stdout)
+
+    def _run_until_killed(self, command, options):
+        awaited, self.kill_at, output = list(self.kill_at), (), ""
+        with subprocess.Popen(command, start_new_session=True, **options) as process:
+            for line in process.stdout:
+                output += line
+                if awaited[0] in line and not (awaited := awaited[1:]):
+                    os.killpg(process.pid, signal.SIGKILL)
+                    break
+        assert not awaited, output
+        return Run(process.returncode, output)
 
     def play(self, cluster, playbook, *arguments, variables=None, host_variables=None, groups=None, status=0):
         """`playbook` is a name, a path, or a list of tasks. The variables go into the inventory."""

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "bringup/cluster.h"
+#include "bringup/stages/upgrade_state.h"
 
 namespace ibkit::bringup {
 
@@ -127,6 +128,7 @@ struct JobState {
     size_t timetables = 0;  // that the current play has yet to run
     bool wants_counters = false;
     SoakState soak = {};
+    UpgradeState upgrade = {};
     Strings summary = {};
     bool fails = false;
 };

@@ -56,7 +56,7 @@ void take_replies(Job& job, const Mailbox& mailbox) {
 
 // The stage that keeps a host out of `stage`, if any.
 const Stage* failed_before(const ClusterHost& host, const Stage& stage) {
-    for (const Stage* earlier = all_stages().data(); earlier != &stage; ++earlier) {
+    for (const Stage* earlier = all_stages().data(); stage.is_of_bringup && earlier != &stage; ++earlier) {
         const Record* record = host.find(earlier->name);
         if (earlier->is_of_hosts && record != nullptr && !record->ok() && record->status != RecordStatus::blocked)
             return earlier;

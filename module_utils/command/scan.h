@@ -7,10 +7,6 @@
 namespace ibkit::command {
 
 // One scan, or one reading of the source. `concluded` sees the fabric, unless the scan fails before.
-// Of `further`, the calls `finished` and `source_read` are made.
-Outcome scan_once(const ScanRequest& request, const decltype(fabric::Observer::concluded)& concluded,
-                  const fabric::Observer& further = {});
-// The open or the acknowledged ones, as a snapshot has them.
-Findings findings_with_all_ends(const fabric::Assessment& assessment, bool acknowledged);
+Outcome scan_once(const ScanRequest& request, const decltype(fabric::Observer::concluded)& concluded);
 
 }  // namespace ibkit::command

@@ -18,8 +18,10 @@ DOCUMENTATION:
         - The others outlast a run. C(canaries) names the canaries that the host waits for, C(drain) says that a bring-up
           has drained it. On the manager host, C(claims) has each host's addresses and GUIDs, and C(maintenance) the names in
           maintenance that the fabric has had.
+        - C(upgrade) says what a host had before an upgrade that it has not passed yet. On the manager host, C(rollout)
+          lists the hosts that upgrades keep out of service.
       type: str
-      choices: [host, run, partial, canaries, drain, claims, maintenance]
+      choices: [host, run, partial, canaries, drain, claims, maintenance, upgrade, rollout]
       default: host
     replace:
       description: Whether I(records) take the place of all that are stored.

@@ -23,51 +23,11 @@ bool burns(const Job& job, const ClusterHost& host) {
     return !job.settings.leaves_adapters && host.dry_run.has("ib_hca_fw");
 }
 
-Strings refusals_of(const ClusterHost& host) {
-    Strings refusals;
-    for (const auto& label : kPreparedModules) {
-        // What the driver makes of the old repository says nothing of the new one.
-        if (host.dry_run[label].is("refused") && !(label == "ib_ofed" && has_new_repository(host)))
-            refusals.push_back(host.dry_run[label].message());
-    }
-    return refusals;
-}
-
 // Only a real run withdraws a request for a reboot that has become needless. IPoIB is left to the stage configure.
 bool has_work(const ClusterHost& host) {
     return !host.reboot_reasons.empty() || std::ranges::any_of(kPreparedModules, [&](const std::string& label) {
         return label != "ib_ipoib" && host.dry_run.has(label) && !host.dry_run[label].is("settled");
     });
-}
-
-bool changes_driver(const ClusterHost& host) {
-    const ModuleResult driver = host.dry_run["ib_ofed"];
-    // A driver that is as asked takes nothing from a new repository, unless it is to be upgraded.
-    if (has_new_repository(host) && (!driver.is("settled") || host.variables.is_on("infiniband_upgrade"))) return true;
-    return driver.is("disrupts") || (!driver.has("disrupts") && !driver.is("settled"));
-}
-
-RolloutEntry entry_of(const Job& job, const ClusterHost& host) {
-    RolloutEntry entry{host.name, {}, static_cast<size_t>(host.variables.number("infiniband_host_batch_size"))};
-    if (changes_driver(host)) {
-        const auto rows = read_versions(host.dry_run["ib_ofed"].json);
-        entry.kinds[cat("driver ", rows.empty() ? "" : rows[0].target.value_or(""), " ", to_text(host.facts.at("os")))];
-    }
-    const ModuleResult firmware = host.dry_run["ib_hca_fw"];
-    if (!burns(job, host) || firmware.is("settled")) return entry;
-    for (const CardRow& card : read_card_rows(firmware.json)) {
-        if (card.status == CardStatus::outdated) entry.kinds["adapter " + card.psid.value_or("")];
-    }
-    if (firmware.has("cards")) return entry;
-    // The image cannot be read until mstflint is installed. The oldest firmware is then the likeliest to change.
-    for (const AdapterFacts& adapter : host.adapters()) {
-        const auto numbers = Version(adapter.firmware_version).numbers();
-        const std::vector<int> rank(numbers.begin(), numbers.end());
-        auto& lowest = entry.kinds.try_emplace("adapter " + adapter.psid, rank).first->second;
-        lowest = std::min(lowest, rank);
-    }
-    if (host.adapters().empty()) entry.kinds["adapter"];
-    return entry;
 }
 
 // Why a canary that an earlier run left unproven holds up all others; empty if it does not.
@@ -118,7 +78,7 @@ void note_canaries(Job& job, const Canaries& unproven) {
         for (const auto& name : rollout.batches[number]) {
             ClusterHost& host = job.cluster.host(name);
             // The note of a host that only has cards to burn is for the job that burns them.
-            const bool is_risky = !entry_of(job, host).kinds.empty();
+            const bool is_risky = !rollout_entry_of(job, host).kinds.empty();
             if (!is_risky && leaves_cards(job, host)) continue;
             host.awaited = is_risky ? awaited : Canaries();
             if (host.awaited.empty()) continue;
@@ -147,7 +107,7 @@ void plan_rollout(Job& job) {
             record_results(job, *host, {});
             if (!leaves_cards(job, *host)) host->awaited.clear();
         } else {
-            entries.push_back(entry_of(job, *host));
+            entries.push_back(rollout_entry_of(job, *host));
             if (with_canaries && !entries.back().kinds.empty() && !host->variables.is_on("infiniband_replace_canary"))
                 unproven.insert(host->awaited.begin(), host->awaited.end());
         }
@@ -184,20 +144,10 @@ bool may_reboot_canary(const Job& job, const ClusterHost& host) {
 }
 
 Order order_for(Job& job, const ClusterHost& host) {
-    Order order{{"change", {}}, {"install", {}}};
-    add_software_flags(job, host, order);
-    for (const auto& label : kBundles) {
-        if (host.dry_run.has(label)) order[label];
-    }
-    if (!leaves_cards(job, host)) order["cards"];
+    Order order = install_order(job, host);
     if (is_canary(job, host.name)) {
         if (may_reboot_canary(job, host)) order["reboot"];
-        Call links = read_facts(host);
-        links.options["wait_for_links"] = job.variables()["infiniband_link_timeout"];
-        links.options["wait_for_ports"] = Json::array();
-        for (const auto& port : job.state.canary_ports.at(host.name))
-            links.options["wait_for_ports"].push_back({{"pci_address", port.pci_address}, {"port", port.port}});
-        order["links"] = {{links}};
+        order["links"] = {{await_links(job, host, job.state.canary_ports.at(host.name))}};
     }
     const bool writes_cards = burns(job, host) && host.dry_run["ib_hca_fw"].changed();
     if (changes_driver(host) || writes_cards || order.contains("reboot")) add_drain(job, host, order);
@@ -221,15 +171,9 @@ void check_canary(Job& job, ClusterHost& host, const Replies& replies) {
 }
 
 void take_prepared(Job& job, ClusterHost& host, const Replies& replies) {
-    const ModuleResults installed = replies["install"];
-    record_results(job, host, installed);
-    RecordData& data = job.record(host).data;
-    host.disturbed = !data.changes.empty() || !host.reboot_reasons.empty();
-    if (replies.has("install")) host.reboot_reasons = reboot_reasons_in(installed);
-    take_reboot(host, replies["change"], data);
-    if (host.rebooted) activate_versions(host, replies["change"], data);
+    take_installed(job, host, replies);
     if (job.got_through(host, replies, "install") && is_canary(job, host.name)) check_canary(job, host, replies);
-    if (installed["ib_hca_fw"].failed()) job.state.rollout.failed_burns.push_back(host.name);
+    if (replies["install"]["ib_hca_fw"].failed()) job.state.rollout.failed_burns.push_back(host.name);
 }
 
 void judge_batch(Job& job) {
@@ -281,6 +225,77 @@ void conclude_prepare(Job& job) {
 }
 
 }  // namespace
+
+const Strings& prepared_modules() { return kPreparedModules; }
+
+Strings refusals_of(const ClusterHost& host) {
+    Strings refusals;
+    for (const auto& label : kPreparedModules) {
+        // What the driver makes of the old repository says nothing of the new one.
+        if (host.dry_run[label].is("refused") && !(label == "ib_ofed" && has_new_repository(host)))
+            refusals.push_back(host.dry_run[label].message());
+    }
+    return refusals;
+}
+
+bool changes_driver(const ClusterHost& host) {
+    const ModuleResult driver = host.dry_run["ib_ofed"];
+    // A driver that is as asked takes nothing from a new repository, unless it is to be upgraded.
+    if (has_new_repository(host) && (!driver.is("settled") || host.variables.is_on("infiniband_upgrade"))) return true;
+    return driver.is("disrupts") || (!driver.has("disrupts") && !driver.is("settled"));
+}
+
+RolloutEntry rollout_entry_of(const Job& job, const ClusterHost& host) {
+    RolloutEntry entry{host.name, {}, static_cast<size_t>(host.variables.number("infiniband_host_batch_size"))};
+    if (changes_driver(host)) {
+        const auto rows = read_versions(host.dry_run["ib_ofed"].json);
+        entry.kinds[cat("driver ", rows.empty() ? "" : rows[0].target.value_or(""), " ", to_text(host.facts.at("os")))];
+    }
+    const ModuleResult firmware = host.dry_run["ib_hca_fw"];
+    if (!burns(job, host) || firmware.is("settled")) return entry;
+    for (const CardRow& card : read_card_rows(firmware.json)) {
+        if (card.status == CardStatus::outdated) entry.kinds["adapter " + card.psid.value_or("")];
+    }
+    if (firmware.has("cards")) return entry;
+    // The image cannot be read until mstflint is installed. The oldest firmware is then the likeliest to change.
+    for (const AdapterFacts& adapter : host.adapters()) {
+        const auto numbers = Version(adapter.firmware_version).numbers();
+        const std::vector<int> rank(numbers.begin(), numbers.end());
+        auto& lowest = entry.kinds.try_emplace("adapter " + adapter.psid, rank).first->second;
+        lowest = std::min(lowest, rank);
+    }
+    if (host.adapters().empty()) entry.kinds["adapter"];
+    return entry;
+}
+
+Order install_order(Job& job, const ClusterHost& host) {
+    Order order{{"change", {}}, {"install", {}}};
+    add_software_flags(job, host, order);
+    for (const auto& label : kBundles) {
+        if (host.dry_run.has(label)) order[label];
+    }
+    if (!leaves_cards(job, host)) order["cards"];
+    return order;
+}
+
+void take_installed(Job& job, ClusterHost& host, const Replies& replies) {
+    const ModuleResults installed = replies["install"];
+    record_results(job, host, installed);
+    RecordData& data = job.record(host).data;
+    host.disturbed = !data.changes.empty() || !host.reboot_reasons.empty();
+    if (replies.has("install")) host.reboot_reasons = reboot_reasons_in(installed);
+    take_reboot(host, replies["change"], data);
+    if (host.rebooted) activate_versions(host, replies["change"], data);
+}
+
+Call await_links(Job& job, const ClusterHost& host, const CanaryPorts& ports) {
+    Call links = read_facts(host);
+    links.options["wait_for_links"] = job.variables()["infiniband_link_timeout"];
+    links.options["wait_for_ports"] = Json::array();
+    for (const auto& port : ports)
+        links.options["wait_for_ports"].push_back({{"pci_address", port.pci_address}, {"port", port.port}});
+    return links;
+}
 
 void add_software_flags(Job& job, const ClusterHost& host, Order& order) {
     order["software"];

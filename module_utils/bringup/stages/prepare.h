@@ -1,8 +1,21 @@
 #pragma once
 
-#include "bringup/job.h"
+#include "bringup/batches.h"
 
 namespace ibkit::bringup {
+
+// The stages prepare and upgrade plan by the dry run of these.
+const Strings& prepared_modules();
+Strings refusals_of(const ClusterHost& host);
+bool changes_driver(const ClusterHost& host);
+RolloutEntry rollout_entry_of(const Job& job, const ClusterHost& host);
+
+// For roles/infiniband_stage/tasks/change.yml, with neither a drain nor a reboot.
+Order install_order(Job& job, const ClusterHost& host);
+// Makes the data of the host's record from the replies to that.
+void take_installed(Job& job, ClusterHost& host, const Replies& replies);
+// Reads the host's facts once those ports have a link.
+Call await_links(Job& job, const ClusterHost& host, const CanaryPorts& ports);
 
 // Adds what the roles' variables need to know, for the dry run and for the real one alike.
 void add_software_flags(Job& job, const ClusterHost& host, Order& order);

@@ -8,6 +8,11 @@
   ansible.builtin.include_tasks: "{{ infiniband_drain_tasks }}"
   when: infiniband_drain_tasks is defined and not ansible_check_mode
 
+- name: Refuse a host that still has jobs
+  ansible.builtin.fail:
+    msg: The drain tasks have set infiniband_host_busy. They must wait for the jobs to end unless infiniband_drain_may_defer is true.
+  when: infiniband_host_busy | default(false) | bool
+
 - name: Do the work that the host was drained for
   block:
     - name: Bring the driver up to date

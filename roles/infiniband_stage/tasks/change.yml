@@ -5,6 +5,11 @@
       ansible.builtin.include_tasks: drain.yml
       when: "'drain' in _infiniband_order"
 
+    - name: Note on the host what it has before its upgrade
+      ibkit.infiniband.visit:
+        task: note
+      when: "'note' in _infiniband_order"
+
     - name: Install the driver and the tools, and burn the cards
       ansible.builtin.include_tasks: install.yml
       when: "'install' in _infiniband_order"

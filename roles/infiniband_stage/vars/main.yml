@@ -8,6 +8,9 @@ _infiniband_bundle_results:
   ib_bundle hpcx: "{{ _infiniband_hpcx | default({}) }}"
   ib_bundle ufm_telemetry: "{{ _infiniband_telemetry | default({}) }}"
 
+# The user's drain tasks read this.
+infiniband_drain_may_defer: "{{ 'may_defer' in _infiniband_order }}"
+
 # The action plugin and the role infiniband read these.
 infiniband_stage_rescue_unreachable: true
 infiniband_stage_fetches_images: "{{ 'fetches_images' in _infiniband_order }}"

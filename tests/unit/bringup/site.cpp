@@ -30,11 +30,13 @@ Record Site::record(const std::string& host, const std::string& stage) const {
     throw Error("No record of ", host, " in ", stage);
 }
 
+bool Site::is_killed() { return is_over_ = is_over_ || steps_left-- == 0; }
+
 bool Site::step(const std::string& name, size_t batch) {
     is_over_ |= name == interrupted_at;
     next_play_ = {{"hosts", Json::array()}, {"serial", Json::array()}, {"outside", Json::array()}};
-    if (is_over_) return false;
-    const Json result = take_step(mailbox_, *this, {name, playbook_, batch, lost_});
+    if (is_killed()) return false;
+    const Json result = last_result_ = take_step(mailbox_, *this, {name, playbook_, batch, lost_});
     for (const char* key : {"warnings", "summary"}) output += join(result.value(key, Strings()), "\n") + "\n";
     artifacts_.update(result.value("artifacts", Json::object()));
     next_play_ = mailbox_.read("play.json");
@@ -72,8 +74,12 @@ void Site::visit_all(const std::string& task) {
 bool Site::drain(const std::string& host) {
     if (!order_of(host).contains("drain")) return true;
     if (!visit(host, "drain")) return false;
-    const Server& server = servers.at(host);
-    log.push_back(host + " drain");
+    Server& server = servers.at(host);
+    if (!std::exchange(server.is_drained, !server.drained_by_operator) || playbook_ != "upgrade")
+        log.push_back(host + " drain");
+    most_drained =
+        std::max<size_t>(most_drained, std::ranges::count_if(servers, [](auto& one) { return one.second.is_drained; }));
+    if (is_killed()) return false;
     if (server.drain_loses_connection) lost_.push_back(host);
     if (server.drain_fails) reply(host, {{"failure", {{"msg", "Its jobs did not end."}}}});
     return !server.drain_fails && !server.drain_loses_connection &&
@@ -90,8 +96,10 @@ void Site::change(const std::string& host) {
     const Json order = order_of(host);
     if (!order.contains("change") || !drain(host)) return;
     Server& server = servers.at(host);
+    visit(host, "note");
+    if (server.busy_for > waited) log.push_back(host + " KILLED");
     const auto does = [&](bool& is_due, const char* what) {
-        if (!is_due || check_mode) return false;
+        if (!is_due || check_mode || is_killed()) return false;
         log.push_back(cat(host, " ", what));
         is_due = false;
         return true;
@@ -113,6 +121,8 @@ void Site::change(const std::string& host) {
     if (order.contains("reboot") && does(server.needs_reboot, "reboot")) {
         if (server.dies_in_reboot) return reply(host, {{"failure", {{"connection_lost", true}, {"msg", "Timed out"}}}});
         server.has_link = !server.loses_link;
+        if (server.loses_rate) server.rate_gbps = 50;
+        if (server.manager_stays_down) server.manager_state.clear();
         results = {{"reboot", {{"changed", true}}}};
     }
     visit(host, "links");
@@ -121,10 +131,10 @@ void Site::change(const std::string& host) {
 
 void Site::resume_all() {
     for (const std::string host : next_play_["hosts"]) {
-        const bool lifts_any_reason = order_of(host).contains("any_reason");
-        if (!visit(host, "resume")) continue;
-        log.push_back(host + " resume");
-        if (lifts_any_reason) servers.at(host).drained_by_operator = false;
+        if (is_over_ || !order_of(host).contains("resume") || servers.at(host).resume_fails) continue;
+        if (!servers.at(host).is_unreachable) servers.at(host).is_drained = false;
+        if (!is_killed() && visit(host, "resume")) log.push_back(host + " resume");
+        if (order_of(host).contains("any_reason")) servers.at(host).drained_by_operator = false;
     }
 }
 
@@ -143,6 +153,52 @@ void Site::roll_out(const std::string& stage) {
         step("record");
         first += size;
     }
+}
+
+// As roles/infiniband_stage/tasks/ask.yml.
+void Site::ask(const std::string& host) {
+    Server& server = servers.at(host);
+    if (!drain(host)) return;
+    if (!drain_defers && order_of(host).contains("drain")) waited = std::max(waited, server.busy_for);
+    server.variables["infiniband_host_busy"] = server.busy_for > waited;
+    visit(host, "busy");
+}
+
+bool Site::take_turn(size_t window) {
+    if (!step("upgrade.look") || last_result_.at("is_over") == true) return false;
+    waited += last_result_.at("pause").get<size_t>();
+    tasks_run += window;
+    for (const Json& host : next_play_["hosts"]) ask(host);
+    step("upgrade.drain");
+    for (const Json& host : next_play_["hosts"]) ask(host);
+    step("upgrade.change");
+    for (const Json& host : next_play_["hosts"]) change(host);
+    step("upgrade.check");
+    visit_all("check");
+    step("upgrade.resume");
+    visit_all("passed");
+    resume_all();
+    return true;
+}
+
+void Site::upgrade() {
+    step("upgrade");
+    visit_all("read");
+    if (!step("upgrade.plan")) {
+        step("report");
+        return;
+    }
+    for (int pass = 0; pass < 6; ++pass) {
+        step("upgrade.pass");
+        const Json windows = next_play_["serial"];
+        for (const size_t window : windows) {
+            step("upgrade.window");
+            while (take_turn(window)) {
+                if (tasks_run > 100'000) throw Error("The upgrade does not end.");
+            }
+        }
+    }
+    step("upgrade.summary");
 }
 
 void Site::run_stage(const std::string& stage) {
@@ -217,13 +273,18 @@ void Site::play(const std::string& playbook) {
         step("outside");
         for (const Json& host : next_play_["outside"]) visit(host, "read");
         step("duplicates");
+        if (playbook == "upgrade") {
+            upgrade();
+            step("verdict");
+            return;
+        }
         for (const Stage& stage : all_stages()) {
             const bool is_imported =
                 playbook == "bringup" || playbook == stage.name ||
                 (playbook == "return_to_service" && !has_item({"firmware", "clusterkit"}, stage.name)) ||
                 (playbook == "adapters" && stage.name == "prepare") ||
                 (playbook == "health" && has_item({"host_checks", "verify"}, stage.name));
-            if (is_imported && (has_item(tags, "all") || has_item(tags, stage.name)) &&
+            if (is_imported && stage.is_of_bringup && (has_item(tags, "all") || has_item(tags, stage.name)) &&
                 !has_item(skip_tags, stage.name))
                 run_stage(stage.name);
         }

@@ -19,6 +19,11 @@ struct Server {
     bool is_slow = false, fails_checks = false, flaps_in_soak = false;
     bool drained_by_operator = false, drain_fails = false, drain_loses_connection = false;
 
+    size_t busy_for = 0;  // seconds of an upgrade's waiting, after which its job ends
+    bool is_drained = false, loses_rate = false, manager_stays_down = false, resume_fails = false;
+    int rate_gbps = 200;
+    std::string manager_state = {};  // of its OpenSM, if it has one
+
     bool has_link = true;
     std::vector<char> cabling{'a'};  // for mlx5_0, mlx5_1 and so on: the letter of its fabric, or '-' without a link
     bool cannot_scan = false;
@@ -52,6 +57,8 @@ class Site : public Caller {
     std::map<char, Json> scan_results;     // by fabric: what its scans return besides
     std::map<char, Strings> names_on;      // by fabric: its devices' names
     std::map<std::string, Json> outcomes;  // by module: what it returns instead, unless it is a dry run
+    bool drain_defers = true;              // otherwise the drain tasks wait for the jobs
+    size_t steps_left = SIZE_MAX;          // until the run is killed; a host's change counts as several
     Strings lost_jobs;                     // that a workflow does not get to run
 
     void play(const std::string& playbook);
@@ -67,6 +74,7 @@ class Site : public Caller {
     std::string output;                         // the warnings and the closing lines
     Json serial;                                // of the last play that had any
     bool failed = false;
+    size_t waited = 0, most_drained = 0, tasks_run = 0;  // by upgrades; a task counts once for each host of its play
     struct FabricCall {
         std::string host;
         char fabric;
@@ -108,11 +116,15 @@ class Site : public Caller {
     void resume_all();
     void roll_out(const std::string& stage);
     void run_stage(const std::string& stage);
+    bool is_killed();
+    void ask(const std::string& host);
+    bool take_turn(size_t window);
+    void upgrade();
 
     test::TestHost controller_;
     Mailbox mailbox_;
     std::string playbook_;
-    Json next_play_, artifacts_ = Json::object();
+    Json next_play_, last_result_, artifacts_ = Json::object();
     Strings lost_, paired_;
     bool is_over_ = false, in_workflow_ = false;
 };

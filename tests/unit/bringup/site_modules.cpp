@@ -38,6 +38,7 @@ Json Site::facts_of(const std::string& host) const {
                         {"link_layer", server.has_infiniband ? "infiniband" : "ethernet"},
                         {"cluster_port", server.has_infiniband},
                         {"state", server.has_link && server.cabling[card] != '-' ? "active" : "down"},
+                        {"rate_gbps", server.rate_gbps},
                         {"guid", server.guid_of(card)}};
         devices.push_back({{"name", cat("mlx5_", card)},
                            {"pci_address", cat("0000:4", card + 1, ":00.0")},
@@ -191,6 +192,8 @@ Json Site::run_module(const std::string& host, const Call& call) {
         const Server& server = servers.at(host);
         for (size_t card = 0; !server.routing_engine.empty() && card < server.cabling.size(); ++card)
             instances.push_back({{"guid", server.guid_of(card)}, {"routing_engine", server.routing_engine}});
+        if (!server.manager_state.empty())
+            instances.push_back({{"guid", server.guid}, {"state", server.manager_state}});
         return {{"instances", instances}};
     }
     if (module == "ib_host_check") {
@@ -261,6 +264,10 @@ Json Site::scan(const std::optional<std::string>& host, const Call& call) {
         result["managers"].push_back(result["master"] = master);
     } else {
         result["findings"].push_back({{"check", "no_master"}, {"severity", "error"}, {"message", "No master."}});
+    }
+    for (const auto& [name, server] : servers) {
+        if (!server.manager_state.empty())
+            result["managers"].push_back({{"guid", server.guid}, {"state", server.manager_state}});
     }
     if (given.value("one_of_several", false)) result["reached_ports"] = reached;
     if (given.contains("snapshot") && !call.dry && !check_mode) {

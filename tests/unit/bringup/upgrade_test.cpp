@@ -1,0 +1,250 @@
+// The rolling upgrade. Its log has "KILLED" for a host that was changed under a job.
+#include "bringup/site.h"
+
+namespace ibkit::bringup {
+namespace {
+using test::mentions;
+
+constexpr const char* kUpgraded = "drain driver burn reboot check resume";
+constexpr size_t kForEver = 1'000'000;
+
+// n1 is the manager host.
+struct OldSite : Site {
+    explicit OldSite(size_t count, const Json& most = 1) : Site(count) {
+        for (auto& entry : servers) entry.second.old_driver = entry.second.old_firmware = true;
+        variables["infiniband_max_out_of_service"] = most;
+    }
+
+    void add_busy_tasks() { variables["infiniband_busy_tasks"] = variables["infiniband_drain_tasks"]; }
+
+    std::string hosts_that(const std::string& what) const {
+        Strings hosts;
+        for (const auto& line : log) {
+            if (words(line)[1] == what) hosts.push_back(words(line)[0]);
+        }
+        return join(hosts, " ");
+    }
+
+    std::string drained() const {
+        Strings hosts;
+        for (const auto& [name, server] : servers) {
+            if (server.is_drained) hosts.push_back(name);
+        }
+        return join(hosts, " ");
+    }
+};
+
+TEST(Upgrade, TheCanaryGoesAloneThenAsManyAsTheLimitAllowsAndASecondRunDoesNothing) {
+    OldSite site(5, "50%");
+    site.servers["n5"].old_driver = site.servers["n5"].old_firmware = false;
+    site.play("upgrade");
+    EXPECT_FALSE(site.failed);
+    EXPECT_EQ(join({site.log.begin(), site.log.begin() + 8}),
+              "n2 drain, n2 driver, n2 burn, n2 reboot, n2 check, n2 resume, n3 drain, n4 drain");
+    EXPECT_EQ(site.done_to("n1") + site.done_to("n5"), kUpgraded);
+    EXPECT_EQ(site.most_drained, 2);
+    EXPECT_TRUE(mentions(site.output, {"Verdict: pass", "Upgraded: n[1-4]", "At their target already: n5"}));
+    EXPECT_EQ(site.fabric_calls.back().call.options.at("links_restarted"), "hosts");
+    EXPECT_TRUE(site.servers["n1"].files["run"].empty() && site.servers["n2"].files["host"].empty());
+    site.play("upgrade");
+    EXPECT_TRUE(site.log.empty() && site.fabric_calls.empty() && !site.failed);
+}
+
+TEST(Upgrade, EachKindOfChangeHasItsCanaryFirst) {
+    OldSite site(4);
+    site.servers["n4"].psid = "MT_2";
+    site.play("upgrade");
+    EXPECT_EQ(site.hosts_that("burn"), "n2 n4 n3 n1");
+}
+
+TEST(Upgrade, CheckModeShowsThePlanAndDrainsNothing) {
+    OldSite site(2);
+    site.check_mode = true;
+    site.play("upgrade");
+    EXPECT_TRUE(site.log.empty() && !site.failed);
+    EXPECT_TRUE(mentions(site.output, {"Verdict: warn", "Would upgrade n[1-2]: ", "adapter MT_1"}));
+}
+
+TEST(Upgrade, ABusyHostHoldsUpNoOther) {
+    for (const auto& [looks, defers] : {std::pair(false, true), {true, true}, {true, false}}) {
+        OldSite site(3);
+        site.servers["n2"].busy_for = 100;
+        site.drain_defers = defers;
+        if (looks) site.add_busy_tasks();
+        site.play("upgrade");
+        EXPECT_EQ(site.hosts_that("burn") + site.hosts_that("KILLED") + site.drained(), "n3 n1 n2");
+        EXPECT_EQ(site.most_drained, 1);
+    }
+}
+
+TEST(Upgrade, OnAFullClusterALongJobGivesUpItsPlace) {
+    for (const bool looks : {false, true}) {
+        OldSite site(2);
+        site.servers["n2"].busy_for = kForEver;
+        site.servers["n1"].busy_for = 100;
+        site.variables["infiniband_busy_wait_minutes"] = looks ? 3 : 12;
+        if (looks) site.add_busy_tasks();
+        site.play("upgrade");
+        EXPECT_EQ(site.hosts_that("burn") + site.hosts_that("KILLED") + site.drained(), "n1");
+        EXPECT_TRUE(site.failed && site.most_drained == 1);
+        EXPECT_TRUE(mentions(site.output, {"n2: It was still busy after", "infiniband_busy_wait_minutes"}));
+    }
+}
+
+TEST(Upgrade, ALargeClusterGoesAWindowAtATimeAndItsIdleHostsFirst) {
+    OldSite site(40, 8);
+    site.add_busy_tasks();
+    site.servers["n10"].busy_for = 100;
+    site.play("upgrade");
+    EXPECT_TRUE(site.hosts_that("burn").ends_with(" n1 n10") && !site.failed);
+    EXPECT_EQ(site.most_drained, 8);
+    EXPECT_LT(site.tasks_run, 200);
+}
+
+TEST(Upgrade, AFailureStopsItWithThatHostDrainedAndTheNextRunStartsThere) {
+    OldSite site(4, 2);
+    site.servers["n2"].loses_rate = true;
+    site.play("upgrade");
+    EXPECT_TRUE(site.failed && mentions(site.output, {"ran at 200 Gb/s, and runs at 50", "stopped at n2"}));
+    EXPECT_EQ(site.hosts_that("drain") + "," + site.drained(), "n2,n2");
+    site.play("upgrade");
+    EXPECT_EQ(site.log, Strings(3, "n2 check"));
+    site.servers["n2"].rate_gbps = 200;
+    site.play("upgrade");
+    EXPECT_EQ(site.done_to("n2") + "," + site.hosts_that("burn") + site.drained(), "check resume,n3 n4 n1");
+}
+
+TEST(Upgrade, AFailedHostThatAnOperatorTakesOverStillHasToPassAndIsNotResumed) {
+    OldSite site(2, 2);
+    site.servers["n2"].fails_checks = true;
+    site.play("upgrade");
+    site.servers["n2"].drained_by_operator = true;
+    site.play("upgrade");
+    site.play("upgrade");
+    EXPECT_TRUE(site.failed && site.done_to("n1").empty());
+    site.servers["n2"].fails_checks = false;
+    site.play("upgrade");
+    EXPECT_EQ(site.hosts_that("check") + "," + site.hosts_that("resume"), "n2 n1,n1");
+}
+
+TEST(Upgrade, AHostThatWasDrainedButNotChangedGoesBackAfterAFailure) {
+    OldSite site(2, 2);
+    site.servers["n1"].busy_for = site.servers["n2"].busy_for = 100;
+    site.servers["n2"].burn_fails = true;
+    site.play("upgrade");
+    EXPECT_EQ(site.done_to("n1") + "," + site.drained(), "drain resume,n2");
+}
+
+TEST(Upgrade, ACanaryThatIsLostOrLeftOutHoldsUpLaterRunsAndStillCounts) {
+    OldSite site(4, 2);
+    site.groups["ib_host_manager"] = {"n1"};
+    site.servers["n2"].dies_in_reboot = true;
+    site.play("upgrade");
+    site.servers["n2"].is_unreachable = true;
+    for (const Strings& limit : {Strings(), Strings{"n3", "n4"}}) {
+        site.limit = limit;
+        site.play("upgrade");
+        EXPECT_TRUE(site.log.empty() && mentions(site.output, {"An earlier run began to upgrade n2"}));
+    }
+    site.variables.update({{"infiniband_replace_canary", true}, {"infiniband_host_canary", false}});
+    site.play("upgrade");
+    EXPECT_EQ(site.hosts_that("burn"), "n3 n4");
+    EXPECT_EQ(site.most_drained, 2);
+}
+
+TEST(Upgrade, KilledAtAnyPointItIsFinishedByTheNextRunWithinTheLimit) {
+    for (size_t steps = 10; steps <= 22; ++steps) {
+        OldSite site(2);
+        site.steps_left = steps;
+        site.play("upgrade");
+        const bool was_unchecked = !site.servers["n2"].old_driver && !has_item(site.log, "n2 check");
+        site.steps_left = SIZE_MAX;
+        site.play("upgrade");
+        EXPECT_TRUE(!site.failed && site.drained().empty() && site.most_drained == 1) << steps;
+        EXPECT_TRUE(!was_unchecked || has_item(site.log, "n2 check")) << steps;
+        for (auto& [name, server] : site.servers)
+            EXPECT_FALSE(server.old_driver || server.old_firmware || server.needs_reboot) << steps;
+    }
+}
+
+TEST(Upgrade, AnOperatorsDrainIsKeptAndMaintenanceHolds) {
+    OldSite site(3);
+    site.servers["n2"].drained_by_operator = true;
+    site.variables["infiniband_maintenance"] = "n3";
+    site.play("upgrade");
+    EXPECT_EQ(site.done_to("n2") + site.done_to("n3"), "drain driver burn reboot check");
+    EXPECT_TRUE(!site.failed && mentions(site.output, {"Drained by somebody else, and not resumed: n2"}));
+}
+
+TEST(Upgrade, AHostThatAnotherRunHasBlamedStaysDrainedAndCountsAlsoOutsideTheLimit) {
+    OldSite site(3);
+    site.servers["n3"].is_slow = true;
+    site.play("verify");
+    for (const Strings& limit : {Strings(), Strings{"n1", "n2"}}) {
+        site.limit = limit;
+        site.play("upgrade");
+        EXPECT_TRUE(site.log.empty() && site.failed && mentions(site.output, {"allows 1 host, and n3 already"}));
+    }
+    site.limit.clear();
+    site.variables["infiniband_max_out_of_service"] = 2;
+    site.play("upgrade");
+    EXPECT_EQ(site.hosts_that("burn") + "," + site.drained(), "n2 n1,n3");
+}
+
+TEST(Upgrade, AFailedDrainOrResumeStopsIt) {
+    for (const auto fault : {&Server::drain_fails, &Server::drain_loses_connection, &Server::resume_fails}) {
+        OldSite site(2, 2);
+        site.servers["n2"].*fault = true;
+        site.play("upgrade");
+        EXPECT_TRUE(site.failed && site.done_to("n1").empty());
+        EXPECT_EQ(site.hosts_that("burn").empty(), fault != &Server::resume_fails);
+    }
+}
+
+TEST(Upgrade, SubnetManagersGoLastOneAtATimeAndTheMasterAfterTheStandbys) {
+    OldSite site(4, 4);
+    site.servers["n2"].manager_state = "master";
+    site.servers["n1"].manager_state = site.servers["n3"].manager_state = "standby";
+    site.servers["n3"].busy_for = 100;
+    site.play("upgrade");
+    EXPECT_EQ(site.hosts_that("burn"), "n4 n1 n3 n2");
+    EXPECT_TRUE(mentions(join(site.log), {"n3 resume, n2 drain"}));
+}
+
+TEST(Upgrade, TheMasterWaitsForAStandbyThatIsNotBackAndASoleManagerForLeave) {
+    OldSite site(2, 2);
+    site.servers["n1"].manager_state = "master";
+    site.servers["n2"].manager_state = "standby";
+    site.servers["n2"].manager_stays_down = true;
+    site.play("upgrade");
+    EXPECT_TRUE(site.done_to("n1").empty() && mentions(site.output, {"is not back as master or standby"}));
+
+    OldSite sole(2);
+    sole.servers["n2"].manager_state = "master";
+    sole.play("upgrade");
+    EXPECT_TRUE(sole.failed && sole.done_to("n2").empty() && mentions(sole.output, {"the only subnet manager"}));
+    sole.variables["infiniband_allow_manager_outage"] = true;
+    sole.play("upgrade");
+    EXPECT_EQ(sole.done_to("n2"), kUpgraded);
+}
+
+TEST(Upgrade, WhatItCannotDoSafelyIsRefusedBeforeAHostIsTouched) {
+    for (const auto& [name, value] : {std::pair<const char*, Json>("infiniband_drain_tasks", nullptr),
+                                      {"infiniband_resume_tasks", nullptr},
+                                      {"infiniband_allow_reboot", false},
+                                      {"infiniband_max_out_of_service", 0},
+                                      {"infiniband_max_out_of_service", "1.5"},
+                                      {"infiniband_busy_poll_seconds", 0}}) {
+        OldSite site(1);
+        site.variables[name] = value;
+        site.play("upgrade");
+        EXPECT_TRUE(site.failed && site.log.empty() && mentions(site.output, {name})) << name;
+    }
+    OldSite site(1);
+    site.variables.update({{"infiniband_drain_tasks", nullptr}, {"infiniband_allow_undrained", true}});
+    site.play("upgrade");
+    EXPECT_EQ(site.done_to("n1"), "driver burn reboot check");
+}
+
+}  // namespace
+}  // namespace ibkit::bringup
