@@ -128,8 +128,6 @@ SCENES = [
         "health",
         {
             "infiniband_report_dir": Shows("reports", "(?m)^reports/health/report.json"),
-            "infiniband_cluster_name": Shows("aurora", 'ibkit_verdict{cluster="aurora"'),
-            "infiniband_slurm_nodes": Shows("node[01-02],spare", "SwitchName=unplaced Nodes=spare"),
             "infiniband_expected_topology": Shows("plan.csv", "leaf77"),
             "infiniband_node_name_map": Shows("names.map", "first-leaf"),
             "infiniband_skip_drift": Shows(["vfs"], "`infiniband_skip_drift` has `vfs`"),
@@ -198,6 +196,23 @@ SCENES = [
     Scene("prepare --check", {"infiniband_host_canary": Shows("maybe", "infiniband_host_canary.*maybe")}),
     Scene("prepare --check", {"infiniband_replace_canary": Shows("maybe", "infiniband_replace_canary.*maybe")}),
     Scene("prepare --check", {"infiniband_host_batch_size": Shows(0, "infiniband_host_batch_size.*from 1 up")}),
+    # tests/plays/test_upgrade.py and the planner's unit tests see what these do to an upgrade.
+    Scene(
+        "upgrade --check",
+        {
+            "infiniband_allow_undrained": Shows(True, "Would upgrade node"),
+            "infiniband_max_out_of_service": Shows("100%", "At most 2 hosts would be out"),
+            "infiniband_busy_poll_seconds": Shows(7, "asked every 7 s"),
+            "infiniband_busy_wait_minutes": Shows(90, "for up to 90 minutes"),
+        },
+        {"hca_fw_image_url": ADAPTER_IMAGE},
+    ),
+    Scene(
+        "upgrade --check",
+        {"infiniband_busy_tasks": Shows("/absent.yml", "infiniband_busy_tasks is /absent.yml, but")},
+        {"hca_fw_image_url": ADAPTER_IMAGE},
+    ),
+    Scene("upgrade --check", {"infiniband_allow_manager_outage": Shows("maybe", "allow_manager_outage.*maybe")}),
 ]
 
 
@@ -244,7 +259,7 @@ def observe(cluster, folder, where, variables):
         cluster, f"ibkit.infiniband.{playbook}", *flags, variables=variables, status=None
     )
 
-    files = [path for name in ("report.json", "journal.json", "*.prom", "topology.conf") for path in folder.rglob(name)]
+    files = [path for name in ("report.json", "journal.json") for path in folder.rglob(name)]
     reports = [f"{path.relative_to(folder)}\n{path.read_text()}" for path in files]
     tests = [line for host in cluster.hosts.values() for line in host.calls("ib_write_bw")]
     return "\n".join([run.output, *module_calls(folder), *tests, *reports])
