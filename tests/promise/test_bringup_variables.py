@@ -128,6 +128,8 @@ SCENES = [
         "health",
         {
             "infiniband_report_dir": Shows("reports", "(?m)^reports/health/report.json"),
+            "infiniband_cluster_name": Shows("aurora", 'ibkit_verdict{cluster="aurora"'),
+            "infiniband_slurm_nodes": Shows("node[01-02],spare", "SwitchName=unplaced Nodes=spare"),
             "infiniband_expected_topology": Shows("plan.csv", "leaf77"),
             "infiniband_node_name_map": Shows("names.map", "first-leaf"),
             "infiniband_skip_drift": Shows(["vfs"], "`infiniband_skip_drift` has `vfs`"),
@@ -259,7 +261,7 @@ def observe(cluster, folder, where, variables):
         cluster, f"ibkit.infiniband.{playbook}", *flags, variables=variables, status=None
     )
 
-    files = [path for name in ("report.json", "journal.json") for path in folder.rglob(name)]
+    files = [path for name in ("report.json", "journal.json", "*.prom", "topology.conf") for path in folder.rglob(name)]
     reports = [f"{path.relative_to(folder)}\n{path.read_text()}" for path in files]
     tests = [line for host in cluster.hosts.values() for line in host.calls("ib_write_bw")]
     return "\n".join([run.output, *module_calls(folder), *tests, *reports])
