@@ -1,7 +1,4 @@
-"""Debian's real Slurm, in namespaces of its own that have only a loopback interface.
-
-Its packages are unpacked rather than installed, since installing them starts munge and enables Slurm's services.
-"""
+"""Debian's real Slurm, in namespaces of its own that have only a loopback interface."""
 
 import re
 import shlex
@@ -11,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from lab.cache import cached
+from lab.debian import unpack_packages
 from lab.process import LabError, run
 from lab.sandbox import Sandbox
 
@@ -35,23 +33,23 @@ PartitionName=all Nodes=ALL Default=YES
 
 
 def _unpack(folder: Path) -> None:
-    download = ("apt-get", "-o", "APT::Sandbox::User=root", "download", *PACKAGES)
-    try:
-        run(*download, cwd=folder)
-    except LabError:
-        run("apt-get", "update")
-        run(*download, cwd=folder)
-    for package in folder.glob("*.deb"):
-        run("dpkg-deb", "--extract", package, folder)
+    unpack_packages(PACKAGES, folder)
     for name in ("slurmctld", "slurmd", "slurmstepd"):
         (folder / "usr/sbin" / name).symlink_to(f"{name}-wlm")
 
 
 class Slurm:
-    """A controller, and a slurmd for each node. `programs` has scontrol and squeue, for use from outside."""
+    """A controller, and a slurmd for each node. `programs` has scontrol, sinfo and squeue, for use from outside.
 
-    def __init__(self, folder: Path, nodes: Sequence[str], more_settings: str = "") -> None:
+    With the text of a topology.conf there is only the controller, so the nodes may be many.
+    """
+
+    def __init__(self, folder: Path, nodes: Sequence[str], more_settings: str = "", topology: str = "") -> None:
         self._folder, self._nodes, self._more_settings = folder, nodes, more_settings
+        self._running = () if topology else nodes
+        if topology:
+            (folder / "topology.conf").write_text(topology)
+            self._more_settings += "TopologyPlugin=topology/tree\nSelectType=select/cons_tres\n"
         self._sandbox = Sandbox(folder)
         self.settings = folder / "slurm.conf"
         self.programs = folder / "bin"
@@ -73,9 +71,9 @@ class Slurm:
             self._sandbox.run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
             self._write_programs()
             self._start("slurmctld")
-            for name in self._nodes:
+            for name in self._running:
                 self._start("slurmd", "-N", name)
-            for name in self._nodes:
+            for name in self._running:
                 self.await_state(name, "IDLE")
         except BaseException:
             self._sandbox.stop()
@@ -100,6 +98,9 @@ class Slurm:
         reasons = re.findall(r"^ *Reason=(.*) \[", shown, re.M)
         return re.findall(r"^ *State=(\S+)", shown, re.M)[0], "".join(reasons)
 
+    def log(self) -> str:
+        return (self._folder / "slurmctld.log").read_text()
+
     def await_state(self, node: str, state: str) -> None:
         self._wait(lambda: self.show(node)[0] == state, f"{node} is not {state}")
 
@@ -123,7 +124,7 @@ class Slurm:
 
     def _write_programs(self) -> None:
         self.programs.mkdir()
-        for name in ("scontrol", "squeue"):
+        for name in ("scontrol", "sinfo", "squeue"):
             program = self.programs / name
             program.write_text(f'#!/bin/sh\nexec {shlex.join(self.command(f"/usr/bin/{name}"))} "$@"\n')
             program.chmod(0o755)

@@ -1,6 +1,7 @@
 #include "options/ib_report.h"
 
 #include "ansible/redaction.h"
+#include "exports/report_folder.h"
 #include "report/from_records.h"
 #include "report/page.h"
 #include "report/report_task.h"
@@ -19,12 +20,19 @@ void run_module(Task& task) {
         records.push_back(read_record(std::exchange(record, nullptr)));
     }
     const report::Flow flow = from_name<report::Flow>(options.flow).value_or(report::Flow::bringup);
-    report::Report report = report::build_report(merge_records({}, std::move(records)), options.hosts,
-                                                 {options.fabric, task.check_mode, flow, options.required_stages});
+    records = merge_records({}, std::move(records));
+    report::Report report =
+        report::build_report(records, options.hosts, {options.fabric, task.check_mode, flow, options.required_stages});
     report.run = options.run.value_or(report.run);
     if (options.snapshot && !task.check_mode)
         add_fabric_map(task.host, report, *options.snapshot, options.node_name_map);
     publish(task, report, options.dest, report::kPageTemplate);
+    if (!options.exports || task.check_mode) return;
+    try {
+        exports::write_exports(task, report, options, *options.exports, claims_of(records));
+    } catch (const Error& error) {
+        task.warn(cat("Not all exports were written. ", error.what()));  // which is not worth losing the verdict for
+    }
 }
 
 }  // namespace ibkit

@@ -1,6 +1,7 @@
 // The steps after a job's last stage: playbooks/common/finish.yml.
 #include "bringup/disruption.h"
 #include "bringup/fabrics.h"
+#include "bringup/host_ports.h"
 #include "bringup/run_records.h"
 #include "bringup/scan.h"
 #include "bringup/scope.h"
@@ -8,6 +9,7 @@
 #include "bringup/stage_summary.h"
 #include "bringup/stages/firmware_steps.h"
 #include "report/wording.h"
+#include "system/error.h"
 #include "system/files.h"
 
 namespace ibkit::bringup {
@@ -45,6 +47,16 @@ std::vector<FabricScan> last_scans(Job& job) {
     return {};
 }
 
+Json export_options(Job& job) {
+    Json options = job.variables().as_options(
+        {{"cluster_name", "infiniband_cluster_name"}, {"slurm_nodes", "infiniband_slurm_nodes"}});
+    options["expected"] = job.local_path(job.variables().text("infiniband_expected_topology"));
+    options["maintenance"] = job.cluster.names(Standing::maintenance);
+    if (job.state.uses_manager && !job.settings.check_mode && !last_scans(job).empty())
+        options["host_ports"] = host_ports(job);
+    return options;
+}
+
 Json report_options(Job& job) {
     std::string snapshot = "fabric.json";
     for (const FabricScan& scan : last_scans(job)) {
@@ -53,6 +65,7 @@ Json report_options(Job& job) {
         if (scan.fabric == 1 && !files.empty()) snapshot = ibkit::name_of(files[0]);
     }
     return {{"records", as_json(all_records(job))},
+            {"exports", export_options(job)},
             {"required_stages", further_stages(job)},
             {"fabric", job.variables().is_on("infiniband_scan_fabric")},
             {"snapshot", cat(job.settings.report_folder, "/", snapshot)},
@@ -90,6 +103,14 @@ void write_report(Job& job, Json options) {
                                               : cat("Copy: ", job.state.manager, ":", archive));
 }
 
+Json exports_of_refusal(Job& job) {
+    try {
+        return {{"cluster_name", job.variable_of("", "infiniband_cluster_name")}};
+    } catch (const Error&) {
+        return {{"cluster_name", ""}};  // this very variable was refused
+    }
+}
+
 // The last run's verdict must not pass for this one's. A stage by itself has no report to replace.
 void report_refusal(Job& job) {
     const JobSettings& settings = job.settings;
@@ -102,7 +123,7 @@ void report_refusal(Job& job) {
     job.state.summary = {"Verdict: fail", "The input was refused, and nothing was changed: " + job.state.refusal};
     job.state.uses_manager = settings.playbook == "report" && settings.host_manager.size() == 1;
     if ((settings.starts_a_run() || settings.writes_a_report()) && !settings.report_folder.empty())
-        write_report(job, {{"records", as_json(std::vector{refusal})}});
+        write_report(job, {{"records", as_json(std::vector{refusal})}, {"exports", exports_of_refusal(job)}});
     job.state.fails = true;
 }
 

@@ -13,6 +13,7 @@
 #include "bringup/stages/soak.h"
 #include "report/wording.h"
 #include "system/error.h"
+#include "system/host_range.h"
 
 namespace ibkit::bringup {
 namespace {
@@ -82,6 +83,8 @@ void start_job(Job& job) {
 
     const ModuleResult set = ask_controller(job, {"variable_names", {{"hosts", inventory.at("cluster")}}});
     refuse_misspelt_variables(declarations, set.texts("names"));
+    if (job.variables().is_on("infiniband_slurm_nodes"))
+        expand_host_ranges(job.variables().text("infiniband_slurm_nodes"));  // refuses a broken range
     settings.leaves_adapters = job.variables().is_on("infiniband_stage_leave_adapters");
     choose_stages(job, inventory.at("tags"));
     const Handed handed = read_handed(job);

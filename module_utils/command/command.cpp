@@ -10,7 +10,7 @@ namespace ibkit::command {
 namespace {
 
 Status dispatch(const Strings& words) {
-    const std::vector<Subcommand> all{scan_subcommand(), host_subcommand()};
+    const std::vector<Subcommand> all{scan_subcommand(), host_subcommand(), export_subcommand()};
     const bool wants_help =
         has_item(words, "--help") || has_item(words, "-h") || (!words.empty() && words[0] == "help");
     const size_t position = !words.empty() && words[0] == "help" ? 1 : 0;

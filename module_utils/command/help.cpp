@@ -6,7 +6,7 @@
 namespace ibkit::command {
 namespace {
 
-constexpr size_t kHelpColumn = 28, kHelpWidth = 110;
+constexpr size_t kSummaryColumn = 10, kHelpColumn = 28, kHelpWidth = 110;
 constexpr const char* kExitStatuses = "Exit status: 0 pass, 1 warn, 2 fail, 3 could not check.";
 
 std::string placeholder_of(const Json& option) {
@@ -54,8 +54,10 @@ void print_manual(const Page& page) {
 
 void print_overview(const std::vector<Subcommand>& subcommands) {
     Page page{{"Usage: ibkit COMMAND [FLAG]..."}, {}};
-    for (const Subcommand& subcommand : subcommands)
-        page.push_back({cat("  ", subcommand.name, "  "), subcommand.summary});
+    for (const Subcommand& subcommand : subcommands) {
+        page.push_back({"  " + subcommand.name, subcommand.summary});
+        page.back().start.resize(kSummaryColumn, ' ');
+    }
     page.insert(page.end(), {{}, {"`ibkit COMMAND --help` lists its flags."}, {kExitStatuses}});
     print_manual(page);
 }
@@ -75,7 +77,7 @@ void print_help(const Subcommand& subcommand) {
     page.push_back({});
     page.push_back({"", cat("A LIST has commas, or its flag is repeated. `ansible-doc ibkit.infiniband.",
                             subcommand.module, "` has each option in full.")});
-    page.push_back({kExitStatuses});
+    page.push_back({subcommand.exit_statuses.empty() ? kExitStatuses : subcommand.exit_statuses});
     print_manual(page);
 }
 

@@ -34,19 +34,6 @@ class ToolsWithProgress : public Tools {
     mutable size_t answers_ = 0;
 };
 
-// As a snapshot has them: all, with all their ends.
-Findings all_open_findings(const fabric::Assessment& assessment) {
-    const std::vector<fabric::CableEnd> no_cables;
-    const auto lists = fabric::snapshot_lists(assessment, no_cables);
-    const fabric::SnapshotList& list = *std::ranges::find(lists, "findings", &fabric::SnapshotList::key);
-    Findings findings;
-    for (size_t index = 0; index < list.size; ++index) {
-        if (const Json item = Json::parse(list.item(index)); !item.contains("reason"))
-            findings.push_back(read_finding(item));
-    }
-    return findings;
-}
-
 // Whether a sentence of `read_as` is about a dump or our own cable list, of which nothing was guessed or left out.
 bool is_plain_reading(const std::string& sentence) {
     constexpr std::string_view kOwnColumns =
@@ -186,7 +173,20 @@ Status check_the_fabric(const Arguments& arguments) {
 
 }  // namespace
 
-Outcome scan_once(const ScanRequest& request, const decltype(fabric::Observer::concluded)& concluded) {
+Findings findings_with_all_ends(const fabric::Assessment& assessment, bool acknowledged) {
+    const std::vector<fabric::CableEnd> no_cables;
+    const auto lists = fabric::snapshot_lists(assessment, no_cables);
+    const fabric::SnapshotList& list = *std::ranges::find(lists, "findings", &fabric::SnapshotList::key);
+    Findings findings;
+    for (size_t index = 0; index < list.size; ++index) {
+        if (assessment.faults[index].acknowledged.has_value() == acknowledged)
+            findings.push_back(read_finding(Json::parse(list.item(index))));
+    }
+    return findings;
+}
+
+Outcome scan_once(const ScanRequest& request, const decltype(fabric::Observer::concluded)& concluded,
+                  const fabric::Observer& further) {
     ProgressLine progress;
     const ToolsWithProgress tools(progress);
     const Host local = local_host();
@@ -196,11 +196,12 @@ Outcome scan_once(const ScanRequest& request, const decltype(fabric::Observer::c
     const fabric::Observer observer{
         [&](std::string_view activity, size_t answers) { progress.show(activity, answers); },
         [&](const fabric::Assessment& assessment, const auto& cables, const auto& names) {
-            findings = all_open_findings(assessment);
+            findings = findings_with_all_ends(assessment, false);
             const fabric::Topology& topology = assessment.topology;
             if (topology.origin) origin = cat(topology.origin_device.value_or(""), " port ", topology.origin->port);
             concluded(assessment, cables, names);
-        }};
+        },
+        further.finished, further.source_read};
     Outcome outcome{run_check(host, IbFabricOptions::kTable, request.options,
                               [&](Task& task) { fabric::run_fabric_task(task, observer); })};
     Json& result = outcome.result;

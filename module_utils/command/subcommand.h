@@ -34,10 +34,12 @@ struct Subcommand {
     Strings common_flags;  // those that the help shows first
     Strings examples;
     Status (*run)(const Arguments&);
+    std::string exit_statuses = {};  // for the help, if they are not the verdict's
 };
 
 Subcommand scan_subcommand();
 Subcommand host_subcommand();
+Subcommand export_subcommand();
 
 // --json, --fail-on and --last-run, which every subcommand that gives a verdict has.
 std::vector<OwnFlag> verdict_flags(std::string_view last_run_help);

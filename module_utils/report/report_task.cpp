@@ -80,12 +80,15 @@ void write_report(Task& task, const Report& report, const std::string& folder, s
 
 }  // namespace
 
+std::string snapshot_of_fabric(const std::string& first, int number) {
+    if (number == 1) return first;
+    return cat(first.substr(0, first.rfind('/') + 1), subfolder_of_fabric(number).substr(1), "/fabric.json");
+}
+
 void add_fabric_map(const Host& host, Report& report, const std::string& snapshot,
                     const std::optional<std::string>& node_name_map) {
     for (const ScanSummary& scan : report.scans) {
-        const std::string path = scan.fabric == 1 ? snapshot
-                                                  : cat(snapshot.substr(0, snapshot.rfind('/') + 1),
-                                                        subfolder_of_fabric(scan.fabric).substr(1), "/fabric.json");
+        const std::string path = snapshot_of_fabric(snapshot, scan.fabric);
         try {
             const auto& map = node_name_map;
             add_snapshot(report, fabric::read_saved_text(host, "snapshot", path), path,

@@ -51,6 +51,32 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    exports:
+      description:
+        - Also writes C(topology.conf), C(drain-hosts.tsv), C(infiniband-FLOW.prom) and C(netbox-cables.csv). The manual's page
+          on running a cluster describes them.
+        - A file that the run could fill only in part stays as it is.
+      type: dict
+      suboptions:
+        cluster_name:
+          description: The metrics' label C(cluster). By default, what most hosts' names start with.
+          type: str
+        expected:
+          description: The cabling plan, on the controller. It places the hosts that are off, and has the names for NetBox.
+          type: str
+        host_ports:
+          description: As for M(ibkit.infiniband.ib_fabric). An adapter is the host's that has its GUID, whatever it calls itself.
+          type: list
+          elements: dict
+          default: []
+        maintenance:
+          description: The cluster's hosts besides I(hosts). They have a place in the topology, and are never listed for draining.
+          type: list
+          elements: str
+          default: []
+        slurm_nodes:
+          description: Slurm's nodes, such as C(gpu[001-128]). By default, all of the cluster's hosts.
+          type: str
 
 EXAMPLES: |
   - name: Write the report

@@ -1,6 +1,7 @@
 """The playbook health by itself, as it runs every night."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -42,6 +43,12 @@ def test_it_changes_nothing_makes_no_load_and_tells_what_is_new(ansible, start_c
     # The role's default is no wish for a cluster that others have set up.
     assert any(line.startswith("The driver against a wanted one") for line in first["skipped"])
     assert run.says("Copy: node01:/var/lib/ibkit/reports/health") and not run.says("Cannot fetch")
+    folder = ansible.folder / "infiniband-report" / "health"
+    topology = (folder / "topology.conf").read_text()
+    assert "SwitchName=leaf01 Nodes=node01\nSwitchName=leaf02 Nodes=node02\n" in topology
+    assert "leaf02,dcim.interface,1,node02,dcim.interface,mlx5_0," in (folder / "netbox-cables.csv").read_text()
+    assert 'ibkit_verdict{cluster="node",flow="health"} 0\n' in (folder / "infiniband-health.prom").read_text()
+    assert (folder / "drain-hosts.tsv").read_text() == ""
 
     cluster.fabric.set_counter(("leaf02", 21), "LinkDownedCounter", 1)
     other.change_card(CARD, pcie_width=8)
@@ -52,6 +59,9 @@ def test_it_changes_nothing_makes_no_load_and_tells_what_is_new(ansible, start_c
     assert second["previous"]["run"] == first["run"]
     assert [one["change"] for one in second["previous"]["differences"]] == ["new", "new"]
     assert json.loads(manager.read("/var/lib/ibkit/reports/health/report.json")) == second
+    assert re.fullmatch(r"node02\t\S+Z\tpcie: .*\n", (folder / "drain-hosts.tsv").read_text())
+    assert 'ibkit_verdict{cluster="node",flow="health"} 2\n' in (folder / "infiniband-health.prom").read_text()
+    assert manager.read("/var/lib/ibkit/reports/health/topology.conf") == topology
     assert other.run(FILES).stdout == before
     assert not manager.exists("/var/lib/ibkit/records/host.json")
     assert manager.calls("ib_write_bw") == other.calls("ib_write_bw") == []

@@ -14,6 +14,12 @@ argument_specs:
         description: The folder on the controller that the report is written to.
         type: str
         default: infiniband-report
+      infiniband_cluster_name:
+        description: The label C(cluster) of the metrics. By default, what most hosts' names start with.
+        type: str
+      infiniband_slurm_nodes:
+        description: Slurm's nodes, such as C(gpu[001-128]), for the topology and the hosts to drain. By default, all hosts.
+        type: str
       infiniband_maintenance:
         description: Hosts and switches that are left alone, by name, range, group or GUID.
         type: raw
