@@ -38,11 +38,14 @@ size_t hardware_of(const Testbed& bed, const Path& path) {
 }
 
 struct Sample {
-    Histogram all, quiet;
+    Histogram all, quiet, of_references;
     std::set<size_t> hosts;  // of pairs that have none in common
 
-    // On unknown routes, most of all may have shared a cable.
-    double best() const { return std::max(best_of(all.rbegin(), all.rend()), best_of(quiet.rbegin(), quiet.rend())); }
+    // On unknown routes, most of all may have shared a cable. And a whole delivery of new hosts may be slow.
+    double best() const {
+        const auto best_in = [](const Histogram& some) { return best_of(some.rbegin(), some.rend()); };
+        return std::max({best_in(all), best_in(quiet), best_in(of_references)});
+    }
     bool is_of_a_class() const { return hosts.size() >= 2 * kPairsOfAClass; }
 };
 
@@ -126,6 +129,7 @@ void Analysis::compare_peers() {
         if (!reading.has_figures() || reading.crowded) continue;
         ++sample.all[reading.gbps()];
         if (reading.quiet) ++sample.quiet[reading.gbps()];
+        if (testbed.is_among_references(reading.path)) ++sample.of_references[reading.gbps()];
         const size_t from = testbed.ports[reading.trial->sender].host;
         const size_t to = testbed.ports[reading.trial->receiver].host;
         if (!sample.is_of_a_class() && !sample.hosts.contains(from) && !sample.hosts.contains(to))

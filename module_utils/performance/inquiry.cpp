@@ -24,6 +24,15 @@ std::set<const Network*> find_restless(const Analysis& analysis) {
     return restless;
 }
 
+const char* what_is_cleared(const Testbed& bed, Part blamed, const Readings& readings) {
+    if (!bed.is_port(blamed)) return "Those ports and the other cables do well on other routes.";
+    if (!std::ranges::all_of(readings, [](const Reading* one) { return one->path.known; }))
+        return "Its partners do well without it; the routes are not known.";
+    if (bed.has_references() && std::ranges::all_of(readings, [](const Reading* one) { return one->path.crosses(); }))
+        return "Its partners do well without it; none is on its leaf switch, so the way there is not cleared.";
+    return "Its partners and the routes do well without it.";
+}
+
 }  // namespace
 
 bool all_failed(const Readings& readings) {
@@ -66,13 +75,9 @@ Strings Inquiry::scan_messages(Part part) const {
 void Inquiry::blame(Part part, const Readings& readings, const char* reason) {
     solve(readings);
     const bool failed = all_failed(readings);
-    const bool routes_known = std::ranges::all_of(readings, [](const Reading* one) { return one->path.known; });
     const Strings scanned = scan_messages(part);
     const std::string facts = cat(failed ? " fails its tests: " : " is slow: ", verdict_.figures(readings), ". ",
-                                  reason != nullptr     ? reason
-                                  : !bed_.is_port(part) ? "Those ports and the other cables do well on other routes."
-                                  : routes_known        ? "Its partners and the routes do well without it."
-                                                        : "Its partners do well without it; the routes are not known.",
+                                  reason != nullptr ? reason : what_is_cleared(bed_, part, readings),
                                   scanned.empty() ? "" : " The scan adds: " + join(scanned, " "));
     const auto finding = [&](const char* check, const std::string& message) {
         return Finding{failed ? "test_failed" : check, Severity::error, message};

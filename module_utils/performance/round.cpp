@@ -77,6 +77,7 @@ Ports Round::partners(size_t port) {
     for (auto fast = free_by_ceiling_.lower_bound({own.rail, own.attainable});
          fast != free_by_ceiling_.end() && fast->first.first == own.rail; ++fast)
         add_nearest(found, fast->second, port, 3);
+    std::ranges::copy(bed_.references, std::back_inserter(found));
     std::ranges::sort(found);
     found.erase(std::unique(found.begin(), found.end()), found.end());
     return found;
@@ -93,6 +94,8 @@ Pairs Round::pairs_for(Part part) {
 bool Round::fits(const Path& path) const {
     // Some routing engines leave rails without routes to each other.
     if (path.lacks_route && bed_.ports[path.sender()].rail != bed_.ports[path.receiver()].rail) return false;
+    // The pairs all meet at the few references.
+    if (bed_.has_references() && !path.known && unknown_routes > 0) return false;
     const auto is_busy = [&](Part part) { return busy_.contains(part); };
     const bool may_stray = path.cables.empty() || (keeps_apart_ && path.routing != Routing::fixed);
     if (std::ranges::any_of(path.cables, is_busy) || (may_stray && std::ranges::any_of(path.uplinks, is_busy)))

@@ -38,7 +38,11 @@ class Coverage {
 
   private:
     const PartState& state(Part part) const { return analysis_.parts[part]; }
-    bool is_untried(Part part) const { return !state(part).proven && state(part).doubts.empty(); }
+    bool tries_cables() const { return aims_.tries_cables && !bed_.has_references(); }
+    bool is_untried(Part part) const {
+        const bool is_of_reference = bed_.is_port(part) && bed_.ports[port_of(part)].is_reference;
+        return !is_of_reference && !state(part).proven && state(part).doubts.empty();
+    }
 
     Score score(const Path& path) const {
         const TestPort& from = bed_.ports[path.sender()];
@@ -46,7 +50,7 @@ class Coverage {
         double gain = 0;
         if (is_untried(path.parts[0]) && path.ceiling >= from.attainable) gain += 100;
         if (is_untried(path.parts[1]) && path.ceiling >= to.attainable) gain += 100;
-        if (aims_.tries_cables && from.ceiling >= from.attainable && to.ceiling >= to.attainable) {
+        if (tries_cables() && from.ceiling >= from.attainable && to.ceiling >= to.attainable) {
             for (const Part part : path.cables.empty() ? path.uplinks : path.cables) {
                 if (is_untried(part) && (!aims_.only_planned_cables || state(part).planned)) gain += 10;
             }
@@ -60,7 +64,7 @@ class Coverage {
     }
 
     void cover(size_t port) {
-        const bool explores = aims_.tries_cables && bed_.ports[port].leaf;
+        const bool explores = tries_cables() && bed_.ports[port].leaf;
         Pairs pairs;
         for (const Part part : {sending(port), receiving(port)}) {
             if (explores || is_untried(part)) std::ranges::copy(round_.pairs_for(part), std::back_inserter(pairs));
@@ -75,6 +79,30 @@ class Coverage {
     RoundAims aims_;
     bool has_retests_;
 };
+
+// Two references of a rail show what its hardware can do. So a port that is above the floor but behind its like stands
+// out, and one that is slow casts no doubt on them.
+void pair_references(const Analysis& analysis, Round& round) {
+    const Testbed& bed = analysis.testbed;
+    const auto is_new = [&](Part part) {
+        return std::ranges::none_of(analysis.ports[port_of(part)].readings, [&](const Reading* one) {
+            return bed.is_among_references(one->path) && has_item(one->path.parts, part);
+        });
+    };
+    for (const size_t port : bed.references) {
+        const Ports& rail = bed.rails[bed.ports[port].rail];
+        if (std::ranges::all_of(rail, [&](size_t other) { return bed.ports[other].is_reference; })) continue;
+        Pairs pairs;
+        for (const size_t other : bed.references) {
+            if (bed.ports[other].rail == bed.ports[port].rail)
+                pairs.insert(pairs.end(), {{port, other}, {other, port}});
+        }
+        round.place_best(pairs, [&](const Path& path) {
+            const int gain = int{is_new(path.parts[0])} + int{is_new(path.parts[1])};
+            return gain > 0 ? Score(100 * gain) : std::nullopt;
+        });
+    }
+}
 
 }  // namespace
 
@@ -107,9 +135,10 @@ std::vector<Trial> plan_all_pairs(const Analysis& analysis, size_t round) {
 
 std::vector<Trial> plan_coverage(const Analysis& analysis, size_t number, size_t step) {
     const size_t turns = analysis.testbed.turns;
-    Round round(analysis, number, false);
+    Round round(analysis, number, analysis.testbed.has_references());
     const RoundAims aims{.stays_within_leaves = step <= turns,
                          .tries_cables = step > turns && step <= kExploringRounds * turns};
+    pair_references(analysis, round);
     Coverage(analysis, round, Retests(analysis, round, false), aims).fill();
     return std::move(round.trials);
 }

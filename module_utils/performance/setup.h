@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "ansible/task.h"
 #include "performance/journal.h"
 #include "performance/testbed.h"
@@ -10,6 +12,34 @@ namespace ibkit::performance {
 // The options that count only in the first call, for the journal to keep.
 Json options_to_keep(const Task& task, const IbPerfPlanOptions& call);
 IbPerfPlanOptions read_kept_options(Json kept, const std::string& journal);
+
+// The measurements' journal or the soak's, in the file that a call names.
+template <typename Kind>
+class JournalFile {
+  public:
+    JournalFile(const Task& task, const IbPerfPlanOptions& call) : task_(task), call_(call) {}
+
+    std::string path() const { return std::filesystem::absolute(call_.journal); }
+    // A call with `hosts` begins a new one.
+    Kind open() const {
+        if (call_.hosts) return {.options = options_to_keep(task_, call_)};
+        const auto text = task_.host.files.read(path());
+        if (!text) throw Error("There is no journal ", path(), ". Begin one with hosts.");
+        return Kind::parse(*text, path());
+    }
+    // The call's, for the timetable that ends with `round`.
+    const std::vector<Json>& results(size_t round) const {
+        if (!call_.results) throw Error("results is missing: round ", round, " of ", path(), " waits for them.");
+        return *call_.results;
+    }
+    void save(const Kind& journal) const {
+        if (!task_.check_mode) task_.host.files.replace(path(), journal.render());
+    }
+
+  private:
+    const Task& task_;
+    const IbPerfPlanOptions& call_;
+};
 
 // What both ends of each bandwidth test get, with the defaults filled in.
 Json read_settings(const IbPerfPlanOptions& options);

@@ -1,7 +1,6 @@
 #include "performance/soak.h"
 
 #include <cmath>
-#include <filesystem>
 
 #include "performance/setup.h"
 #include "performance/soak_judgement.h"
@@ -27,13 +26,14 @@ class Soak {
         : task_(task),
           call_(call),
           minutes_(call.within(call.soak_minutes, 0, kMostSoakMinutes)),
-          path_(std::filesystem::absolute(call.journal)),
-          journal_(open_journal()),
-          options_(read_kept_options(journal_.options, path_)),
+          file_(task, call),
+          journal_(file_.open()),
+          options_(read_kept_options(journal_.options, file_.path())),
           bed_(options_.hosts.value_or(HostList()), read_networks(task.host, options_)),
           routes_(bed_, {}) {
         if (bed_.networks.empty()) throw Error("A soak takes its flows from a scan. Give snapshot or fabrics.");
-        if (!journal_.fits(bed_.ports.size())) throw Error(path_, " is damaged. Begin again, with hosts.");
+        if (bed_.has_references()) throw Error("A soak loads all cables, so it does not go with references. Drop one.");
+        if (!journal_.fits(bed_.ports.size())) throw Error(file_.path(), " is damaged. Begin again, with hosts.");
     }
 
     void advance() {
@@ -55,17 +55,10 @@ class Soak {
             hand_out();
         }
         task_.result["round"] = journal_.rounds;
-        if (!task_.check_mode && goes_on) task_.host.files.replace(path_, journal_.render());
+        if (goes_on) file_.save(journal_);
     }
 
   private:
-    SoakJournal open_journal() const {
-        if (call_.hosts) return {.options = options_to_keep(task_, call_)};
-        const auto text = task_.host.files.read(path_);
-        if (!text) throw Error("There is no journal ", path_, ". Begin one with hosts.");
-        return SoakJournal::parse(*text, path_);
-    }
-
     std::vector<bool> all_cables() const {
         std::vector<bool> all(bed_.part_count(), true);
         return all;
@@ -83,9 +76,7 @@ class Soak {
     }
 
     void take_timetable() {
-        if (!call_.results)
-            throw Error("results is missing: round ", journal_.rounds, " of ", path_, " waits for them.");
-        const bool was_smooth = journal_.take_results(*call_.results);
+        const bool was_smooth = journal_.take_results(file_.results(journal_.rounds));
         if (!was_smooth || journal_.rounds == journal_.timetables) journal_.due.clear();
         if (!journal_.due.empty() || journal_.rounds == journal_.timetables) return;
 
@@ -135,7 +126,7 @@ class Soak {
     Task& task_;
     const IbPerfPlanOptions& call_;
     double minutes_;
-    std::string path_;
+    JournalFile<SoakJournal> file_;
     SoakJournal journal_;
     IbPerfPlanOptions options_;  // of the first call
     Testbed bed_;

@@ -74,6 +74,7 @@ TestPort read_port(const HostOptions& host, const Json& device, const Json& port
     read.subnet = cat(text_fact(port, "link_layer"), " ", text_fact(port, "subnet_prefix"), " ",
                       fact<long>(port, "sm_lid").value_or(0));
     read.is_virtual = fact<bool>(device, "virtual_function") == true;
+    read.is_reference = host.reference;
     read.rate_is_named = !findings_about(host, "port_rate", name).empty();
     read_pcie(read, device);
     read.ceiling = read.ceiling_gbps().value_or(0);

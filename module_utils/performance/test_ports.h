@@ -22,6 +22,7 @@ struct TestPort : perftest::PortFacts {
     std::string physical_port;  // under Socket Direct, two devices have one
     std::string subnet;         // ports that differ in it are on different fabrics; equal ones may be too
     bool is_virtual = false;
+    bool is_reference = false;  // it is only a partner for the ports that are to be judged
     std::vector<Feed> feeds;
     rdma::PcieLink slot;          // the other end of `pcie`
     Strings slot_findings;        // of the host checks

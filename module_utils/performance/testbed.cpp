@@ -28,6 +28,7 @@ Testbed::Testbed(const HostList& host_list, Networks scanned) : networks(std::mo
     for (const auto& host : host_list) {
         if (!seen.insert(host.name).second) throw Error("hosts has ", host.name, " twice. Name each host once.");
         HostPorts own = read_host_ports(host);
+        if (host.reference) reference_hosts.push_back(host.name);
         if (own.active.empty()) {
             hosts_without_ports.push_back(host.name);
             const bool is_named = std::ranges::any_of(host.findings, [](const Json& one) {
@@ -40,6 +41,7 @@ Testbed::Testbed(const HostList& host_list, Networks scanned) : networks(std::mo
             port.host = inactive_.size();
             port.hardware = number_of(kinds, {port.link_gbps().value_or(0), port.ceiling, port.model});
             add_to(hosts, port.host, ports.size());
+            if (port.is_reference) references.push_back(ports.size());
             ports.push_back(std::move(port));
         }
         inactive_.push_back(std::move(own.inactive));
@@ -144,7 +146,11 @@ void Testbed::assign_rails() {
             if (may_pair(rail[0], other)) ceilings.push_back(ports[other].ceiling);
         }
         std::ranges::nth_element(ceilings, ceilings.begin() + 1, std::greater());
-        for (const size_t port : rail) ports[port].attainable = std::min(ports[port].ceiling, ceilings[1]);
+        for (const size_t port : rail) {
+            // A slower reference must not vouch for a port.
+            const bool is_on_trial = has_references() && !ports[port].is_reference;
+            ports[port].attainable = is_on_trial ? ports[port].ceiling : std::min(ports[port].ceiling, ceilings[1]);
+        }
     }
 }
 
@@ -174,7 +180,8 @@ bool Testbed::may_pair(size_t one, size_t other) const {
     const TestPort& first = ports[one];
     const TestPort& second = ports[other];
     return first.host != second.host && first.fabric == second.fabric &&
-           (first.rail == second.rail || first.network || second.network);
+           (first.rail == second.rail || first.network || second.network) &&
+           (!has_references() || first.is_reference || second.is_reference);
 }
 
 Path Testbed::path(size_t sender, size_t receiver) const {
@@ -183,6 +190,8 @@ Path Testbed::path(size_t sender, size_t receiver) const {
     Path path{{sending(sender), receiving(receiver)}, std::min(from.ceiling, to.ceiling)};
     if (from.network && to.network && from.fabric == to.fabric)
         networks[*from.network]->lay(path, from.on_network, to.on_network);
+    // So few hosts can seldom set a cable or a switch apart from the port behind it. Those serve the cluster meanwhile.
+    if (has_references()) path.parts.resize(2);
     return path;
 }
 

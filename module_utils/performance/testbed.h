@@ -27,7 +27,13 @@ class Testbed {
     Networks networks;
     Strings hosts_without_ports;
     Strings hosts_with_named_faults;  // whose lack of a port the host checks have told
+    Strings reference_hosts;          // if there are any, the other hosts are paired only with them
+    Ports references;                 // their ports
 
+    bool has_references() const { return !reference_hosts.empty(); }
+    bool is_among_references(const Path& path) const {
+        return ports[path.sender()].is_reference && ports[path.receiver()].is_reference;
+    }
     // Rails that no scan has seen may be fabrics of their own.
     bool may_pair(size_t one, size_t other) const;
     Path path(size_t sender, size_t receiver) const;

@@ -1,5 +1,7 @@
 #include "performance/timetable.h"
 
+#include <set>
+
 namespace ibkit::performance {
 namespace {
 constexpr size_t kMostEnds = 150'000;  // their results are about 70 MB of JSON
@@ -50,6 +52,31 @@ void add_coverage(Timetable& first, const Analysis& before) {
     }
 }
 
+// The ports take turns at the few references, so this takes as many rounds as it does.
+Timetable next_turns_at_references(const Analysis& before, const Journal& journal) {
+    Timetable next{.certain = 1};
+    std::vector<Trial> assumed = journal.trials;
+    for (; next.rounds < 2 * before.ports.size(); ++next.rounds) {
+        const Analysis so_far(before.testbed, assumed, journal.summary, before.limits);
+        const auto round = plan_coverage(so_far, journal.rounds + next.rounds + 1, 1);
+        if (round.empty()) break;
+        append(next.trials, round);
+        append(assumed, assume_healthy(before, round));
+    }
+    return next.rounds > 0 ? next : Timetable();
+}
+
+// Retests, and new turns for the ports whose reference has turned out to be faulty or is gone.
+Timetable next_with_references(const Analysis& analysis, const Journal& journal) {
+    std::set<size_t> timetables;
+    for (const Trial& trial : journal.trials) timetables.insert(trial.first_round);
+    if (timetables.size() > kMostRetests) return {};
+    Timetable turns = next_turns_at_references(analysis, journal);
+    if (journal.rounds == 0 || turns.rounds > 1) return turns;
+    auto trials = plan_retests(analysis, journal.rounds + 1, {kMostRetests - timetables.size(), true});
+    return trials.empty() ? Timetable() : Timetable{1, std::move(trials), 1};
+}
+
 // A timetable whose hosts have all dropped out stays empty, since callers count on their number.
 Timetable next_fixed_rounds(const Analysis& analysis, size_t done, size_t fixed, long duration) {
     const size_t most = rounds_in_a_timetable(analysis.testbed, duration);
@@ -74,12 +101,14 @@ Timetable next_retests(const Analysis& analysis, const Journal& journal, size_t 
 Timetable plan_timetable(const Analysis& analysis, const Journal& journal, Schedule schedule, long duration) {
     const size_t fixed = fixed_rounds(analysis.testbed, schedule);
     Timetable next;
-    if (journal.rounds < fixed) {
+    if (analysis.testbed.has_references()) {
+        next = next_with_references(analysis, journal);
+    } else if (journal.rounds < fixed) {
         next = next_fixed_rounds(analysis, journal.rounds, fixed, duration);
     } else if (journal.rounds > 0) {
         next = next_retests(analysis, journal, fixed);
     }
-    if (journal.rounds == 0 && next.rounds == fixed) {
+    if (journal.rounds == 0 && next.rounds == fixed && !analysis.testbed.has_references()) {
         add_coverage(next, analysis);
         next.certain = next.rounds > 0 ? 1 : 0;
     }

@@ -46,7 +46,7 @@ Verdict judge(const Analysis& analysis, long first_tcp_port) {
     name_slow_parts(verdict);
     name_hardware_limits(verdict);
     name_latency(verdict);
-    name_the_unmeasured(verdict);
+    verdict.bed.has_references() ? judge_by_references(verdict) : name_the_unmeasured(verdict);
     std::ranges::stable_sort(verdict.findings, {}, &Blame::severity);
     return verdict;
 }

@@ -45,5 +45,7 @@ void name_slow_parts(Verdict& verdict);
 void name_hardware_limits(Verdict& verdict);
 void name_latency(Verdict& verdict);
 void name_the_unmeasured(Verdict& verdict);
+// In place of the last, where hosts are measured against references.
+void judge_by_references(Verdict& verdict);
 
 }  // namespace ibkit::performance

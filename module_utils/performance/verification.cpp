@@ -1,7 +1,5 @@
 #include "performance/verification.h"
 
-#include <filesystem>
-
 #include "performance/judgement.h"
 #include "performance/setup.h"
 #include "performance/summary.h"
@@ -22,19 +20,21 @@ class Verification {
     Verification(Task& task, const IbPerfPlanOptions& call)
         : task_(task),
           call_(call),
-          path_(std::filesystem::absolute(call.journal)),
-          journal_(open_journal()),
-          options_(read_kept_options(journal_.options, path_)),
+          file_(task, call),
+          journal_(file_.open()),
+          options_(read_kept_options(journal_.options, file_.path())),
           bed_(options_.hosts.value_or(HostList()), read_networks(task.host, options_)),
           limits_(read_limits(options_)),
           settings_(read_settings(options_)),
           schedule_(options_.schedule == "full" ? Schedule::full : Schedule::quick),
           first_tcp_port_(options_.within(options_.tcp_port, 1, 65000)),
           most_findings_(options_.within(options_.most_findings, 1, 1'000'000)) {
+        if (bed_.has_references() && schedule_ == Schedule::full)
+            throw Error("The schedule full pairs all hosts, so it does not go with references. Drop one.");
         take_fabric_findings();
         for (const auto& trial : journal_.trials) {
             if (std::max(trial.sender, trial.receiver) >= bed_.ports.size())
-                throw Error(path_, " is damaged. Begin again, with hosts.");
+                throw Error(file_.path(), " is damaged. Begin again, with hosts.");
         }
     }
 
@@ -42,9 +42,7 @@ class Verification {
         const bool goes_on = call_.hosts || journal_.awaits_results;
         const size_t fixed = fixed_rounds(bed_, schedule_);
         if (journal_.awaits_results) {
-            if (!call_.results)
-                throw Error("results is missing: round ", journal_.rounds, " of ", path_, " waits for them.");
-            take_results(journal_.trials, *call_.results, journal_.rounds);
+            take_results(journal_.trials, file_.results(journal_.rounds), journal_.rounds);
             if (journal_.rounds <= fixed) summarise(journal_, bed_, limits_);
         }
         const Analysis analysis(bed_, journal_.trials, journal_.summary, limits_);
@@ -61,17 +59,10 @@ class Verification {
             describe_verdict(analysis);
         }
         task_.result["round"] = journal_.rounds;
-        if (!task_.check_mode && goes_on) task_.host.files.replace(path_, journal_.render());
+        if (goes_on) file_.save(journal_);
     }
 
   private:
-    Journal open_journal() const {
-        if (call_.hosts) return {.options = options_to_keep(task_, call_)};
-        const auto text = task_.host.files.read(path_);
-        if (!text) throw Error("There is no journal ", path_, ". Begin one with hosts.");
-        return Journal::parse(*text, path_);
-    }
-
     void take_fabric_findings() {
         try {
             for (const Json& finding : call_.fabric_findings) {
@@ -146,7 +137,7 @@ class Verification {
 
     Task& task_;
     const IbPerfPlanOptions& call_;
-    std::string path_;
+    JournalFile<Journal> file_;
     Journal journal_;
     IbPerfPlanOptions options_;  // of the first call
     Testbed bed_;

@@ -44,6 +44,12 @@ DOCUMENTATION:
           type: list
           elements: dict
           default: []
+        reference:
+          description:
+            - It is known to be sound. If any host is, the others are measured only against those, and no cable is loaded for its own sake.
+            - The verdict is then on the other hosts. A fault that does not touch them only warns. It does not go with C(full) or a soak.
+          type: bool
+          default: false
     journal:
       description: The file that keeps the rounds and their results. I(hosts) replaces it. Check mode does not write it.
       type: str
