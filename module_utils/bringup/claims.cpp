@@ -9,7 +9,8 @@ Record as_record(const Claims& claims) { return {"", "check", claims.host, Recor
 
 Strings hosts_outside(const Job& job) {
     Strings names = job.cluster.names(Standing::outside_limit);
-    for (const auto& name : job.cluster.names(Standing::maintenance)) names.push_back(name);
+    for (const Standing standing : {Standing::maintenance, Standing::reference})
+        std::ranges::copy(job.cluster.names(standing), std::back_inserter(names));
     return names;
 }
 

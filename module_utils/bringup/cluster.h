@@ -6,8 +6,9 @@
 
 namespace ibkit::bringup {
 
-// Only a host that is `in_run` is ever changed, loaded, drained or resumed.
-enum class Standing : uint8_t { in_run, outside_limit, maintenance, no_infiniband };
+// Only a host that is `in_run` is ever changed. Besides those, only references are loaded, drained or resumed: see
+// references.h.
+enum class Standing : uint8_t { in_run, outside_limit, maintenance, no_infiniband, reference };
 
 enum class Drain : uint8_t {
     none,

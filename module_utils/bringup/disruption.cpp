@@ -2,9 +2,15 @@
 
 #include "bringup/fabric_evidence.h"
 #include "bringup/stage.h"
+#include "bringup/stages/soak.h"
+#include "report/wording.h"
 
 namespace ibkit::bringup {
 namespace {
+
+// In a note, these stand for what is no stage of its own.
+constexpr const char* kAsReference = "reference";
+constexpr const char* kForSoak = "soak";
 
 bool is_ours(Drain drain) { return drain != Drain::none && drain != Drain::found_drained; }
 
@@ -17,6 +23,8 @@ Strings stages_of_run(Job& job) {
         if (!is_skipped && ((job.settings.in_workflow && stage.is_of_bringup) || job.settings.runs(stage.name)))
             stages.push_back(stage.name);
     }
+    if (has_item(stages, "verify") && (soak_minutes(job) > 0 || job.cluster.fabric().find("soak") != nullptr))
+        stages.emplace_back(kForSoak);
     return stages;
 }
 
@@ -34,7 +42,8 @@ bool passed_its_stages(const ClusterHost& host, const Strings& stages) {
 }  // namespace
 
 Clearance may_disturb(Job& job, const ClusterHost& host) {
-    if (!job.cluster.is(host.name, Standing::in_run) || host.variables.values.empty()) return Clearance::never;
+    const bool is_meant = job.cluster.is(host.name, Standing::in_run) || has_item(job.state.references, host.name);
+    if (!is_meant || host.variables.values.empty()) return Clearance::never;
     if (job.settings.check_mode || !host.variables.is_on("infiniband_drain_tasks")) return Clearance::go;
     if (host.drain == Drain::drained || host.drain == Drain::found_drained) return Clearance::go;
     const bool cannot_be_drained = host.drain == Drain::attempted || job.cluster.member(host.name).is_lost;
@@ -42,7 +51,7 @@ Clearance may_disturb(Job& job, const ClusterHost& host) {
 }
 
 Call drain_note(Job& job, const ClusterHost& host, Drain drain) {
-    Strings stages = stages_of_run(job);
+    Strings stages = job.cluster.is(host.name, Standing::reference) ? Strings{kAsReference} : stages_of_run(job);
     for (const auto& stage : host.drained_for) add_once(stages, stage);
     std::vector<Record> note;
     for (const auto& stage : is_ours(drain) ? stages : Strings())
@@ -86,17 +95,37 @@ void order_resumes(Job& job, const Strings& hosts) {
     if (job.settings.check_mode || (job.settings.report_follows() && job.is_halted())) return;
     const Strings stages = stages_of_run(job);
     const FabricEvidence evidence(job, stages);
+    Strings unsoaked;
     for (const auto& name : hosts) {
         const ClusterHost& host = job.cluster.host(name);
         if (host.drain != Drain::drained || may_disturb(job, host) != Clearance::go) continue;
         if (!host.variables.is_on("infiniband_resume_tasks") || !passed_its_stages(host, stages)) continue;
-        if (evidence.clears(name)) job.order(name, {{"resume", {{drain_note(job, host, Drain::none)}}}});
+        if (!evidence.clears(name)) continue;
+        if (has_item(host.drained_for, kForSoak) && !has_item(stages, kForSoak)) {
+            unsoaked.push_back(name);
+        } else {
+            order_resume(job, host);
+        }
     }
+    if (!unsoaked.empty())
+        job.warn(cat("A run with a soak left ", report::fold_names(unsoaked), " drained, and this one has none. Set ",
+                     "infiniband_soak_minutes, or use the playbook return_to_service."));
+}
+
+void order_resume(Job& job, const ClusterHost& host, Order order) {
+    order["resume"] = {{drain_note(job, host, Drain::none)}, {"infiniband_resumed"}};
+    job.order(host.name, order);
+}
+
+std::optional<bool> says_resumed(const Replies& replies) {
+    const Variables said{ModuleResult{replies.variables}["values"]};
+    return said.values.contains("infiniband_resumed") ? std::optional(said.is_on("infiniband_resumed")) : std::nullopt;
 }
 
 void take_resume(Job& job, ClusterHost& host, const Replies& replies) {
     if (replies.has("resume")) {
-        host.drain = Drain::none;
+        host.drain = says_resumed(replies).value_or(true) ? Drain::none : Drain::found_drained;
+        if (host.drain != Drain::none) job.warn(host.name + " stays out of service, for somebody else's reason.");
         host.drained_for.clear();
         host.has_drain_note = replies["resume"]["ib_record drain"].failed();
         return;
@@ -110,9 +139,16 @@ void take_resume(Job& job, ClusterHost& host, const Replies& replies) {
 Strings left_drained(Job& job) {
     Strings names;
     for (const ClusterHost* host : job.cluster.in_run()) {
-        if (is_ours(host->drain)) names.push_back(host->name);
+        if (job.settings.is_return() ? host->drain != Drain::none : is_ours(host->drain)) names.push_back(host->name);
+    }
+    for (const auto& name : job.cluster.names(Standing::reference)) {
+        if (is_ours(job.cluster.host(name).drain)) names.push_back(name);
     }
     return names;
+}
+
+bool is_drained_only_as_reference(const ClusterHost& host) {
+    return std::ranges::all_of(host.drained_for, [](const std::string& stage) { return stage == kAsReference; });
 }
 
 void add_idle_host(Job& job) {

@@ -21,13 +21,19 @@ void fail_unless_drained(Job& job, ClusterHost& host, const Replies& replies);
 
 // Has those of the hosts resumed that this run has drained, and that have passed.
 void order_resumes(Job& job, const Strings& hosts);
+// Whether it has passed or not. `order` has further flags for the resume tasks.
+void order_resume(Job& job, const ClusterHost& host, Order order = {});
 void take_resume(Job& job, ClusterHost& host, const Replies& replies);
+// What the user's tasks have set infiniband_resumed to, if anything.
+std::optional<bool> says_resumed(const Replies& replies);
 
 // The call that makes the host's note say whether we keep it drained. The note has a record for each stage that it is
 // drained for.
 Call drain_note(Job& job, const ClusterHost& host, Drain drain);
-// Those that we have drained and not resumed, in this run or before.
+// Those that we have drained and not resumed, in this run or before. A return to service adds those that it found so.
 Strings left_drained(Job& job);
+// Whether no earlier run holds anything against it.
+bool is_drained_only_as_reference(const ClusterHost& host);
 
 // Adds a host without work to the next play. Ansible ends a playbook when all hosts of a play are unreachable, which
 // they may become in the user's own tasks.

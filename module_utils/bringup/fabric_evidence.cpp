@@ -11,15 +11,19 @@
 namespace ibkit::bringup {
 namespace {
 
+std::set<std::string> hosts_at(const Finding& finding, const HostIndex& index) {
+    std::set<std::string> hosts = index.find(finding.location.host);
+    for (const FabricEnd& end : finding.location.ends) {
+        hosts.merge(index.find_label(end.node));
+        for (const FabricEnd& waiting : end.belongs) hosts.merge(index.find_label(waiting.node));
+    }
+    return hosts;
+}
+
 std::set<std::string> blamed_by(const Findings& findings, const HostIndex& index) {
     std::set<std::string> blamed;
     for (const Finding& finding : findings) {
-        if (finding.severity != Severity::error) continue;
-        blamed.merge(index.find(finding.location.host));
-        for (const FabricEnd& end : finding.location.ends) {
-            blamed.merge(index.find_label(end.node));
-            for (const FabricEnd& waiting : end.belongs) blamed.merge(index.find_label(waiting.node));
-        }
+        if (finding.severity == Severity::error) blamed.merge(hosts_at(finding, index));
     }
     return blamed;
 }
@@ -41,13 +45,14 @@ std::set<std::string> blamed_in(const Record& record, const HostIndex& index) {
     return blamed;
 }
 
-bool hides_hosts(const Finding& finding) {
-    return finding.severity == Severity::error && finding.is_cut() && finding.location.host.empty();
-}
+bool lacks_ends(const Finding& finding) { return finding.is_cut() && finding.location.host.empty(); }
+bool hides_hosts(const Finding& finding) { return finding.severity == Severity::error && lacks_ends(finding); }
 
 // Or one leaf's wrong cables would keep the whole cluster drained.
 void complete_from_snapshot(Job& job, RecordData& scan, int fabric) {
-    if (scan.written.empty() || std::ranges::none_of(scan.findings, hides_hosts)) return;
+    if (scan.written.empty() ||
+        std::ranges::none_of(scan.findings, job.settings.is_return() ? lacks_ends : hides_hosts))
+        return;
     const std::string folder = controllers_folder(job, fabric);
     if (!job.state.has_scanned) download(job, job.state.manager, {scan.written[0]}, folder);
     try {
@@ -93,7 +98,54 @@ bool leaves_blame_open(const Record* clusterkit, const HostIndex& index) {
            (has_error(data.findings) && blamed_in(*clusterkit, index).empty());
 }
 
+// These may only warn in a bring-up. At a host that was just repaired, they say that the repair is not done.
+const Strings kFaultsOfARepair{"rail_crossed", "cards_missing", "counter_growth", "link_marginal"};
+// The scan before the load counts these from before the repair.
+const Strings kChecksOfGrowth{"counter_growth", "link_marginal", "link_flapping", "cable_errors"};
+const Strings kFaultsOfAllPorts{"scan_unfinished", "no_master"};
+
+// `present` are the hosts of the run that are on the scan's fabric.
+void add_own_faults(OwnFaults& own, const Job& job, const RecordData& scan, const std::set<std::string>& present,
+                    const HostIndex& index) {
+    if (lacks_errors(scan)) own.unjudged.insert(present.begin(), present.end());
+    for (Finding finding : scan.findings) {
+        if (job.state.stage == "verify" && has_item(kChecksOfGrowth, finding.check)) continue;
+        auto hosts = has_item(kFaultsOfAllPorts, finding.check) ? present : hosts_at(finding, index);
+        std::erase_if(hosts, [&](const std::string& name) { return !job.cluster.is(name, Standing::in_run); });
+        if (hosts.empty()) continue;
+        if (has_item(kFaultsOfARepair, finding.check)) finding.severity = Severity::error;
+        if (finding.severity == Severity::error) own.blamed.merge(hosts);
+        own.findings.push_back(std::move(finding));
+    }
+}
+
 }  // namespace
+
+OwnFaults faults_at_own_cables(Job& job) {
+    OwnFaults own;
+    if (!job.variables().is_on("infiniband_scan_fabric")) return own;
+    const Strings names = job.cluster.names(Standing::in_run);
+    const std::set<std::string> all(names.begin(), names.end());
+    const Record* last = nullptr;
+    for (const char* stage : {"master", "discover", "health"}) {
+        if (const Record* scan = job.cluster.fabric().find(stage)) last = scan;
+    }
+    if (last == nullptr) return {.unjudged = all};
+    if (!last->ok()) return {.blamed = all};
+
+    const HostIndex index(job.cluster);
+    const Record record = with_all_cables(job, *last);
+    add_own_faults(own, job, record.data, all, index);
+    for (const auto& guid : record.data.port_guids) own.blamed.merge(index.find(guid));  // no scan reached it
+    for (const FabricScan& scan : record.scans) {
+        std::set<std::string> present;
+        for (const auto& guid : scan.data.port_guids) present.merge(index.find(guid));
+        // A scan that did not finish has not seen all that are on its fabric.
+        const bool is_whole = std::ranges::count(scan.data.findings, "scan_unfinished", &Finding::check) == 0;
+        add_own_faults(own, job, scan.data, is_whole ? present : all, index);
+    }
+    return own;
+}
 
 FabricEvidence::FabricEvidence(Job& job, const Strings& stages) : needs_measuring_(has_item(stages, "verify")) {
     const ClusterHost& fabric = job.cluster.fabric();

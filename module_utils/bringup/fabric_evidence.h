@@ -19,4 +19,13 @@ class FabricEvidence {
     bool needs_measuring_ = false, clears_nobody_ = false;
 };
 
+// What the last scan says of the hosts of a return to service. Faults elsewhere on the fabric are not held against
+// them.
+struct OwnFaults {
+    Findings findings = {};
+    std::set<std::string> blamed = {};
+    std::set<std::string> unjudged = {};  // there is no scan, or its list of errors was cut short
+};
+OwnFaults faults_at_own_cables(Job& job);
+
 }  // namespace ibkit::bringup

@@ -2,6 +2,7 @@
 #include "bringup/disruption.h"
 #include "bringup/fabrics.h"
 #include "bringup/host_ports.h"
+#include "bringup/returns.h"
 #include "bringup/run_records.h"
 #include "bringup/scan.h"
 #include "bringup/scope.h"
@@ -17,12 +18,18 @@ namespace {
 
 void resume_hosts(Job& job) {
     if (job.settings.in_workflow && job.settings.playbook != "report") return;
-    order_resumes(job, job.cluster.names(Standing::in_run));
+    job.settings.is_return() ? order_returns(job) : order_resumes(job, job.cluster.names(Standing::in_run));
     add_idle_host(job);
 }
 
+void take_resumed(Job& job, ClusterHost& host, const Replies& replies) {
+    (job.settings.is_return() ? take_return : take_resume)(job, host, replies);
+}
+
 void store_on_hosts(Job& job) {
-    for (ClusterHost* host : job.cluster.in_run()) {
+    auto hosts = job.cluster.in_run();
+    for (const auto& name : job.cluster.names(Standing::reference)) hosts.push_back(&job.cluster.host(name));
+    for (ClusterHost* host : hosts) {
         const auto calls = store_on_host(job, *host);
         if (!calls.empty() && !job.cluster.member(host->name).is_lost) job.order(host->name, {{"store", {calls}}});
     }
@@ -35,6 +42,7 @@ Strings further_stages(Job& job) {
         std::ranges::remove_copy(job.settings.stages, std::back_inserter(stages), "health");
         return stages;
     }
+    if (job.settings.is_return()) return stages;
     if (!asked_firmware_steps(job.variables()).empty()) stages.emplace_back("firmware");
     if (job.variables().is_on("clusterkit_hostname")) stages.emplace_back("clusterkit");
     return stages;
@@ -75,9 +83,10 @@ Json report_options(Job& job) {
 // An AWX job starts with an empty disk and loses it at the end, so the manager host keeps the report between jobs.
 void write_report(Job& job, Json options) {
     const JobSettings& settings = job.settings;
-    const std::string flow = settings.is_nightly() ? "health" : "bringup";
+    const std::string flow = settings.is_nightly() || settings.is_return() ? settings.playbook : "bringup";
     const std::string folder = cat(settings.report_folder, settings.is_nightly() ? "/health" : "");
-    const std::string archive = cat("/var/lib/ibkit/reports/", settings.is_partial ? "partial/" : "", flow);
+    const std::string archive =
+        cat("/var/lib/ibkit/reports/", settings.is_partial && !settings.is_return() ? "partial/" : "", flow);
     const bool has_manager = job.state.uses_manager;
     if (has_manager && job.state.refusal.empty() && !Files().exists(folder + "/report.json"))
         download(job, job.state.manager, {archive + "/report.json"}, folder, true);
@@ -87,6 +96,8 @@ void write_report(Job& job, Json options) {
     for (const auto& warning : report.texts("warnings")) job.warn(warning);
     job.state.summary =
         report.failed() ? Strings{"No report was written. " + report.message()} : report.texts("summary");
+    const Strings returns = settings.is_return() ? describe_returns(job) : Strings();
+    job.state.summary.insert(job.state.summary.end(), returns.begin(), returns.end());
     job.state.fails = report.failed() || report["verdict"] == "fail";
     Json& artifacts = job.result["artifacts"];
     artifacts.update({{"infiniband_verdict", job.state.fails ? "fail" : report["verdict"]},
@@ -151,7 +162,7 @@ void give_verdict(Job& job) {
 }  // namespace
 
 std::vector<Step> finishing_steps() {
-    return {{"resume", resume_hosts, take_resume},
+    return {{"resume", resume_hosts, take_resumed},
             {"store", store_on_hosts},
             {"report", close_job},
             {"verdict", give_verdict}};

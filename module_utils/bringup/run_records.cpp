@@ -4,6 +4,7 @@
 
 #include "bringup/disruption.h"
 #include "bringup/fabrics.h"
+#include "bringup/returns.h"
 #include "bringup/scope.h"
 #include "bringup/stage.h"
 
@@ -203,7 +204,7 @@ void join_run(Job& job) {
     RecordData& scope = job.new_fabric_record("scope").data;
     scope.skipped_stages = job.settings.skipped_stages;
     for (const Record& record : kept) {
-        if (record.stage == "scope") scope.left_drained = record.data.left_drained;
+        if (record.stage == "scope" && !job.settings.is_return()) scope.left_drained = record.data.left_drained;
     }
 }
 
@@ -219,10 +220,15 @@ std::vector<Call> store_on_host(Job& job, ClusterHost& host) {
     std::vector<Call> calls;
     if (job.settings.check_mode || !host.was_read() || host.is_unreachable) return calls;
     std::vector<Record> records;
-    for (const auto& entry : host.records) records.push_back(entry.second);
-    // The nightly check's records stay in memory, so that those of the last bring-up are kept.
+    for (const auto& [stage, record] : host.records) {
+        if (stage != kReturnStage) records.push_back(record);
+    }
+    // The nightly check's records stay in memory, so that those of the last bring-up are kept. A host that comes back
+    // from its repair without a port must go on remembering that it had one.
+    const bool keeps_old = job.settings.is_nightly() || job.cluster.is(host.name, Standing::reference) ||
+                           (job.settings.is_return() && !host.has_infiniband());
     const auto is_own = [&](const Record& record) { return job.settings.runs(record.stage); };
-    if (!job.settings.is_nightly() && std::ranges::any_of(records, is_own))
+    if (!keeps_old && std::ranges::any_of(records, is_own))
         calls.push_back({"ib_record", {{"records", as_json(records)}, {"replace", true}, {"read", false}}});
 
     const auto names_of_canaries = [](const Canaries& canaries) {
@@ -251,7 +257,8 @@ std::vector<Record> all_records(Job& job) {
 }
 
 void store_on_manager(Job& job, std::vector<Record> records) {
-    if (!job.state.uses_manager || job.settings.check_mode || job.settings.may_be_sliced()) return;
+    if (!job.state.uses_manager || job.settings.check_mode || job.settings.may_be_sliced() || job.settings.is_return())
+        return;
     std::erase_if(records, [&](const Record& record) {
         if (job.settings.is_nightly()) return record.stage != "health";
         return record.stage == "scope" && !job.settings.starts_a_run() && !job.settings.writes_a_report();

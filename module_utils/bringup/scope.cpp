@@ -9,6 +9,9 @@
 namespace ibkit::bringup {
 namespace {
 
+const Strings kStagesOfReturn{"check",    "prepare",     "reboot", "subnet_managers", "configure",
+                              "discover", "host_checks", "verify", "health"};
+
 Strings stages_of_playbook(Job& job) {
     const std::string& playbook = job.settings.playbook;
     if (playbook == "adapters") return {"prepare"};
@@ -18,7 +21,9 @@ Strings stages_of_playbook(Job& job) {
         if (job.variables().is_on("infiniband_health_measure")) stages.emplace_back("verify");
     }
     for (const Stage& stage : all_stages()) {
-        if ((playbook == "bringup" && stage.is_of_bringup) || playbook == stage.name) stages.push_back(stage.name);
+        const bool is_of_return = job.settings.is_return() && has_item(kStagesOfReturn, stage.name);
+        if ((playbook == "bringup" && stage.is_of_bringup) || playbook == stage.name || is_of_return)
+            stages.push_back(stage.name);
     }
     return stages;
 }
@@ -35,6 +40,7 @@ bool is_wanted(Strings own, const Json& tags) {
 
 // What expects InfiniBand of a host. A card in Ethernet mode is taken to be so on purpose.
 std::string expectation_of(const Job& job, const ClusterHost& host, const std::set<std::string>& infiniband_group) {
+    if (job.settings.is_return() && !has_item(job.state.references, host.name)) return "it is to return to service";
     const auto names_a_port = [](const Json& item) {
         return !item.is_object() || item.value("first_linked", Json()) != true;
     };
@@ -66,7 +72,7 @@ void choose_hosts(Job& job, const Json& inventory) {
     settings.infiniband_group = groups.value("infiniband", Strings());
     settings.has_manager_group = groups.contains("ib_host_manager");
     settings.inventory_size = groups.at("all").size();
-    settings.is_partial = !job.cluster.names(Standing::outside_limit).empty();
+    settings.is_partial = settings.is_return() || !job.cluster.names(Standing::outside_limit).empty();
     settings.is_narrowed = settings.is_partial || job.cluster.members().size() < settings.inventory_size;
     settings.is_subset = !std::ranges::all_of(groups.at(groups.contains("infiniband") ? "infiniband" : "all"),
                                               [&](const Json& name) { return job.cluster.has(plain_text(name)); });
@@ -78,7 +84,8 @@ void choose_stages(Job& job, const Json& tags) {
         const bool runs = is_wanted({stage, settings.playbook == "adapters" ? "adapters" : stage}, tags);
         (runs ? settings.stages : settings.skipped_stages).push_back(stage);
     }
-    settings.skips_report = std::ranges::count(tags.at("unwanted"), "report") > 0;
+    // A return to service has no other verdict than its report.
+    settings.skips_report = !settings.is_return() && std::ranges::count(tags.at("unwanted"), "report") > 0;
 }
 
 void refuse_part_of_cluster(const Job& job, size_t began_with) {
@@ -152,7 +159,8 @@ void update_scope_record(Job& job) {
     };
     list("The hosts in maintenance", job.cluster.names(Standing::maintenance));
     list("The hosts that are left out, since they have no InfiniBand port", job.cluster.names(Standing::no_infiniband));
-    if (const Strings outside = job.cluster.names(Standing::outside_limit); !outside.empty())
+    if (const Strings outside = job.cluster.names(Standing::outside_limit);
+        !outside.empty() && !job.settings.is_return())
         scope.skipped.push_back(
             cat("The rest of the cluster (", counted(outside.size(), "host"), " outside `--limit`)."));
 

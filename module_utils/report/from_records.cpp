@@ -2,6 +2,7 @@
 
 #include "report/drift.h"
 #include "report/not_checked.h"
+#include "report/own_faults.h"
 #include "report/pairs.h"
 #include "report/soak.h"
 #include "report/versions.h"
@@ -73,7 +74,7 @@ class RecordReader {
             take_fabric_stages();
             take_measurements();
         }
-        if (settings_.check_mode && settings_.flow == Flow::bringup) take_drift();
+        if (settings_.check_mode && sets_hosts_up()) take_drift();
         take_coverage();
         report_.sort_findings();
         return std::move(report_);
@@ -81,9 +82,9 @@ class RecordReader {
 
   private:
     bool halted() const { return lacks_master_ || stopped_; }
-    bool runs(const char* stage) const {
-        return settings_.flow == Flow::bringup || has_item(settings_.required, stage);
-    }
+    bool is_return() const { return settings_.flow == Flow::return_to_service; }
+    bool sets_hosts_up() const { return settings_.flow == Flow::bringup || is_return(); }
+    bool runs(const char* stage) const { return sets_hosts_up() || has_item(settings_.required, stage); }
     bool measures() const { return runs("verify"); }
     bool left_out(std::string_view stage) const { return has_item(report_.skipped_stages, stage); }
     bool needs_record(const std::string& stage) const {
@@ -92,7 +93,7 @@ class RecordReader {
 
     Strings host_stages() const {
         Strings stages;
-        if (settings_.flow == Flow::bringup) stages = {"check", "prepare", "reboot", "subnet_managers", "configure"};
+        if (sets_hosts_up()) stages = {"check", "prepare", "reboot", "subnet_managers", "configure"};
         if (!halted() && runs("host_checks")) stages.emplace_back("host_checks");
         if (!halted() && measures()) stages.emplace_back("verify");
         return stages;
@@ -147,7 +148,9 @@ class RecordReader {
             Strings& known = report_.reboot_reasons[record.host];
             if (has_item(known, reason)) continue;
             known.push_back(reason);
-            add_for_host(record.host, "reboot_pending", Severity::warning, cat(" needs a reboot: ", reason, "."));
+            const bool holds_it_back = is_return() && !settings_.check_mode;
+            add_for_host(record.host, "reboot_pending", holds_it_back ? Severity::error : Severity::warning,
+                         cat(" needs a reboot: ", reason, "."));
         }
     }
 
@@ -193,8 +196,7 @@ class RecordReader {
             return false;
         });
         for (const auto& [stage, record] : own) {
-            if (finished && !reached.contains(stage) && !halted() && settings_.flow == Flow::bringup)
-                finished = passes(*record);
+            if (finished && !reached.contains(stage) && !halted() && sets_hosts_up()) finished = passes(*record);
         }
         add_host_versions(report_, host, reached);
         if (reached.contains("host_checks") && reached.at("host_checks")->ok())
@@ -267,7 +269,7 @@ class RecordReader {
 
     void take_fabric_stages() {
         for (const auto& [stage, record] : fabric_) {
-            if (is_scan(*record)) continue;
+            if (is_scan(*record) || stage == "own_faults") continue;
             if (!record->ok()) {
                 add(area_of(stage), "stage_failed", Severity::error,
                     cat("The stage ", stage, " failed: ", record->message));
@@ -301,6 +303,7 @@ class RecordReader {
     void take_measurements() {
         report_.clusterkit_pairs = data_of_stage(fabric_, "clusterkit").pairs;
         if (halted()) return;
+        if (is_return()) return take_measurements_of_return();
         if (fabric_.contains("performance")) {
             take_judged_pairs(report_, *fabric_.at("performance"));
             name_hosts_left_out();
@@ -308,6 +311,18 @@ class RecordReader {
         }
         if (!measures()) return skip({"Bandwidth and latency (`infiniband_health_measure` is false).", false});
         if (needs_record("verify")) add_lack_of_measurements(report_);
+    }
+
+    // The planner has an error for each host that it could have measured and did not.
+    void take_measurements_of_return() {
+        if (!fabric_.contains("performance")) return;
+        const Record& measured = *fabric_.at("performance");
+        if (!measured.data.pairs.empty()) take_judged_pairs(report_, measured);
+        std::set<std::string> left_out(report_.hosts.begin(), report_.hosts.end());
+        for (const MeasuredPort& port : measured.data.ports) left_out.erase(port.port.host);
+        if (!left_out.empty() && measured.ok())
+            skip({cat("Bandwidth and latency of ", fold_names({left_out.begin(), left_out.end()}),
+                      " (the errors come first).")});
     }
 
     // The stage verify with --limit replaces the fabric's record, while the other hosts keep their own.
@@ -374,6 +389,7 @@ class RecordReader {
 Report build_report(const std::vector<Record>& records, const Strings& hosts, const Settings& settings) {
     Report report = RecordReader(records, hosts, settings).read();
     mark_odd_versions(report.versions);
+    keep_own_faults(report, records);
     return report;
 }
 

@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "report/not_checked.h"
+#include "report/own_faults.h"
 #include "report/soak.h"
 #include "report/todo.h"
 #include "report/wording.h"
@@ -46,7 +47,18 @@ void add_todo_lines(Strings& summary, const Report& report) {
         left -= todo[index].findings.size();
     }
     if (left > 0) summary.push_back(cat("... and ", counted(left, "more finding")));
-    size_t acknowledged = report.acknowledged.size();
+}
+
+void add_acknowledged_lines(Strings& summary, const Report& report) {
+    constexpr size_t kMostElsewhere = 3;
+    size_t elsewhere = 0;
+    for (const AcknowledgedFinding& finding : report.acknowledged) {
+        if (finding.reason == kElsewhere && ++elsewhere <= kMostElsewhere)
+            summary.push_back("Elsewhere on the fabric: " + finding.message);
+    }
+    if (elsewhere > kMostElsewhere)
+        summary.push_back(cat("... and ", counted(elsewhere - kMostElsewhere, "more finding"), " elsewhere"));
+    size_t acknowledged = report.acknowledged.size() - elsewhere;
     for (const auto& entry : report.unlisted_acknowledged) acknowledged += entry.second;
     if (acknowledged > 0) summary.push_back(cat("Acknowledged findings: ", acknowledged));
 }
@@ -70,7 +82,10 @@ Strings render_summary(const Report& report) {
     Strings summary;
     add_verdict_lines(summary, report);
     add_todo_lines(summary, report);
-    if (!report.left_drained.empty()) {
+    add_acknowledged_lines(summary, report);
+    if (!report.left_drained.empty() && report.flow == Flow::return_to_service) {
+        summary.push_back(cat("Left drained: ", fold_names(report.left_drained, kMostDrainedRanges), "."));
+    } else if (!report.left_drained.empty()) {
         summary.push_back(cat("Left drained by the bring-up: ", fold_names(report.left_drained, kMostDrainedRanges),
                               ". Mend what failed and run the bring-up again, or resume them by hand."));
     }

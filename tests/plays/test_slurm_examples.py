@@ -18,7 +18,10 @@ DRAIN = [
     {"include_tasks": str(CHECKOUT / "examples" / "slurm-drain.yml")},
     {"debug": {"msg": "ready {{ inventory_hostname }} {{ infiniband_already_drained | to_json }}."}},
 ]
-RESUME = [{"include_tasks": str(CHECKOUT / "examples" / "slurm-resume.yml")}]
+RESUME = [
+    {"include_tasks": str(CHECKOUT / "examples" / "slurm-resume.yml")},
+    {"debug": {"msg": "in service {{ inventory_hostname }} {{ infiniband_resumed | to_json }}."}},
+]
 VARIABLES = {
     "ansible_connection": "local",
     "ansible_python_interpreter": "/absent",
@@ -47,11 +50,15 @@ def ready(run):
     return {node: json.loads(fact) for node, fact in re.findall(r'"ready (\S+) (\S+)\."', run.output)}
 
 
+def left_out(run):
+    return set(re.findall(r'"in service (\S+) false\."', run.output))
+
+
 def those(run, counter):
     return {node for node, count in run.recap(counter).items() if count}
 
 
-def test_nodes_are_drained_and_only_those_that_we_drained_are_resumed(ansible, folder, monkeypatch):
+def test_nodes_are_drained_and_only_those_that_we_drained_are_resumed_unless_asked(ansible, folder, monkeypatch):
     out = {"drained": "DRAIN", "down": "DOWN", "failing": "FAIL", "draining": "DRAIN"}
     nodes = ["idle", "left", "finishing", "suspended", "blind", *out]
     with Slurm(folder, nodes) as slurm:
@@ -92,6 +99,13 @@ def test_nodes_are_drained_and_only_those_that_we_drained_are_resumed(ansible, f
             slurm.await_state(node, "IDLE")
         assert slurm.show("left") == ("IDLE+DRAIN", f"{OURS} found a bad cable")
         assert {node: slurm.show(node) for node in out} == theirs
+        assert left_out(run) == {"left", *out}
+
+        run = play(ansible, RESUME, ["idle", *out], "--extra-vars=infiniband_resume_any_reason=true")
+
+        assert (those(run, "changed"), left_out(run)) == (set(out), set())
+        for node in out:
+            slurm.await_state(node, "ALLOCATED" if node == "draining" else "IDLE")
 
 
 @pytest.mark.full

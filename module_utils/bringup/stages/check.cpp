@@ -1,4 +1,5 @@
 #include "bringup/claims.h"
+#include "bringup/disruption.h"
 #include "bringup/stage.h"
 #include "bringup/stages/firmware_steps.h"
 
@@ -16,6 +17,8 @@ void check_input(Job& job) {
         }
         if (!refusals.empty()) job.fail(*host, join(refusals, " "));
     }
+    // A new host may be in service already, and one that fails must be out of it.
+    if (job.settings.is_return()) return order_drains(job, job.hosts_in_stage());
     if (has_item(job.settings.skipped_stages, "firmware")) return;
     if (const std::string fault = try_firmware_input(job); !fault.empty()) job.state.refusal = fault;
 }
@@ -23,7 +26,10 @@ void check_input(Job& job) {
 }  // namespace
 
 Stage check_stage() {
-    return {.name = "check", .steps = {{"check", check_input}}, .is_of_hosts = true, .dry_run = kCheckedModules};
+    return {.name = "check",
+            .steps = {{"check", check_input, fail_unless_drained}},
+            .is_of_hosts = true,
+            .dry_run = kCheckedModules};
 }
 
 }  // namespace ibkit::bringup

@@ -16,11 +16,6 @@ constexpr const char* kSoakMinutes = "infiniband_soak_minutes";
 const Strings kChecksOfSoak{"link_flapping", "counter_growth",  "counter_saturated", "cable_errors",
                             "link_marginal", "counters_unread", "scan_unfinished"};
 
-double soak_minutes(Job& job) {
-    const Json& minutes = job.variables()[kSoakMinutes];
-    return minutes.is_null() || job.settings.is_nightly() ? 0 : minutes.get<double>();
-}
-
 std::string soak_file(Job& job, int fabric, const char* name) {
     return controllers_folder(job, fabric, "/performance") + name;
 }
@@ -137,6 +132,11 @@ Json scan_after_soak(Job& job) {
 }
 
 }  // namespace
+
+double soak_minutes(Job& job) {
+    const Json& minutes = job.variables()[kSoakMinutes];
+    return minutes.is_null() || job.settings.is_nightly() || job.settings.is_return() ? 0 : minutes.get<double>();
+}
 
 void check_soak_input(Job& job) {
     const double minutes = soak_minutes(job);

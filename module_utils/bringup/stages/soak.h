@@ -5,6 +5,8 @@
 // The burn-in at the end of the stage verify: a scan, timetables that load every cable, and a scan that judges them.
 namespace ibkit::bringup {
 
+// 0 if this job has none.
+double soak_minutes(Job& job);
 // Throws if the soak that is asked for cannot run, or could not be judged.
 void check_soak_input(Job& job);
 

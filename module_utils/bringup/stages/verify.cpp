@@ -3,6 +3,7 @@
 #include "ansible/results.h"
 #include "bringup/disruption.h"
 #include "bringup/fabrics.h"
+#include "bringup/returns.h"
 #include "bringup/stage.h"
 #include "bringup/stages/soak.h"
 #include "results/module_results.h"
@@ -43,6 +44,7 @@ ModuleResult plan_first_timetable(Job& job, const std::vector<ClusterHost*>& hos
     options.update(
         {{"journal", journal_of(job)}, {"skip_known", job.settings.report_follows() || job.settings.is_nightly()}});
     if (!job.state.routes.empty()) options["fabrics"] = job.state.routes;
+    if (job.settings.is_return()) options.erase("schedule");
     return job.caller.on_controller({"ib_perf_plan", options, dry});
 }
 
@@ -52,17 +54,32 @@ void fail_measurements(Job& job, const ModuleResult& failure) {
     record.message = failure.message();
 }
 
+std::vector<ClusterHost*> hosts_to_measure(Job& job) {
+    return job.settings.is_return() ? hosts_to_measure_for_return(job) : job.hosts_in_stage();
+}
+
 // Bad settings, or a lack of pairs, show before a host is drained for nothing.
-void plan_drains(Job& job) {
-    job.cluster.fabric().records.erase("performance");
-    const auto hosts = job.hosts_in_stage();
+std::vector<ClusterHost*> hosts_to_drain(Job& job) {
+    auto hosts = hosts_to_measure(job);
     const bool drains =
         std::ranges::any_of(hosts, [&](auto* host) { return may_disturb(job, *host) == Clearance::drain_first; });
-    if (!drains && !job.settings.check_mode) return;
+    if (hosts.empty() || (!drains && !job.settings.check_mode)) return {};
     const ModuleResult trial = plan_first_timetable(job, hosts, true);
-    if (trial.failed()) return fail_measurements(job, trial);
+    if (trial.failed()) fail_measurements(job, trial);
     job.state.lacks_pairs = trial.is("finished");
-    if (!job.state.lacks_pairs) order_drains(job, hosts);
+    if (trial.failed() || job.state.lacks_pairs) hosts.clear();
+    return hosts;
+}
+
+void plan_drains(Job& job) {
+    job.cluster.fabric().records.erase("performance");
+    auto hosts = hosts_to_drain(job);
+    // Only its drain tasks can tell that a reference is still out for the sake of a run that was killed.
+    for (const auto& name : job.state.references) {
+        ClusterHost* host = &job.cluster.host(name);
+        if (host->drain == Drain::left_earlier && !has_item(hosts, host)) hosts.push_back(host);
+    }
+    order_drains(job, hosts);
 }
 
 void order_timetable(Job& job, const ModuleResult& plan) {
@@ -105,7 +122,8 @@ void learn_routes(Job& job) {
 
 void start_measuring(Job& job) {
     if (job.settings.check_mode || job.cluster.fabric().find("performance") != nullptr) return;
-    auto hosts = job.hosts_in_stage();
+    auto hosts = hosts_to_measure(job);
+    if (job.cluster.fabric().find("performance") != nullptr) return;
     std::erase_if(hosts,
                   [&](auto* host) { return !job.state.lacks_pairs && may_disturb(job, *host) != Clearance::go; });
     if (job.variables().is_on("infiniband_scan_fabric")) learn_routes(job);
@@ -114,8 +132,24 @@ void start_measuring(Job& job) {
     play_timetables(job, plan.has("timetables") ? std::max<size_t>(plan["timetables"].get<size_t>(), 1) : 1);
 }
 
+// A reference that no play has, so that the planner calls it itself.
+bool is_called_by_planner(const Job& job, const std::string& host) {
+    return job.cluster.is(host, Standing::outside_limit);
+}
+
+Call perftest_call(const char* state, Json options = Json::object()) {
+    options.update({{"state", state}, {"job", "bringup"}, {"fail_on_error", false}});
+    return {"ib_perftest", std::move(options)};
+}
+
+ModuleResult call_reference(Job& job, const std::string& host, const Call& call) {
+    ModuleResult result = job.caller.on_host(host, call);
+    if (result.failed()) job.fail(job.cluster.host(host), result);
+    return result;
+}
+
 void take_tests(Job& job, ClusterHost& host, const Replies& replies) {
-    if (!job.got_through(host, replies, "collect")) return;
+    if (is_called_by_planner(job, host.name) || !job.got_through(host, replies, "collect")) return;
     for (const char* task : {"start", "collect"}) {
         if (replies[task]["ib_perftest"].failed()) job.fail(host, replies[task]["ib_perftest"]);
     }
@@ -124,8 +158,10 @@ void take_tests(Job& job, ClusterHost& host, const Replies& replies) {
 void plan_next_timetable(Job& job) {
     if (!std::exchange(job.state.awaits_pairs, false)) return;
     Json results = Json::array();
-    for (const auto& entry : job.replies) {
-        const ModuleResult collected = entry.second["collect"]["ib_perftest"];
+    for (const auto& [name, replies] : job.replies) {
+        const ModuleResult collected = is_called_by_planner(job, name)
+                                           ? call_reference(job, name, perftest_call("collected"))
+                                           : replies["collect"]["ib_perftest"];
         for (const Json& result : collected["results"]) results.push_back(result);
     }
     if (job.state.soak.has_begun) return continue_soak(job, results);
@@ -160,7 +196,10 @@ Json pairing_options(Job& job, const std::vector<ClusterHost*>& hosts) {
     options.update({{"hosts", Json::array()},
                     {"most_findings", kMostRecordedFindings},
                     {"node_name_map", job.local_path(job.variables().text("infiniband_node_name_map"))}});
-    for (const ClusterHost* host : hosts) options["hosts"].push_back(host_ports(*host));
+    for (const ClusterHost* host : hosts) {
+        Json& entry = options["hosts"].emplace_back(host_ports(*host));
+        if (has_item(job.state.references, host->name)) entry["reference"] = true;
+    }
     return options;
 }
 
@@ -183,18 +222,16 @@ void order_tests(Job& job, const ModuleResult& plan) {
     for (const auto& name : names) {
         ClusterHost& host = job.cluster.host(name);
         if (!job.record(host).ok() || may_disturb(job, host) != Clearance::go) continue;
-        const Json common{{"job", "bringup"}, {"fail_on_error", false}};
-        Call start{"ib_perftest", host.variables.as_options({{"timeout", "infiniband_perftest_timeout"}})};
+        Call start = perftest_call("started", host.variables.as_options({{"timeout", "infiniband_perftest_timeout"}}));
         if (plan.has("duration"))
             start.options["timeout"] = plan["duration"].get<long>() + start.options.value("timeout", kUsualTimeout);
-        start.options.update(common);
-        start.options.update({{"state", "started"},
-                              {"ends", plan["ends"][name]},
-                              {"wait", plan["wait"]},
-                              {"start_at", plan["start_at"]}});
-        Call collect{"ib_perftest", common};
-        collect.options["state"] = "collected";
-        job.order(name, {{"start", {{start}}}, {"collect", {{collect}, {}, std::exchange(progress, "")}}});
+        start.options.update({{"ends", plan["ends"][name]}, {"wait", plan["wait"]}, {"start_at", plan["start_at"]}});
+        if (!is_called_by_planner(job, name)) {
+            const Visit collect{{perftest_call("collected")}, {}, std::exchange(progress, "")};
+            job.order(name, {{"start", {{start}}}, {"collect", collect}});
+        } else if (!call_reference(job, name, start).failed()) {
+            job.order(name, {});
+        }
     }
 }
 
@@ -203,6 +240,7 @@ void play_timetables(Job& job, size_t count) {
     play.step = "verify.next";
     job.state.timetables = count;
     play.hosts = job.state.ordered;
+    std::erase_if(play.hosts, [&](const std::string& name) { return is_called_by_planner(job, name); });
     if (count > 1 || (play.hosts.empty() && job.state.awaits_pairs)) {
         play.hosts.clear();
         for (const ClusterHost* host : job.hosts_in_stage()) play.hosts.push_back(host->name);
