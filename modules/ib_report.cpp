@@ -3,6 +3,7 @@
 #include "ansible/redaction.h"
 #include "exports/report_folder.h"
 #include "report/from_records.h"
+#include "report/own_faults.h"
 #include "report/page.h"
 #include "report/report_task.h"
 #include "system/error.h"
@@ -26,6 +27,7 @@ void run_module(Task& task) {
     report.run = options.run.value_or(report.run);
     if (options.snapshot && !task.check_mode)
         add_fabric_map(task.host, report, *options.snapshot, options.node_name_map);
+    keep_own_faults(report, records);
     publish(task, report, options.dest, report::kPageTemplate);
     if (!options.exports || task.check_mode) return;
     try {

@@ -5,6 +5,7 @@
 #include "bringup/disruption.h"
 #include "bringup/drift.h"
 #include "bringup/fabrics.h"
+#include "bringup/references.h"
 #include "bringup/run_records.h"
 #include "bringup/scan.h"
 #include "bringup/scope.h"
@@ -99,6 +100,7 @@ void start_job(Job& job) {
         if (job.variables()[name].contains("maintenance")) maintenance.push_back(job.variables()[name]["maintenance"]);
     }
     take_maintenance(job, maintenance, inventory.at("groups"));
+    name_references(job, inventory.at("groups"));
     choose_manager(job);
     check_plan(job);
 
@@ -165,6 +167,7 @@ Order dry_run_order(Job& job) {
 void join_and_try(Job& job) {
     // In a workflow the first job has done this, and a slice would miss the other slices' hosts.
     if (!job.settings.in_workflow || job.settings.starts_a_run()) find_maintenance_on_fabric(job);
+    choose_references(job);
     join_run(job);
     Strings earlier;
     for (const ClusterHost* host : job.cluster.in_run()) {

@@ -198,6 +198,10 @@ SCENES = [
     Scene("prepare --check", {"infiniband_host_canary": Shows("maybe", "infiniband_host_canary.*maybe")}),
     Scene("prepare --check", {"infiniband_replace_canary": Shows("maybe", "infiniband_replace_canary.*maybe")}),
     Scene("prepare --check", {"infiniband_host_batch_size": Shows(0, "infiniband_host_batch_size.*from 1 up")}),
+    Scene(
+        "return_to_service --check --limit=node02",
+        {"infiniband_reference_hosts": Shows("node01", "References: node01")},
+    ),
     # tests/plays/test_upgrade.py and the planner's unit tests see what these do to an upgrade.
     Scene(
         "upgrade --check",

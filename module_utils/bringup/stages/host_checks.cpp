@@ -1,4 +1,5 @@
 #include "bringup/drift.h"
+#include "bringup/references.h"
 #include "bringup/stage.h"
 #include "net/address.h"
 #include "results/module_results.h"
@@ -43,6 +44,7 @@ void plan_checks(Job& job) {
     auto peers = ring_peers(hosts, job.settings.is_nightly());
     for (const ClusterHost* host : hosts) {
         Json options = host_check_options(*host);
+        if (job.settings.is_return()) peers[host->name] = references_to_ping(job, *host);
         const Json& named = host->variables["infiniband_ping_peers"];
         options["peers"] = named.is_null() ? Json(peers[host->name]) : named;
         for (const InterfaceRow& interface : host->interfaces()) {
