@@ -3,6 +3,7 @@
 #include "fabric/checks/card_check.h"
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/rate_check.h"
+#include "fabric/routing/routes.h"
 #include "fabric/untrusted_text.h"
 
 namespace ibkit::fabric {
@@ -72,7 +73,7 @@ void check_lids(Assessment& out, const std::set<uint32_t>& twins) {
             return other.number < port.number && other.guid && other.guid == port.guid && other.lid == port.lid;
         };
         if (std::ranges::any_of(out.topology.node(ref).ports, is_earlier_plane)) return;
-        ranges.push_back({*port.lid, *port.lid + (1 << (port.lmc.value_or(0) & 7)) - 1, ref.node});
+        ranges.push_back({*port.lid, last_lid(port), ref.node});
     });
     if (ranges.empty()) out.not_checked.emplace_back("Duplicate LIDs: no port has a known LID.");
     std::ranges::sort(ranges, {}, &Range::first);

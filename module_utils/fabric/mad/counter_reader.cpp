@@ -1,5 +1,7 @@
 #include "fabric/mad/counter_reader.h"
 
+#include "fabric/routing/routes.h"
+
 namespace ibkit::fabric {
 namespace {
 bool is_active(const Port& port) { return port.number != 0 && port.state == PortState::active; }
@@ -15,7 +17,7 @@ std::map<PortRef, uint16_t> reachable_lids(const Topology& topology) {
         const Node& node = topology.nodes[index];
         for (const Port& port : node.ports) {
             if (!port.lid) continue;
-            for (unsigned offset = 0; offset < 1U << port.lmc.value_or(0); ++offset) ++claims.at(*port.lid + offset);
+            for (size_t lid = *port.lid; lid <= last_lid(port); ++lid) ++claims[lid];
             if (node.is_switch() ? std::ranges::any_of(node.ports, is_active) : is_active(port)) {
                 lids[{index, port.number}] = *port.lid;
             }

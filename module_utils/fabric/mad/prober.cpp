@@ -24,34 +24,43 @@ MadWindow& Prober::window() {
 }
 
 void Prober::ask(PortRef port, mad::Attribute attribute, uint32_t modifier, MadWindow::Handler handler) {
-    if (!paths_) paths_.emplace().plan(topology_);
+    if (!questions_) {
+        paths_.plan(topology_);
+        questions_.emplace(window(), paths_, topology_);
+    }
+    questions_->ask(port, attribute, modifier, std::move(handler));
+}
+
+void Prober::run() { questions_ ? questions_->run() : window().run(); }
+
+void DirectedQuestions::ask(PortRef port, mad::Attribute attribute, uint32_t modifier, MadWindow::Handler handler) {
     send({port, attribute, modifier, std::move(handler)});
 }
 
-void Prober::send(Question question) {
-    question.path = paths_->to(topology_, question.port);
+void DirectedQuestions::send(Question question) {
+    question.path = paths_.to(topology_, question.port);
     if (!question.path) return lost_.push_back(std::move(question));
     const uint32_t node = question.port.node;
     mad::Request request = mad::directed(*question.path, question.attribute, question.modifier);
-    window().ask(node, std::move(request), [this, question = std::move(question)](const Reply& reply) {
-        if (reply.losses > 0) paths_->note_loss(*question.path);
+    window_.ask(node, std::move(request), [this, question = std::move(question)](const Reply& reply) {
+        if (reply.losses > 0) paths_.note_loss(*question.path);
         if (reply.status == mad::Status::lost) return lost_.push_back(question);
         question.handler(reply);
     });
 }
 
-void Prober::run() {
-    window().run();
+void DirectedQuestions::run() {
+    window_.run();
     for (int detour = 0; !lost_.empty(); ++detour) {
-        paths_->plan(topology_);
+        paths_.plan(topology_);
         for (Question& question : std::exchange(lost_, {})) {
-            if (detour < Paths::kDetours && paths_->to(topology_, question.port) != question.path) {
+            if (detour < Paths::kDetours && paths_.to(topology_, question.port) != question.path) {
                 send(std::move(question));
             } else {
                 question.handler({mad::Status::lost, mad::payload_of(mad::kNothing), 0});
             }
         }
-        window().run();
+        window_.run();
     }
 }
 

@@ -20,7 +20,7 @@ class EndPortReader {
         window_.begin("Asking the subnet managers");
         std::vector<Manager> managers;
         for (const PortRef port : found_.manager_ports) {
-            ask(port, Attribute::sm_info, 0, [this, port, &managers](const Reply& reply) {
+            questions_.ask(port, Attribute::sm_info, 0, [this, port, &managers](const Reply& reply) {
                 if (const auto manager = reply ? mad::manager(reply.payload, port) : std::nullopt) {
                     managers.push_back(*manager);
                 } else {
@@ -28,7 +28,7 @@ class EndPortReader {
                 }
             });
         }
-        run();
+        questions_.run();
         std::ranges::sort(managers, {}, &Manager::guid);
         if (!window_.out_of_time()) topology_.managers = managers;
     }
@@ -40,7 +40,7 @@ class EndPortReader {
                 if (port.guid && port.state) read_pkey_block({node, port.number}, 0, {});
             }
         }
-        run();
+        questions_.run();
     }
 
     // A model that ignores the question would cost a time-out for each of its devices, so a few are asked first.
@@ -79,40 +79,10 @@ class EndPortReader {
     }
 
   private:
-    struct Question {
-        PortRef port;
-        mad::Request request;
-        MadWindow::Handler handler;
-    };
-
     mad::Request request(PortRef port, Attribute attribute, uint32_t modifier = 0) const {
         auto path = found_.paths.to(topology_, port);
         if (!path) throw Error("The fabric is too deep for directed routes. Scan from a host nearer its middle.");
         return mad::directed(std::move(*path), attribute, modifier);
-    }
-
-    void ask(PortRef port, Attribute attribute, uint32_t modifier, const MadWindow::Handler& handler) {
-        const Question question{port, request(port, attribute, modifier), handler};
-        window_.ask(port.node, question.request, [this, question](const Reply& reply) {
-            if (reply.losses > 0) found_.paths.note_loss(question.request.path);
-            if (reply.status == mad::Status::lost) return lost_.push_back(question);
-            question.handler(reply);
-        });
-    }
-
-    void run() {
-        window_.run();
-        for (int detour = 0; !lost_.empty(); ++detour) {
-            found_.paths.plan(topology_);
-            for (const auto& [port, tried, handler] : std::exchange(lost_, {})) {
-                if (detour < Paths::kDetours && found_.paths.to(topology_, port) != tried.path) {
-                    ask(port, tried.attribute, tried.modifier, handler);
-                } else {
-                    handler({mad::Status::lost, mad::payload_of(mad::kNothing), 0});
-                }
-            }
-            window_.run();
-        }
     }
 
     void read_pkey_block(PortRef port, uint32_t block, std::vector<uint16_t> keys) {
@@ -120,13 +90,13 @@ class EndPortReader {
             topology_.port(port).pkeys = std::move(keys);
             return;
         }
-        ask(port, Attribute::pkey_table, block,
-            [this, port, block, keys = std::move(keys)](const Reply& reply) mutable {
-                if (reply.status == mad::Status::lost) note_unanswered(port, "P_KeyTable");
-                if (!reply) return;
-                for (const uint16_t key : mad::pkeys(reply.payload)) keys.push_back(key);
-                read_pkey_block(port, block + 1, std::move(keys));
-            });
+        questions_.ask(port, Attribute::pkey_table, block,
+                       [this, port, block, keys = std::move(keys)](const Reply& reply) mutable {
+                           if (reply.status == mad::Status::lost) note_unanswered(port, "P_KeyTable");
+                           if (!reply) return;
+                           for (const uint16_t key : mad::pkeys(reply.payload)) keys.push_back(key);
+                           read_pkey_block(port, block + 1, std::move(keys));
+                       });
     }
 
     void note_unanswered(PortRef port, std::string_view attribute) {
@@ -136,7 +106,7 @@ class EndPortReader {
     MadWindow& window_;
     Discovered& found_;
     Topology& topology_;
-    std::vector<Question> lost_;
+    DirectedQuestions questions_{window_, found_.paths, topology_};
 };
 
 void read_counters(MadWindow& window, Topology& topology, const ScanSettings& settings) {
