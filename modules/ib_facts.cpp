@@ -25,6 +25,7 @@ void run_module(Task& task) {
                   {"os", facts::describe_os(os)},
                   {"hostname", own_host_name()},
                   {"kernel", os.kernel},
+                  {"boot_id", or_null(read_boot_id(task.host.files))},
                   {"has_command_settings", task.host.files.exists(command::kHostFile)},
                   {"reboot_reasons", RebootLedger::reasons_of_this_boot(task.host)}};
     facts::add_network(task, infiniband);

@@ -8,6 +8,7 @@ namespace ibkit::bringup {
 namespace {
 
 constexpr std::array kPortChoice{"device", "port", "guid"};
+constexpr const char* kHistory = "/history";
 
 bool is_whole(Scan kind) { return kind == Scan::discover || kind == Scan::health; }
 bool is_around_load(Scan kind) {
@@ -74,7 +75,8 @@ Json further_options(Job& job, Scan kind, int fabric, const std::string& host) {
     if (!is_whole(kind)) own["routing"] = false;
     if (!is_whole(kind) || fabric != 1) drop(own, {"route"});
     if (!is_whole(kind) || fabric != 1 || host != job.state.manager)
-        drop(own, {"snapshot", "cable_list", "topology_file", "cable_inventory", "since", "partition_config"});
+        drop(own,
+             {"snapshot", "cable_list", "topology_file", "cable_inventory", "since", "history", "partition_config"});
     drop(own, {"maintenance"});
     return own;
 }
@@ -97,6 +99,53 @@ bool has_restarted_hosts(Job& job) {
         };
         return has_changes("prepare") || has_changes("reboot");
     });
+}
+
+// A driver that is reloaded, or whose card is reset, makes its interfaces anew, and the kernel numbers them on.
+std::string boot_of(const Json& facts) {
+    std::string boot = plain_text(facts.at("boot_id"));
+    std::set<Json> of_cards;
+    for (const Json& device : facts.at("devices")) {
+        if (device.at("virtual_function") == true) continue;
+        for (const Json& port : device.at("ports")) of_cards.insert(port.value("interface", Json()));
+    }
+    for (const Json& interface : facts.value("interfaces", Json())) {
+        if (of_cards.contains(interface.at("name"))) boot += cat(" ", to_text(interface.value("index", Json())));
+    }
+    return boot;
+}
+
+// Of the hosts that have not restarted since they were read.
+Json host_boots(Job& job) {
+    Json boots = Json::array();
+    for (const ClusterHost* host : job.cluster.in_run()) {
+        if (!host->was_read() || host->is_unreachable || host->disturbed) continue;
+        if (!host->facts.value("boot_id", Json()).is_null())
+            boots.push_back({{"boot_id", boot_of(host->facts)}, {"guids", host->infiniband_guids()}});
+    }
+    return boots;
+}
+
+// A scan sees the whole fabric, and the history counts nothing twice, so partial runs add to the same one. A stand-in
+// has none: the manager host's next scan counts what has happened meanwhile.
+void add_history(Job& job, Json& options, int fabric, const std::string& host, const std::string& folder) {
+    if (!job.state.absent_manager.empty() || options.value("counters", Json(true)) == false) return;
+    options.emplace("history", (host == job.state.manager ? folder_on_manager(job, fabric, false) : folder) + kHistory);
+    options.emplace("host_boots", host_boots(job));
+    if (const Json& mended = job.variables()["infiniband_accept_mended"]; !mended.is_null())
+        options.emplace("accept_mended", mended);
+}
+
+// Takes the history, and any damaged one that was set aside, out of the files that the controller gets.
+Strings take_history_files(ModuleResult& scan, const Json& options) {
+    const std::string history = plain_text(options.value("history", Json("")));
+    Strings files, others;
+    for (auto& path : scan.texts("written")) {
+        const bool is_history = path == history || path.starts_with(history + ".damaged-");
+        (is_history ? files : others).push_back(std::move(path));
+    }
+    if (!files.empty()) scan.json["written"] = others;
+    return files;
 }
 
 bool checks_routing(const Json& options) { return options.value("routing", Json(true)) != false; }
@@ -190,12 +239,17 @@ ModuleResult start_from_whole_runs(Job& job, int fabric, const std::string& kept
         {"relay", {{"source", job.state.manager}, {"files", files}, {"dest", kept}, {"optional", true}}});
 }
 
-// The manager host keeps every fabric's baseline, so that any host may scan next.
+// The manager host keeps every fabric's baseline and history, so that any host may scan next.
+void keep_on_manager(Job& job, const std::string& host, const Strings& files, const std::string& kept) {
+    if (files.empty() || job.settings.check_mode) return;
+    if (const ModuleResult copy = copy_between(job, host, files, job.state.manager, kept); copy.failed())
+        job.warn(cat("The manager host has not kept the scan from ", host, ". ", copy.message()));
+}
+
 void bring_back(Job& job, ModuleResult& scan, const std::string& host, const std::string& kept) {
     Strings written = scan.texts("written");
     if (written.empty() || job.settings.check_mode) return;
-    if (const ModuleResult copy = copy_between(job, host, written, job.state.manager, kept); copy.failed())
-        job.warn(cat("The manager host has not kept the scan from ", host, ". ", copy.message()));
+    keep_on_manager(job, host, written, kept);
     for (auto& path : written) path = cat(kept, "/", ibkit::name_of(path));
     scan.json["written"] = written;
 }
@@ -259,19 +313,25 @@ ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, 
     const std::string folder = is_managers ? kept : cat("/var/cache/ibkit/scans", subfolder_of_fabric(fabric));
     Json options = scan_options(job, kind, fabric, from, folder);
     if (kind == Scan::extent) options["maintenance"] = names;
+    if (is_whole(kind)) add_history(job, options, fabric, from.host, folder);
     if (checks_routing(options) && !options.contains("partition_config")) {
         if (const auto file = masters_partitions(job, fabric, from)) options["partition_config"] = *file;
     }
     if (ModuleResult copy = is_whole(kind) ? start_from_whole_runs(job, fabric, kept) : ModuleResult(); copy.failed())
         return copy;
     if (is_whole(kind) && !is_managers) {
-        ModuleResult lent = copy_between(job, job.state.manager, {kept + "/fabric.json"}, from.host, folder);
+        Strings files{kept + "/fabric.json"};
+        if (options.contains("history")) files.push_back(folder_on_manager(job, fabric, false) + kHistory);
+        ModuleResult lent = copy_between(job, job.state.manager, files, from.host, folder);
         if (lent.failed()) return lent;
     }
     ModuleResult scan = job.on_host(from.host, {"ib_fabric", options, kind == Scan::names || kind == Scan::extent});
+    const Strings history = take_history_files(scan, options);
     const std::string copies = controllers_folder(job, fabric, is_around_load(kind) ? "/performance" : "");
     scan.json["is_fetched"] = download(job, from.host, scan.texts("written"), copies);
-    if (is_whole(kind) && !is_managers) bring_back(job, scan, from.host, kept);
+    if (!is_whole(kind) || is_managers) return scan;
+    bring_back(job, scan, from.host, kept);
+    keep_on_manager(job, from.host, history, folder_on_manager(job, fabric, false));
     return scan;
 }
 

@@ -55,7 +55,8 @@ class ScanRecorder {
   private:
     void add_scan(Record& record, const Scanned& scan) {
         RecordData data = read_module_result(scan.result.json);
-        for (const char* key : {"reached_ports", "plan_parts", "unused_acknowledgements"}) data.details.erase(key);
+        for (const char* key : {"reached_ports", "plan_parts", "unused_acknowledgements", "history"})
+            data.details.erase(key);
         data.port_guids = scan.result.texts("reached_ports");
         job_.state.has_scanned |= !data.written.empty();
         if (scan.result.failed()) job_.warn(record.message = scan.result.message());

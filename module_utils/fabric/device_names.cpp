@@ -138,4 +138,20 @@ std::vector<Guid> KnownDevices::adapter_guids(const std::string& name) const {
     return {guids.begin(), guids.end()};
 }
 
+NamedPorts::NamedPorts(const Strings& names) {
+    for (const auto& name : names) {
+        const size_t at = lower(name).rfind(" port ");
+        const auto port = at == std::string::npos ? std::nullopt : parse_integer<int>(trim(name.substr(at + 6)));
+        for (const auto& key : Names::keys_of(port ? name.substr(0, at) : name))
+            keys_.insert(port ? cat(key, "#", *port) : key);
+    }
+}
+
+bool NamedPorts::has(const Names& names, PortRef port) const {
+    if (keys_.empty()) return false;
+    return keys_.contains("all") || std::ranges::any_of(names.keys(port.node), [&](const std::string& key) {
+               return keys_.contains(key) || keys_.contains(cat(key, "#", port.port));
+           });
+}
+
 }  // namespace ibkit::fabric

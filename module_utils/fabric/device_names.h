@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ansible/json.h"
 #include "fabric/names.h"
 
@@ -27,6 +29,19 @@ class KnownDevices {
     bool has(const std::string& name) const;
 
     std::map<std::string, std::vector<Guid>> adapter_guids_;  // by key
+};
+
+// The ports that a user's names mean. A name is a node's, "NAME port N" or "all".
+class NamedPorts {
+  public:
+    NamedPorts() = default;
+    explicit NamedPorts(const Strings& names);
+
+    bool empty() const { return keys_.empty(); }
+    bool has(const Names& names, PortRef port) const;
+
+  private:
+    std::set<std::string> keys_;
 };
 
 }  // namespace ibkit::fabric

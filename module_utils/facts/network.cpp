@@ -18,6 +18,7 @@ void add_network(Task& task, Json& facts) {
                 facts["default_ipv4"] = {{"address", route->source.text()}, {"interface", link.name}};
             if (!link.is_infiniband) continue;
             interfaces.push_back({{"name", link.name},
+                                  {"index", link.index},
                                   {"up", link.up},
                                   {"carrier", link.carrier},
                                   {"mtu", link.mtu},

@@ -97,6 +97,7 @@ static Json as_json(const ScanSummary& scan, const Report& report) {
             {"master", unless_empty(scan.master)},
             {"routing", details.routes ? as_json(*details.routes) : Json()},
             {"checked", details.checked},
+            {"history", details.history},
             {"switch_health", details.switch_health},
             {"cable_inventory", details.inventory.empty() ? Json() : Json(inventory_file(scan.fabric))}};
 }

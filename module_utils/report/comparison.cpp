@@ -160,6 +160,7 @@ class Comparison {
         if (part(earlier_, "partial") != true && part(now_, "partial") != true)
             compare_members("host", keyed(earlier_, "host_names", as_text), hosts_);
         compare_links();
+        for (const Json& fabric : part(now_, "fabrics")) add_replaced_cables(fabric);
         compare_ports();
         compare_versions();
         return std::move(found_);
@@ -227,6 +228,27 @@ class Comparison {
             const auto old = before.find(ends);
             if (old != before.end() && *old->second != *rate)
                 add("link", "changed", cat(ends, ": from ", as_text(*old->second), " to ", as_text(*rate)));
+        }
+    }
+
+    // The history knows them, also where the earlier scan could not read the cable.
+    void add_replaced_cables(const Json& fabric) {
+        Json since;
+        for (const Json& earlier : part(earlier_, "fabrics")) {
+            if (earlier.at("number") == fabric.at("number")) since = part(part(earlier, "history"), "scanned_at");
+        }
+        if (since.is_null()) return;
+        const std::string label =
+            part(now_, "fabrics").size() > 1 ? cat("Fabric ", text_at(fabric, "number"), ": ") : "";
+        for (const Json& link : part(part(fabric, "history"), "links")) {
+            const auto end = [&](size_t side) {
+                return FabricEnd{link.at("ends").at(side).at("node"), link.at("ends").at(side).at("port")};
+            };
+            for (const Json& event : link.at("events")) {
+                if (event.at("kind") != "replaced" || event.at("at") <= since) continue;
+                add("cable", "changed",
+                    cat(label, end(0), " <-> ", end(1), ": ", text_at(event, "serial_number"), " was replaced"));
+            }
         }
     }
 

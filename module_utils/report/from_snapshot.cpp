@@ -15,7 +15,7 @@ namespace {
 struct SnapshotFindings {
     std::vector<Fault> open;
     std::vector<AcknowledgedFinding> acknowledged;
-    Json rest = Json::object();  // the lists `routing` and `checked`
+    Json rest = Json::object();  // the lists `routing`, `checked` and `history`
 };
 
 // Keeps no JSON, which for a large fabric would be hundreds of megabytes.
@@ -26,7 +26,7 @@ SnapshotFindings findings_in_snapshot(std::string_view text) {
     const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
         if (depth == 1 && event == Json::parse_event_t::key) {
             in_findings = parsed == "findings";
-            in_details = parsed == "routing" || parsed == "checked";
+            in_details = parsed == "routing" || parsed == "checked" || parsed == "history";
         }
         if (depth > 0 && !in_findings) return in_details;
         if (event != Json::parse_event_t::object_end || (depth != 2 && depth != 4)) return true;
@@ -53,6 +53,7 @@ ScanDetails details_in(const Json& lists, const std::string& file) {
     try {
         details.checked = lists.value("checked", Strings());
         for (const Json& routes : lists.value("routing", Json::array())) details.routes = read_route_summary(routes);
+        for (const Json& history : lists.value("history", Json::array())) details.history = history;
     } catch (const Json::exception&) {
         throw Error(file, " is damaged.");
     }

@@ -42,6 +42,7 @@ bool Rechecked::covers(const Json& finding) {
     if (check == "pkey_mismatch")
         return ran(now_, ran(earlier_, "partition_config") ? "partition_config" : "partitions");
     if (check == "rail_crossed") return ran(now_, "rails") && is_recabled(finding);
+    if (check == "link_flapping" && ran(earlier_, "history")) return ran(now_, "history") && has_link(finding);
     if (check == "switch_health") return has_read_switch(finding);
     if (check == "cable_hot") return has_read_again(finding, {PlugReading::kTemperature});
     if (check == "cable_errors" || check == "link_marginal")
@@ -100,6 +101,11 @@ bool Rechecked::is_recabled(const Json& finding) {
         if (leaf == now_.peers.end() || leaf->second == ends[at]) return false;
     }
     return true;
+}
+
+bool Rechecked::has_link(const Json& finding) {
+    index(now_);
+    return std::ranges::any_of(ports_of(finding), [&](const Port& port) { return now_.peers.contains(port); });
 }
 
 bool Rechecked::has_read_switch(const Json& finding) const {

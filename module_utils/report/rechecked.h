@@ -31,6 +31,7 @@ class Rechecked {
     std::vector<Port> ports_of(const Json& finding) const;
     bool has_read_again(const Json& finding, std::initializer_list<size_t> columns);
     bool is_recabled(const Json& finding);
+    bool has_link(const Json& finding);
     bool has_read_switch(const Json& finding) const;
 
     Side earlier_, now_;

@@ -24,6 +24,7 @@ struct ScanDetails {
     std::optional<RouteSummary> routes;
     Strings checked;                               // the snapshot's list of that name
     std::map<std::string, Strings> switch_health;  // by switch: its parts that were read
+    Json history;                                  // the links' past, as the snapshot has it; null without one
     std::string inventory;                         // as CSV; empty if no cable was read
 };
 

@@ -167,6 +167,34 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    history:
+      description:
+        - The file that keeps each link's flaps, restarts, errors and serial numbers from scan to scan. Each fabric needs its own.
+        - A link with three flaps in 30 days is C(link_flapping). It needs no I(since). See C(docs/fabric.md).
+        - Scans with the same file take turns. A damaged file is set aside, and any other file is left as it is, each with a warning.
+      type: path
+    accept_mended:
+      description:
+        - Cables that were mended, whose flaps so far the I(history) no longer holds against them. Give it for one run.
+        - They are named as in I(accept_removed). A cable with a new serial number needs no entry.
+      type: list
+      elements: str
+      default: []
+    host_boots:
+      description: Which boot each host is in, by which the I(history) tells its restarts from flaps. The playbooks give it.
+      type: list
+      elements: dict
+      default: []
+      suboptions:
+        boot_id:
+          description: Any text that changes when the host or its driver restarts, such as C(boot_id) of M(ibkit.infiniband.ib_facts).
+          type: str
+          required: true
+        guids:
+          description: The GUIDs of the host's ports.
+          type: list
+          elements: str
+          default: []
     links_restarted:
       description:
         - Which links were taken down on purpose, those of C(hosts) or C(all). For a run with I(snapshot) and without I(since).
@@ -441,6 +469,13 @@ RETURN:
     returned: with summary
     type: list
     elements: dict
+  history:
+    description:
+      - When the history C(started_at) and was last C(scanned_at), in seconds since 1970, and the C(link_count) of links with a past.
+      - At most 20 of those C(links), the worst first, each with its C(ends), its C(flaps) in 30 days and its C(events).
+        I(snapshot) has 1,000.
+    returned: with summary, if the scan could be added to I(history)
+    type: dict
   written:
     description: The files that were written, or would be in check mode.
     returned: with summary

@@ -76,7 +76,7 @@ RETURN:
             type: list
             elements: dict
           interfaces:
-            description: The IPoIB interfaces, with C(name), C(up), C(carrier), C(mode), C(mtu) and C(addresses).
+            description: The IPoIB interfaces, with C(name), C(index), C(up), C(carrier), C(mode), C(mtu) and C(addresses).
             type: list
             elements: dict
           cards:
@@ -107,6 +107,9 @@ RETURN:
             type: str
           kernel:
             description: The running kernel's release.
+            type: str
+          boot_id:
+            description: The kernel's ID of this boot, or null.
             type: str
           default_ipv4:
             description: The C(address) and C(interface) of the default route.

@@ -13,6 +13,8 @@
 #include "fabric/formats/ibnetdiscover.h"
 #include "fabric/formats/name_map.h"
 #include "fabric/formats/topology_file.h"
+#include "fabric/history/history_text.h"
+#include "fabric/history/verdict.h"
 #include "fabric/physical/inventory.h"
 #include "fabric/physical/switch_health.h"
 #include "fabric/plan/layout.h"
@@ -204,6 +206,39 @@ bool snapshot(const std::string& input) {
     return notes.has_value();
 }
 
+// The checksum is made to fit, or no change would get past it.
+bool history(const std::string& input) {
+    using namespace fabric;
+    attempt([&] { return parse_history(input); });
+    auto read = attempt([&] { return parse_history(input + seal_of_history(input)); });
+    if (!read) return false;
+    const std::string stored = render_history(*read);
+    require(render_history(parse_history(stored)) == stored, "a history reads back whole");
+
+    Topology topology;
+    topology.scanned_at = std::chrono::sys_seconds(std::chrono::seconds(read->scanned_at / 2 + read->started_at / 2));
+    for (const auto& [first, link] : read->links) {
+        for (const KeptEnd& end : link.ends) {
+            const auto index = static_cast<uint32_t>(topology.nodes.size());
+            Node& node = topology.nodes.emplace_back();
+            node.kind = end.port.first.value % 3 == 0 ? NodeKind::adapter : NodeKind::switch_node;
+            node.guid = end.port.first;
+            Port& port = node.ensure_port(end.port.second);
+            port.peer = PortRef{index ^ 1U, link.ends[1 - index % 2].port.second};
+            port.counters = share({{link.boot, 0, link.folded[index % 2]}, true});
+        }
+    }
+    const NamedFabric named(std::move(topology), {});
+    const auto links = record_scan(*read, named, Circumstances{});
+    Assessment assessment(named);
+    check_counters(assessment, limits_with({}), nullptr, judge_pasts(links, named.topology, read->scanned_at));
+    to_text(describe_pasts(*read, links, named.names, 10));
+    const std::string later = render_history(*read);
+    require(later.size() < 100 + 770 * read->links.size(), "a link's line is bounded");
+    require(attempt([&] { return parse_history(later); }).has_value(), "what a scan writes can be read");
+    return true;
+}
+
 bool partitions(const std::string& input) {
     using namespace opensm;
     without_secrets(render_options(parse_options_file(input)));
@@ -286,7 +321,8 @@ const std::map<std::string, Target>& targets() {
         {"partitions", partitions},   {"smbios", smbios},          {"snapshot", snapshot},
         {"tool_output", tool_output}, {"topology", topology},      {"cable_table", plan_format},
         {"p2p", plan_format},         {"ndt", plan_format},        {"netbox", plan_format},
-        {"topo", plan_format},        {"iblinkinfo", plan_format}, {"db_csv", plan_format}};
+        {"topo", plan_format},        {"iblinkinfo", plan_format}, {"db_csv", plan_format},
+        {"history", history}};
     return all;
 }
 

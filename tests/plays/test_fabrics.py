@@ -85,6 +85,29 @@ def test_a_flap_is_not_forgotten_when_the_manager_host_is_back(ansible, cluster)
 
 
 @pytest.mark.full
+def test_the_manager_host_keeps_the_history_of_a_fabric_that_another_host_scans(ansible, cluster):
+    kept, rebooted = "/var/lib/ibkit/fabric/fabric-2/history", cluster.hosts["node03"]
+    cluster.hosts["node01"].write(kept, "ibkit link history 1\ncut short")
+    assert play(ansible, cluster, "health").says("is damaged")
+    assert cluster.hosts["node01"].run(f"cat {kept}.damaged-*").stdout.endswith("cut short")
+
+    # Six downs at both ends pass only because the host has another boot ID.
+    rebooted.reboot()
+    rebooted.run("modprobe ib_uverbs")
+    [cable] = [ends for ends in cluster.fabric.wiring.cables() if any("node03" in name for name, _ in ends)]
+    for end in cable:
+        cluster.fabric.set_counter(end, "LinkDownedCounter", 6)
+    cluster.fabric.set_counter(("leaf04", 21), "LinkDownedCounter", 11)
+    cluster.hosts["node02"].run("rm -r /var/cache/ibkit/scans")
+    play(ansible, cluster, "health", status=2)
+    assert errors(report(ansible)) == [("link_flapping", 2)]
+
+    play(ansible, cluster, "health", status=2)
+    play(ansible, cluster, "health", infiniband_accept_mended=["leaf04 port 21"])
+    assert report(ansible)["verdict"] == "pass" and not list(ansible.folder.rglob("history"))
+
+
+@pytest.mark.full
 def test_a_bring_up_updates_and_measures_both(ansible, cluster):
     image = f"{BASE_URL}/firmware/fw-Quantum-27_2008_3328.bin"
     variables = {"infiniband_allow_link_loss": True, "infiniband_firmware_fabrics": [2]}

@@ -56,6 +56,7 @@ def test_it_changes_nothing_makes_no_load_and_tells_what_is_new(ansible, start_c
     _, second = check_health(ansible, cluster, status=2)
 
     assert [(one["check"], one["host"]) for one in second["findings"]] == [("counter_growth", None), ("pcie", "node02")]
+    assert "the first flap in the last 30 days" in second["findings"][0]["message"]
     assert second["previous"]["run"] == first["run"]
     assert [one["change"] for one in second["previous"]["differences"]] == ["new", "new"]
     assert json.loads(manager.read("/var/lib/ibkit/reports/health/report.json")) == second

@@ -137,6 +137,7 @@ SCENES = [
                 [{"node": "leaf02", "port": 22, "reason": "ticket 7"}], "(?m)^ib_fabric .*ticket 7"
             ),
             "infiniband_accept_removed": option("ib_fabric", "accept_removed", ["leaf09"]),
+            "infiniband_accept_mended": option("ib_fabric", "accept_mended", ["leaf01 port 21"]),
             "infiniband_maintenance": option("ib_fabric", "maintenance", "node02"),
             "infiniband_fabric_options": option("ib_fabric", "in_flight", {"in_flight": 7}, 7),
             "infiniband_expected_ports": option("ib_host_check", "ports", ["mlx5_0:1"]),

@@ -127,6 +127,7 @@ CALLS = {
         ),
         ({"fail_on": "never", "one_of_several": True}, "reached_ports plan_parts unused_acknowledgements"),
         ({"fail_on": "never", "cable_list": "/root/plan.csv"}, "written"),
+        ({"fail_on": "never", "history": "/root/history"}, "history"),
         ({"fail_on": "never", "expected": "/root/plan.csv", "host_ports": [{"host": "node01"}]}, "read_as"),
     ],
     "ib_host_check": [

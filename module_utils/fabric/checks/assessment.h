@@ -56,7 +56,8 @@ class Assessment {
     const Names& names;
     std::vector<Fault> faults;
     Strings not_checked;
-    Strings checked;  // what else ran in full, such as "rails": by that the report tells mended from not looked at
+    Strings checked;      // what else ran in full, such as "rails": by that the report tells mended from not looked at
+    std::string history;  // the links' past as JSON, if there is a history
     std::map<std::string, SkipCause> skip_causes;  // of those lines that the report words for itself, or leaves out
 
     // What the comparisons with the plan and the earlier scan leave for the later checks.

@@ -8,10 +8,9 @@ namespace {
 
 // A link that goes down and comes up counts symbol errors, and the next scan will not know that it did.
 void excuse_symbol_errors(CounterSample& start, const CounterSample& now) {
-    constexpr uint64_t kMostOfARestart = 120;
     constexpr auto kSymbols = static_cast<size_t>(Counter::symbol_error);
     const uint64_t errors = now.values[kSymbols];
-    if (errors >= start.values[kSymbols] && errors - start.values[kSymbols] <= kMostOfARestart)
+    if (errors >= start.values[kSymbols] && errors - start.values[kSymbols] <= kSymbolErrorsOfARestart)
         start.values[kSymbols] = errors;
 }
 

@@ -12,6 +12,9 @@ inline constexpr uint64_t kDownsOfARestart = 2;
 // How often an update may take a link down: a host's by a new driver and a reboot, and one between switches by the
 // restart of each and of each end of the cable.
 inline constexpr uint64_t kDownsOfAnUpdate = 4;
+// Where an end is known to have restarted, nobody knows how often.
+inline constexpr uint64_t kDownsOfKnownRestarts = 10;
+inline constexpr uint64_t kSymbolErrorsOfARestart = 120;
 
 // The last counters that earlier scans read of each port, from which growth counts.
 class Baseline {

@@ -46,8 +46,8 @@ std::string advice_for(Counter counter) {
 
 class CounterCheck {
   public:
-    CounterCheck(Assessment& assessment, const CounterLimits& limits, const Baseline* since)
-        : out_(assessment), limits_(limits), since_(since) {}
+    CounterCheck(Assessment& assessment, const CounterLimits& limits, const Baseline* since, const LinkPasts& pasts)
+        : out_(assessment), limits_(limits), since_(since), pasts_(pasts) {}
 
     void run() {
         find_restarted_switches();
@@ -74,6 +74,7 @@ class CounterCheck {
         bool was_reset;
         bool may_have_restarted;  // nobody watched, and the link is a host's, or was plugged or pulled
         bool went_down;
+        uint64_t excused_downs = 0;  // by the history
     };
     struct Restart {
         uint64_t downs;  // of most of its links
@@ -85,12 +86,13 @@ class CounterCheck {
         Strings grown, marginal, saturated, totals, advice;
         Severity severity = Severity::warning;
         bool still_growing = false;  // of the totals
-        bool has_flapped = false;
+        bool has_flapped = false, went_down = false;
     };
 
     void judge_cable(PortRef port) {
         Symptoms found;
         for (const End& end : out_.cable_at(port)) judge_port(end.port, found);
+        if (const LinkPast* past = past_of(port)) add_flaps(*past, found);
         if (found.grown.empty() && found.marginal.empty() && found.saturated.empty() && found.totals.empty()) return;
         Strings all = found.grown;
         all.insert(all.end(), found.marginal.begin(), found.marginal.end());
@@ -111,6 +113,38 @@ class CounterCheck {
         out_.add_at(port, check, found.severity, cat(some_of(all, 6, "; "), ". ", join(found.advice, " ")));
     }
 
+    const LinkPast* past_of(PortRef port) const {
+        const auto found = pasts_.find(std::min(port, out_.topology.port(port).peer.value_or(port)));
+        return found == pasts_.end() ? nullptr : &found->second;
+    }
+
+    // Errors keep their own check, so that acknowledging the old flaps does not hide them.
+    static void add_flaps(const LinkPast& past, Symptoms& found) {
+        if (past.flaps.empty() || (!past.flapping && found.grown.empty())) return;
+        const bool is_the_fault = past.flapping && (found.went_down || found.grown.empty());
+        found.grown.insert(is_the_fault ? found.grown.begin() : found.grown.end(), past.flaps);
+        if (!past.flapping) return;
+        found.has_flapped |= is_the_fault;
+        found.severity = std::min(found.severity, *past.flapping);
+        std::erase(found.advice, advice_for(Counter::link_downed));
+        std::erase(found.advice, advice_for(Counter::symbol_error));
+        found.advice.emplace_back("Replace this cable, or reseat it and name it once in accept_mended.");
+    }
+
+    // A host's restarts, and all downs of a cable that was replaced or mended.
+    uint64_t downs_excused_since(PortRef port, std::chrono::sys_seconds then) const {
+        const LinkPast* past = past_of(port);
+        if (past == nullptr) return 0;
+        uint64_t downs = 0;
+        for (const LinkEvent& event : past->history->events) {
+            const std::chrono::sys_seconds at{std::chrono::seconds(event.at)};
+            if (at <= then && at != out_.topology.scanned_at) continue;
+            if (event.is_fresh_start()) return UINT64_MAX;
+            if (event.kind == LinkEventKind::restart && past->is_of_host) downs += event.count;
+        }
+        return std::min(downs, kDownsOfKnownRestarts);
+    }
+
     std::vector<Window> windows_of(PortRef ref) const {
         const Port& port = out_.topology.port(ref);
         std::vector<Window> windows;
@@ -125,6 +159,7 @@ class CounterCheck {
             const auto age = *out_.topology.scanned_at - then->read_at;
             add(then->counters, static_cast<double>(age.count()), !is_same_trunk(out_.topology, ref, *then),
                 since_->went_down(out_.topology, ref));
+            windows.back().excused_downs = downs_excused_since(ref, then->read_at);
         }
         if (port.earlier_counters) {
             add(*port.earlier_counters, out_.topology.sample_seconds.value_or(0), false,
@@ -229,7 +264,7 @@ class CounterCheck {
                         std::max(kDownsOfARestart, static_cast<uint64_t>(std::max(0.0, window.seconds / kSecondsADay)));
                 // A short sample is not scaled up: one error in 10 s is no evidence of 360 in an hour.
                 const double periods = limit.per_seconds ? std::max(1.0, window.seconds / *limit.per_seconds) : 1;
-                if (growth <= most * periods) continue;
+                if (growth <= most * periods || (limit.allows_restarts && growth <= window.excused_downs)) continue;
                 if (Restart* restart = counter == Counter::link_downed ? restart_behind(port, growth) : nullptr) {
                     restart->severity = std::min(restart->severity.value_or(limit.severity), limit.severity);
                     return;
@@ -239,6 +274,7 @@ class CounterCheck {
                         limit.per_seconds ? cat(" in ", duration_text(*limit.per_seconds)) : "", ")"));
                 found.severity = std::min(found.severity, limit.severity);
                 found.has_flapped |= limit.is_of_flaps;
+                found.went_down |= counter == Counter::link_downed;
                 add_once(found.advice,
                          limit.is_of_flaps ? "The link went down. Reseat or replace this cable." : advice_for(counter));
                 return;
@@ -265,9 +301,9 @@ class CounterCheck {
                      Symptoms& found) const {
         const CounterSample now = out_.topology.port(port).counters_or_zero();
         const uint64_t value = value_of(now, counter);
-        // A switch counts every restart that the host opposite ever had.
-        const bool counts_restarts =
-            out_.topology.node(port).is_switch() && !windows.empty() && windows[0].may_have_restarted;
+        // A switch counts every restart that the host opposite ever had. A history tells more than any total.
+        const bool counts_restarts = past_of(port) != nullptr || (out_.topology.node(port).is_switch() &&
+                                                                  !windows.empty() && windows[0].may_have_restarted);
         const uint64_t recent = windows.empty() ? 0 : growth_in(windows[0], port, counter);
         bool watched = false;
         for (const CounterLimit& limit : limits_) {
@@ -287,6 +323,7 @@ class CounterCheck {
     Assessment& out_;
     const CounterLimits& limits_;
     const Baseline* since_;
+    const LinkPasts& pasts_;
     std::map<uint32_t, Restart> restarts_;  // by switch
     size_t unread_ = 0, without_baseline_ = 0, reset_ = 0;
 };
@@ -322,8 +359,9 @@ CounterLimits limits_with(const CounterLimits& own) {
     return limits;
 }
 
-void check_counters(Assessment& assessment, const CounterLimits& limits, const Baseline* since) {
-    CounterCheck(assessment, limits, since).run();
+void check_counters(Assessment& assessment, const CounterLimits& limits, const Baseline* since,
+                    const LinkPasts& pasts) {
+    CounterCheck(assessment, limits, since, pasts).run();
 }
 
 std::vector<PortRef> ports_with_errors(const Topology& topology) {

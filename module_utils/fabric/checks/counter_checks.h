@@ -2,6 +2,7 @@
 
 #include "fabric/checks/assessment.h"
 #include "fabric/checks/baseline.h"
+#include "fabric/history/history.h"
 
 namespace ibkit::fabric {
 
@@ -17,11 +18,21 @@ struct CounterLimit {
 };
 using CounterLimits = std::vector<CounterLimit>;
 
+// What the history knows of a link that an earlier scan saw.
+struct LinkPast {
+    const LinkHistory* history = nullptr;
+    bool is_of_host = false;
+    std::string flaps;                 // the recent ones in words, if there are any
+    std::optional<Severity> flapping;  // if they are too many
+};
+using LinkPasts = std::map<PortRef, LinkPast>;  // by Cable::one
+
 // The defaults, with those of the counters that `own` names replaced.
 CounterLimits limits_with(const CounterLimits& own);
 
 // `since` may be null. After compare_cabling, if that runs.
-void check_counters(Assessment& assessment, const CounterLimits& limits, const Baseline* since);
+void check_counters(Assessment& assessment, const CounterLimits& limits, const Baseline* since,
+                    const LinkPasts& pasts = {});
 
 // port_xmit_wait does not count: it shows congestion, and grows on any busy port.
 std::vector<PortRef> ports_with_errors(const Topology& topology);

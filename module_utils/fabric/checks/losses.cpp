@@ -2,28 +2,12 @@
 
 #include "fabric/checks/absences.h"
 #include "fabric/checks/plan_scope.h"
+#include "fabric/device_names.h"
 
 namespace ibkit::fabric {
 namespace {
 
 using CableSet = std::set<Cable>;
-
-bool is_accepted(const NamedFabric& fabric, PortRef end, const std::set<std::string>& accepted) {
-    return std::ranges::any_of(fabric.names.keys(end.node), [&](const std::string& key) {
-        return accepted.contains(key) || accepted.contains(cat(key, "#", end.port));
-    });
-}
-
-std::set<std::string> accepted_keys(const Strings& names) {
-    std::set<std::string> keys;
-    for (const auto& name : names) {
-        const size_t at = lower(name).rfind(" port ");
-        const auto port = at == std::string::npos ? std::nullopt : parse_integer<int>(trim(name.substr(at + 6)));
-        for (const auto& key : Names::keys_of(port ? name.substr(0, at) : name))
-            keys.insert(port ? cat(key, "#", *port) : key);
-    }
-    return keys;
-}
 
 CableSet absent_cables(const NamedFabric& earlier, const NamedFabric& now, const Matching& matching) {
     // A cable that was moved at both ends still serves the same host, or joins the same switches.
@@ -157,12 +141,12 @@ Losses::Losses(const NamedFabric& earlier, const NamedFabric& now, const NamedFa
     is_reported_ = !scope || fills_gaps;
     // After a scan that did not finish, most of these are only unseen.
     if (!cables.empty() && now.topology.unfinished.empty()) {
-        const auto keys = accepted_keys(accepted);
+        const NamedPorts given_up(accepted);
         const auto planned = !is_reported_ ? std::optional(Matching(*plan, earlier)) : std::nullopt;
         const auto is_given_up = [&](PortRef end) {
             const auto found = matching.locate(end);
-            return keys.contains("all") || is_accepted(earlier, end, keys) ||
-                   (found && is_accepted(now, *found, keys)) || (planned && !planned->is_planned(end.node));
+            return given_up.has(earlier.names, end) || (found && given_up.has(now.names, *found)) ||
+                   (planned && !planned->is_planned(end.node));
         };
         std::erase_if(cables, [&](const Cable& cable) { return is_given_up(cable.one) || is_given_up(cable.other); });
         drop_unreachable(cables, earlier.topology, matching);

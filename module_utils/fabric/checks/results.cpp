@@ -180,6 +180,7 @@ std::vector<SnapshotList> snapshot_lists(const Assessment& assessment, const std
         {"checked", assessment.checked.size(), [&](size_t index) { return to_text(assessment.checked[index]); }},
         {kCablesKey, cables.size(), [&](size_t index) { return to_text(in_full(cables[index], assessment.names)); }},
     };
+    if (!assessment.history.empty()) lists.push_back({"history", 1, [&](size_t) { return assessment.history; }});
     if (const auto& layer = assessment.topology.physical; layer && !layer->switches.empty()) {
         lists.push_back({kSwitchHealthKey, layer->switches.size(), [&assessment, layer](size_t index) {
                              return to_text(in_full(layer->switches[index], assessment.names));

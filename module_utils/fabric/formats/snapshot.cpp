@@ -274,7 +274,8 @@ class SnapshotReader : FileReader {
             if (depth == 1 && event == Json::parse_event_t::key) key_ = parsed.get<std::string>();
             if (depth == 0 && event == Json::parse_event_t::object_end) head = parsed;
             // The parser searches a list after each object that it keeps, and a finding may have any number of ends.
-            if (depth > 2 && event == Json::parse_event_t::object_end && key_ == "findings") return false;
+            if (depth > 2 && event == Json::parse_event_t::object_end && (key_ == "findings" || key_ == "history"))
+                return false;
             if (depth != 2 || event != Json::parse_event_t::object_end || key_ == "managers") return true;
             if (key_ == "nodes") take_node(parsed);
             if (key_ == "lost") attempt([&] { decode(parsed, topology_.lost.emplace_back()); });

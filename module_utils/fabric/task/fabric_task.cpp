@@ -5,6 +5,7 @@
 #include "fabric/checks/plan_words.h"
 #include "fabric/checks/results.h"
 #include "fabric/planes.h"
+#include "fabric/task/history_check.h"
 #include "fabric/task/outputs.h"
 #include "fabric/task/physical_check.h"
 #include "fabric/task/plan_fitting.h"
@@ -17,6 +18,8 @@ void run_fabric_task(Task& task, const Observer& observer) {
     const IbFabricOptions options(task.options);
     Request request = read_request(options, task.check_mode);
     request.scan.progress = observer.progress;
+    // It waits for other scans, which may also replace the file in `since`.
+    HistoryCheck history(task, options);
     Inputs inputs(task.host, options, observer.source_read);
     for (const auto& warning : inputs.warnings) task.warn(warning);
     const bool live = !inputs.source;
@@ -48,7 +51,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     }
 
     const Memory memory(options, request, inputs, fabric);
-    check_fabric(assessment, inputs, matching, memory, request.limits);
+    check_fabric(assessment, inputs, matching, memory, request.limits, history.record(assessment, request));
     std::optional<Prober> prober;
     if (live) prober.emplace(rest_of(request.scan, fabric.topology), fabric.topology);
     check_routing(task.result, fabric, assessment, options, request, prober ? &*prober : nullptr);
@@ -70,6 +73,7 @@ void run_fabric_task(Task& task, const Observer& observer) {
     const Strings refused = options.clear_counters ? reset_counters(task, request.scan, fabric, chips) : Strings();
     memory.hand_on(fabric.topology);
     write_files(task, options, assessment, cables);
+    history.write(fabric.topology);
     if (observer.finished) observer.finished(assessment, inputs, matching ? &*matching : nullptr);
     if (!refused.empty())
         throw Error(some_of(refused), " did not confirm the reset of the counters. Run the task again.");

@@ -16,7 +16,7 @@ std::optional<std::string> absolute_path(std::optional<std::string> path) {
 // Writing today's fabric over the plan would make its faults the plan.
 void refuse_overwriting(const IbFabricOptions& options) {
     for (const auto* output :
-         {&options.snapshot, &options.cable_list, &options.topology_file, &options.cable_inventory}) {
+         {&options.snapshot, &options.cable_list, &options.topology_file, &options.cable_inventory, &options.history}) {
         const auto written = absolute_path(*output);
         if (!written) continue;
         if (written->ends_with('/') || std::filesystem::is_directory(*written)) {
@@ -24,7 +24,7 @@ void refuse_overwriting(const IbFabricOptions& options) {
         }
         for (const auto* other :
              {&options.source, &options.expected, &options.node_name_map, &options.since, &options.partition_config,
-              &options.snapshot, &options.cable_list, &options.topology_file}) {
+              &options.snapshot, &options.cable_list, &options.topology_file, &options.cable_inventory}) {
             const auto read = absolute_path(*other);
             const bool renews_baseline = other == &options.since && output == &options.snapshot;
             if (!read || other == output || renews_baseline) continue;

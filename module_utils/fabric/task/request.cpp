@@ -86,8 +86,8 @@ void refuse_conflicts(const IbFabricOptions& options) {
     refuse(options.source, "that takes a scan, not a file", options.route, options.forwarding_tables,
            options.clear_counters, options.sample_seconds, options.wait_for_master);
     refuse(options.managers_only, "that takes a whole scan", options.expected, options.snapshot, options.cable_list,
-           options.cable_inventory, options.topology_file, options.since, options.route, options.clear_counters,
-           options.sample_seconds);
+           options.cable_inventory, options.topology_file, options.since, options.history, options.route,
+           options.clear_counters, options.sample_seconds);
     refuse(options.links_restarted, "a scan with since judges the links that went down", options.since);
     if (options.forwarding_tables && !options.snapshot)
         throw Error("forwarding_tables go into the snapshot, but snapshot is not set. Name a file.");
@@ -108,6 +108,7 @@ Request read_request(const IbFabricOptions& options, bool check_mode) {
     request.acknowledged = read_acknowledgements(options);
     request.maintenance = read_device_names(options.maintenance, "maintenance");
     request.accept_removed = read_device_names(options.accept_removed, "accept_removed");
+    request.accept_mended = read_device_names(options.accept_mended, "accept_mended");
     for (const Json& item : options.managers) {
         auto& ports = request.managers.hosts.emplace_back();
         for (const Json& guid : as_list(item)) ports.push_back(read_guid("managers", guid));

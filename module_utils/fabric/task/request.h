@@ -18,7 +18,7 @@ struct Request {
     ScanSettings scan;
     CounterLimits limits;
     std::vector<Acknowledgement> acknowledged;
-    Strings maintenance, accept_removed;
+    Strings maintenance, accept_removed, accept_mended;
     WantedManagers managers;
     std::chrono::seconds master_timeout{0};
     CableSettings cables;

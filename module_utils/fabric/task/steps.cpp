@@ -69,7 +69,7 @@ void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, co
 }
 
 void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
-                  const Memory& memory, const CounterLimits& limits) {
+                  const Memory& memory, const CounterLimits& limits, const LinkPasts& pasts) {
     for (const auto& sentence : inputs.unread) assessment.add("source_incomplete", Severity::warning, sentence);
     if (matching) {
         compare_cabling(assessment, *matching);
@@ -80,7 +80,7 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optio
     }
     memory.report_losses(assessment);
     check_health(assessment);
-    check_counters(assessment, limits, memory.counters());
+    check_counters(assessment, limits, memory.counters(), pasts);
 }
 
 void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const IbFabricOptions& options,

@@ -25,7 +25,7 @@ void check_rails_and_partitions(NamedFabric& fabric, Assessment& assessment, con
                                 const std::optional<Matching>& matching, Prober* prober);
 // The cabling, what is gone, the links' health and the counters.
 void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optional<Matching>& matching,
-                  const Memory& memory, const CounterLimits& limits);
+                  const Memory& memory, const CounterLimits& limits, const LinkPasts& pasts);
 // Routes, rails and partitions, after check_fabric. `prober` is null for a file.
 void check_routing(Json& result, NamedFabric& fabric, Assessment& assessment, const IbFabricOptions& options,
                    const Request& request, Prober* prober);

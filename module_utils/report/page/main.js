@@ -4,6 +4,7 @@ const SECTIONS = [
   ["todo", "To do", todoSection],
   ["fabric", "Fabric", (report) => [report.read_as.map((sentence) => note(sentence)), fabricSection(report)]],
   ["cables", "Cables", cablesSection],
+  ["history", "History", historySection],
   ["performance", "Performance", performanceSection],
   ["versions", "Versions", versionsSection],
   ["changed", "Changed", changesSection],

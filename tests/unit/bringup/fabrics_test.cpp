@@ -279,6 +279,23 @@ TEST(Fabrics, LinksThatTheRunRestartedAreNoFlaps) {
     EXPECT_EQ(restarts(), "all");
 }
 
+TEST(Fabrics, PartialRunsAddToTheWholeClustersHistoryAndAStandInToNone) {
+    Site site(3);
+    cable(site, "a ab ab");
+    site.groups["ib_host_manager"] = {"n1"};
+    const auto history_of = [&](char fabric) { return last_on(site, fabric).call.options.value("history", ""); };
+    for (const Strings& limit : {Strings(), Strings{"n2", "n3"}}) {
+        site.limit = limit;
+        site.play("health");
+        EXPECT_EQ(history_of('a'), "/var/lib/ibkit/fabric/history");
+        EXPECT_EQ(history_of('b'), "/var/cache/ibkit/scans/fabric-2/history");
+    }
+    site.limit.clear();
+    site.servers["n1"].is_unreachable = true;
+    site.play("health");
+    EXPECT_EQ(history_of('a') + history_of('b'), "");
+}
+
 TEST(Fabrics, AProbeThatDoesNotFinishHidesNoFurtherOne) {
     Site site(2);
     cable(site, "ab ab");
