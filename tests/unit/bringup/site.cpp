@@ -191,6 +191,7 @@ void Site::upgrade() {
     for (int pass = 0; pass < 6; ++pass) {
         step("upgrade.pass");
         const Json windows = next_play_["serial"];
+        if (windows.empty()) break;
         for (const size_t window : windows) {
             step("upgrade.window");
             while (take_turn(window)) {

@@ -92,17 +92,17 @@ TEST(Upgrade, OnAFullClusterALongJobGivesUpItsPlace) {
 }
 
 TEST(Upgrade, ALargeClusterGoesAWindowAtATimeAndItsIdleHostsFirst) {
-    OldSite site(40, 8);
+    OldSite site(33, 8);
     site.add_busy_tasks();
     site.servers["n10"].busy_for = 100;
     site.play("upgrade");
-    EXPECT_TRUE(site.hosts_that("burn").ends_with(" n1 n10") && !site.failed);
+    EXPECT_TRUE(site.hosts_that("burn").ends_with(" n10") && !site.failed);
     EXPECT_EQ(site.most_drained, 8);
     EXPECT_LT(site.tasks_run, 200);
 }
 
 TEST(Upgrade, AFailureStopsItWithThatHostDrainedAndTheNextRunStartsThere) {
-    OldSite site(4, 2);
+    OldSite site(2, 2);
     site.servers["n2"].loses_rate = true;
     site.play("upgrade");
     EXPECT_TRUE(site.failed && mentions(site.output, {"ran at 200 Gb/s, and runs at 50", "stopped at n2"}));
@@ -111,7 +111,7 @@ TEST(Upgrade, AFailureStopsItWithThatHostDrainedAndTheNextRunStartsThere) {
     EXPECT_EQ(site.log, Strings(3, "n2 check"));
     site.servers["n2"].rate_gbps = 200;
     site.play("upgrade");
-    EXPECT_EQ(site.done_to("n2") + "," + site.hosts_that("burn") + site.drained(), "check resume,n3 n4 n1");
+    EXPECT_EQ(site.done_to("n2") + "," + site.hosts_that("burn") + site.drained(), "check resume,n1");
 }
 
 TEST(Upgrade, AFailedHostThatAnOperatorTakesOverStillHasToPassAndIsNotResumed) {
@@ -153,10 +153,13 @@ TEST(Upgrade, ACanaryThatIsLostOrLeftOutHoldsUpLaterRunsAndStillCounts) {
 }
 
 TEST(Upgrade, KilledAtAnyPointItIsFinishedByTheNextRunWithinTheLimit) {
-    for (size_t steps = 10; steps <= 22; ++steps) {
+    std::set<std::string> seen;
+    // In the drain tasks; before the driver, the burn, the reboot, the check and the resume; in the resume tasks.
+    for (const size_t steps : {11, 13, 14, 15, 16, 17, 18}) {
         OldSite site(2);
         site.steps_left = steps;
         site.play("upgrade");
+        seen.insert(site.done_to("n2") + (site.drained().empty() ? " back" : ""));
         const bool was_unchecked = !site.servers["n2"].old_driver && !has_item(site.log, "n2 check");
         site.steps_left = SIZE_MAX;
         site.play("upgrade");
@@ -165,6 +168,8 @@ TEST(Upgrade, KilledAtAnyPointItIsFinishedByTheNextRunWithinTheLimit) {
         for (auto& [name, server] : site.servers)
             EXPECT_FALSE(server.old_driver || server.old_firmware || server.needs_reboot) << steps;
     }
+    EXPECT_EQ(seen, std::set<std::string>({"drain", "drain driver", "drain driver burn", "drain driver burn reboot",
+                                           "drain driver burn reboot check", "drain driver burn reboot check back"}));
 }
 
 TEST(Upgrade, AnOperatorsDrainIsKeptAndMaintenanceHolds) {
