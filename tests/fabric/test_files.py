@@ -176,7 +176,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, monkeypatch, 
 
 @pytest.mark.full
 def test_10000_hosts_fit_in_150_mb(tmp_path):
-    """The most that a run holds: a fabric, a plan and a baseline, each with counters, and all three files."""
+    """The most that a run holds: a fabric, a plan and a baseline, each with counters, three files and a history."""
     net, first = tmp_path / "net", tmp_path / "first.json"
     net.write_text(fat_tree(10000).net_file())
     call(source=net, snapshot=first)
@@ -186,7 +186,7 @@ def test_10000_hosts_fit_in_150_mb(tmp_path):
         port.update(state="active", physical_state="link_up", supported=abilities, enabled=abilities)
         port["counters"] = {"port_xmit_wait": 123456789}
     first.write_text(json.dumps(snapshot))
-    files = {option: tmp_path / option for option in ("snapshot", "cable_list", "topology_file")}
+    files = {option: tmp_path / option for option in ("snapshot", "cable_list", "topology_file", "history")}
 
     result = call("prlimit", f"--data={150 << 20}", source=first, expected=first, since=first, **files)
 

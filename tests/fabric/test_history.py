@@ -192,6 +192,7 @@ def test_a_new_or_mended_cable_starts_afresh_and_its_plugging_is_no_flap(site, h
     result = site.scan(accept_mended=["leaf02 port 21"] * (how == "mended"))
 
     assert checks(result) == [] and events(result) == [("flap", 1)] * 3 + [(how, None), ("restart", 2)]
+    assert any("accept_mended is set" in gap for gap in result["not_checked"]) == (how == "mended")
     site.flap(UPLINK)
     [finding] = site.scan()["findings"]
     assert finding["check"] == "counter_growth" and "the first flap" in finding["message"]
@@ -442,7 +443,7 @@ def test_a_year_of_nights_with_reboots_and_errors(tmp_path):
 def large_fabric(folder, hosts):
     """The text of a snapshot, with marks for the time, the errors and the serial numbers."""
     net, source = folder / "net", folder / "source.json"
-    net.write_text(fat_tree(hosts).net_file())
+    net.write_text(fat_tree(hosts, radix=64).net_file())
     call(source=net, snapshot=source)
     snapshot = json.loads(source.read_text()) | {"scanned_at": "@TIME@", "cables": []}
     for index, node in enumerate(snapshot["nodes"]):
@@ -459,6 +460,6 @@ def test_60000_links_that_all_flap_and_err_for_a_year_stay_under_50_mb(tmp_path)
     for scan in range(11):
         marks = {'"@TIME@"': START + scan * 36 * DAY, '"@DOWNS@"': scan * 5000, '"@ERRORS@"': scan * 10**12}
         source.write_text(re.sub('"@[A-Z]+@"', lambda mark, marks=marks: str(marks[mark[0]]), text))
-        result = call(source=source, history=history, routing=False, cable_details="never" if scan else "suspect")
+        result = call(source=source, history=history, routing=False)
     print(f"{history.stat().st_size / 1e6:.1f} MB for {result['history']['link_count']} links")
     assert result["history"]["link_count"] >= 60_000 and history.stat().st_size < 50_000_000

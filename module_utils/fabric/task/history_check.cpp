@@ -58,6 +58,10 @@ LinkPasts HistoryCheck::record(Assessment& assessment, const Request& request) {
     if (!request.accept_mended.empty() || !request.maintenance.empty()) devices.add(topology, assessment.names);
     known_.maintenance = NamedPorts(devices.resolve(request.maintenance));
     known_.mended = NamedPorts(devices.resolve(request.accept_mended));
+    if (!known_.mended.empty()) {
+        assessment.not_checked.push_back(
+            cat("Flaps so far at ", some_of(request.accept_mended), ": accept_mended is set. Give it only once."));
+    }
     is_recorded_ = !options_.source || time_of_scan(topology) > history_->scanned_at || !known_.mended.empty();
     links_ = is_recorded_ ? record_scan(*history_, assessment.fabric, known_) : followed_links(*history_, topology);
     describe(assessment);
