@@ -26,6 +26,7 @@ void refuse_flags_together(const Arguments& arguments) {
     refuse("watch", "json", "there is no one result");
     refuse("watch", "report", "a report is of one scan");
     refuse("watch", "since", "each plug that is pulled would count as an error for good");
+    refuse("watch", "history", "each plug that is pulled would count as a flap");
     refuse("watch", "clear_counters", "each scan would clear them");
     refuse("watch", "managers_only", "that looks at no cable");
     refuse("report", "managers_only", "a report takes a whole scan");
