@@ -93,9 +93,9 @@ def test_the_manager_host_keeps_the_history_of_a_fabric_that_another_host_scans(
 
     # Six downs at both ends pass only because the host has another boot ID.
     rebooted.reboot()
-    rebooted.run("modprobe ib_uverbs")
-    [cable] = [ends for ends in cluster.fabric.wiring.cables() if any("node03" in name for name, _ in ends)]
-    for end in cable:
+    rebooted.run("modprobe ib_uverbs && modprobe ib_umad && modprobe ib_ipoib")
+    [row] = [line.split(",") for line in cluster.fabric.cable_list().splitlines() if "node03" in line]
+    for end in ((row[0].split()[0], int(row[1])), (row[2].split()[0], int(row[3]))):
         cluster.fabric.set_counter(end, "LinkDownedCounter", 6)
     cluster.fabric.set_counter(("leaf04", 21), "LinkDownedCounter", 11)
     cluster.hosts["node02"].run("rm -r /var/cache/ibkit/scans")
