@@ -193,6 +193,21 @@ def test_replacing_renaming_and_moving_lose_nothing(night, wiring):
     assert checks(night(downs(1, *moved))) == []
 
 
+def test_a_new_card_answers_neither_for_the_old_one_nor_for_its_installation(night, wiring):
+    def findings(counters):
+        return [(one["check"], one["ends"][0]["port"]) for one in night(counters)["findings"]]
+
+    wiring.devices[wiring.peer(HOST_PORT)[0]].guid = 0xAA00
+    for port in (9, 10):
+        wiring.add_adapter(f"new{port}")
+        wiring.connect((f"new{port}", 1), ("leaf02", port))
+    counters = downs(6, HOST_PORT, ("leaf02", 9), ("leaf02", 10))
+    counters[HOST_PORT]["local_link_integrity_errors"] = counters["leaf02", 10]["local_link_integrity_errors"] = 5
+    assert findings(counters) == [("counter_growth", 10)]
+    counters[HOST_PORT]["local_link_integrity_errors"] = 6
+    assert findings(counters) == [("counter_growth", 1)]
+
+
 def test_with_a_plan_only_the_plan_says_what_is_missing(night, wiring, tmp_path):
     plan = tmp_path / "plan.csv"
     unplug(wiring, "node05")

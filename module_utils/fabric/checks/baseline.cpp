@@ -54,6 +54,20 @@ bool Baseline::went_down(const Topology& now, PortRef port) const {
     return has_other_count(port) || has_other_count(now.port(port).peer.value_or(port));
 }
 
+CounterSample Baseline::start_of(const Topology& now, PortRef port, const RememberedSample& then) const {
+    const auto peer = now.port(port).peer;
+    const auto card = peer && !now.node(*peer).is_switch() ? now.node(*peer).guid : std::nullopt;
+    if (!card || card == then.peer || samples_.contains({*card, peer->port})) return then.counters;
+    const CounterSample counted = now.port(port).counters_or_zero();
+    if (then.peer) return counted;  // nobody knows how much of it was the old card's
+    // A new host restarts while it is installed.
+    constexpr auto kDowns = static_cast<size_t>(Counter::link_downed);
+    CounterSample start = then.counters;
+    start.values[kDowns] = counted.values[kDowns];
+    excuse_symbol_errors(start, counted);
+    return start;
+}
+
 std::vector<RememberedSample> Baseline::to_remember(const Topology& now, Settled settled) const {
     std::set<std::optional<Guid>> nodes;
     for (const Node& node : now.nodes) nodes.insert(node.guid);

@@ -25,6 +25,8 @@ class Baseline {
     const RememberedSample* find(const Topology& now, PortRef port) const;
     // Whether either end of the port's cable has counted a link down since, or was reset.
     bool went_down(const Topology& now, PortRef port) const;
+    // Where the port's growth counts from. Not all that a switch has counted is of a card that is new on the fabric.
+    CounterSample start_of(const Topology& now, PortRef port, const RememberedSample& then) const;
     const EarlierCounts& error_counts() const { return error_counts_; }
     // Whose growth needs no later verdict, of the ports that a scan has read.
     enum class Settled : uint8_t { none, restarted_hosts, restarted_links, all };

@@ -157,8 +157,8 @@ class CounterCheck {
         const RememberedSample* then = since_ != nullptr ? since_->find(out_.topology, ref) : nullptr;
         if (then != nullptr && out_.topology.scanned_at) {
             const auto age = *out_.topology.scanned_at - then->read_at;
-            add(then->counters, static_cast<double>(age.count()), !is_same_trunk(out_.topology, ref, *then),
-                since_->went_down(out_.topology, ref));
+            add(since_->start_of(out_.topology, ref, *then), static_cast<double>(age.count()),
+                !is_same_trunk(out_.topology, ref, *then), since_->went_down(out_.topology, ref));
             windows.back().excused_downs = downs_excused_since(ref, then->read_at);
         }
         if (port.earlier_counters) {
