@@ -388,10 +388,11 @@ void resume_next(Job& job) {
         Order order;
         if (own->phase == Phase::passed) order["passed"] = {{remove_upgrade_note()}};
         if (host.drain == Drain::drained) {
-            order["resume"] = {{drain_note(job, host, Drain::none)}};
-        } else if (host.drain == Drain::left_earlier) {  // without drain tasks, nobody can resume it for us
-            job.warn(cat(host.name, " was drained by an earlier run, and has no tasks to resume it."));
+            order_resume(job, host, order);
+            continue;
         }
+        if (host.drain == Drain::left_earlier)
+            job.warn(cat(host.name, " was drained by an earlier run, and has no tasks to resume it."));
         job.order(own->name, order);
     }
 }
