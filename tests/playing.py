@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
@@ -28,6 +29,15 @@ class Run:
     def says(self, text):
         """Older releases wrap long warnings."""
         return text in " ".join(self.output.split())
+
+
+def _kill_with_workers(pid):
+    """From ansible-core 2.19 on, each worker leads a process group of its own."""
+    os.killpg(pid, signal.SIGSTOP)
+    workers = subprocess.run(["pgrep", "--parent", str(pid)], capture_output=True, text=True, check=False).stdout
+    for leader in (*map(int, workers.split()), pid):
+        with suppress(ProcessLookupError):
+            os.killpg(leader, signal.SIGKILL)
 
 
 class Ansible:
@@ -64,7 +74,7 @@ class Ansible:
             for line in process.stdout:
                 output += line
                 if awaited[0] in line and not (awaited := awaited[1:]):
-                    os.killpg(process.pid, signal.SIGKILL)
+                    _kill_with_workers(process.pid)
                     break
         assert not awaited, output
         return Run(process.returncode, output)
