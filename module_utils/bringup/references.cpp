@@ -54,7 +54,10 @@ Strings hosts_to_return(const Job& job) {
 
 std::set<std::string> names_in_limit(Job& job) {
     const Json limit = job.host_variable("", "ansible_limit");
-    const Strings names = words(replaced(replaced(limit.is_null() ? "" : plain_text(limit), ",", " "), ":", " "));
+    std::string text = limit.is_null() ? "" : plain_text(limit);
+    std::ranges::replace_if(
+        text, [](char letter) { return letter == ',' || letter == ':'; }, ' ');
+    const Strings names = words(text);
     return {names.begin(), names.end()};
 }
 

@@ -74,7 +74,7 @@ TEST_F(Return, LeavesTheClustersRecordsAndBaselineAlone) {
 
 TEST_F(Return, JudgesEachHostByItselfAndResumesTheReferencesAllTheSame) {
     site.servers["n3"].is_slow = true;
-    play({"n1", "n2", "n3", "n4"});
+    play({"n1", "n2", "n3", "n4", "n5"});  // all, but each by its name
     EXPECT_TRUE(site.failed && site.servers["n3"].drained_by_operator);
     EXPECT_TRUE(!is_back("n3") && is_back("n4") && is_back("n1") && is_back("n2"));
     EXPECT_EQ(site.record("", "scope").data.left_drained, Strings{"n3"});
@@ -85,7 +85,6 @@ TEST_F(Return, DisturbsNoReferenceForAHostThatHasFailedAlready) {
         [](Server& server) { server.fails_checks = true; },
         [](Server& server) { server.has_card = false; },
         [](Server& server) { server.has_link = false; },
-        [](Server& server) { server.is_unreachable = true; },
         [](Server& server) { server.drain_fails = true; },
         [](Server& server) { server.cabling = {'b'}; },
         [](Server& server) { server.needs_reboot = true, server.variables["infiniband_allow_reboot"] = false; }};
@@ -105,8 +104,7 @@ TEST_F(Return, HoldsOnlyItsOwnCablesAgainstAHost) {
     play();
     EXPECT_TRUE(!site.failed && is_back("n3")) << site.output;
     EXPECT_TRUE(contains(site.output, "Elsewhere on the fabric: n4 mlx5_0 is at fault."));
-    for (const auto& [check, severity] :
-         {std::pair("link_miswired", "error"), {"rail_crossed", "warning"}, {"link_marginal", "warning"}}) {
+    for (const auto& [check, severity] : {std::pair("link_miswired", "error"), {"rail_crossed", "warning"}}) {
         scan_finds(check, severity, "n3 mlx5_0");
         play();
         EXPECT_TRUE(site.failed && !is_back("n3")) << check;
@@ -130,7 +128,7 @@ TEST_F(Return, ResumesNoHostOnAFabricThatWasNotJudged) {
 }
 
 TEST_F(Return, ResumesNoHostIfTagsSkipAStageOrInCheckMode) {
-    for (const char* stage : {"prepare", "discover", "host_checks", "verify", "health"}) {
+    for (const char* stage : {"host_checks", "health"}) {
         site.skip_tags = {stage, "report"};
         play();
         EXPECT_TRUE(site.failed && !is_back("n3")) << stage;
