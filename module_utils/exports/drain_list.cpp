@@ -6,19 +6,11 @@
 namespace ibkit::exports {
 namespace {
 
-// Those that tell of the host that they name, or of its own cable. A failed ping, a route or a test that nobody could
-// explain may as well be another's fault, and a stage that failed is no fault of InfiniBand.
+// A scan or a slow cable tells the host by its ends. Any other finding has to name it.
 bool is_evidence(const report::Fault& fault) {
-    static const Strings of_cables = words(
-        "duplicate_guid node_silent node_missing node_replaced link_swapped link_miswired link_missing link_not_active "
-        "link_degraded link_flapping counter_growth cable_errors link_marginal cable_hot rail_crossed pkey_mismatch "
-        "slow_cable slow_port link_rate");
-    static const Strings of_hosts = words(
-        "modules driver port_state port_rate pcie gpudirect memory_registration memory_lock address duplicate_address "
-        "no_active_port test_failed slow_slot slow_host latency clusterkit_bandwidth clusterkit_latency "
-        "clusterkit_floor firmware_failed");
-    return fault.severity == Severity::error &&
-           (has_item(of_cables, fault.check) || (has_item(of_hosts, fault.check) && !fault.location.host.empty()));
+    const Check check = check_named(fault.check);
+    return fault.severity == Severity::error && check.is(Check::blames_host) &&
+           (check.is(Check::of_scan) || check.is(Check::ends_are_cables) || !fault.location.host.empty());
 }
 
 // Without its subnet manager or its other part, a fabric leaves sound ports inactive.

@@ -18,6 +18,7 @@ struct Check {
         ends_are_cables = 2,  // its ends are the two of each cable in turn, not single ports or nodes
         takes_host_out = 4,   // later stages did not see the host
         inside_host = 8,      // it names a port, but that port's cable is not to blame
+        blames_host = 16,     // an error is reason to drain the host. A failed ping or route may be another's fault
     };
 
     std::string_view name;
