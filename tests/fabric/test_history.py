@@ -226,7 +226,44 @@ def test_a_host_that_is_off_or_starting_during_a_scan_has_not_flapped(site):
         site.flap(HOST_PORT)
         assert events(site.scan(300), "flap") == []
     site.flap(HOST_PORT)
-    assert events(site.scan(300), "flap") == [("flap", 1)]
+    assert events(site.scan(1201), "flap") == [("flap", 1)]
+
+
+def test_a_scan_between_the_downs_of_one_boot_finds_no_flap_but_downs_that_go_on_are_flaps(site):
+    site.restart("node05", 2, forgets=False)
+    site.scan(300)
+    site.flap(HOST_PORT)
+    assert events(site.scan(300), "flap") == []
+    for _ in range(10):
+        site.flap(HOST_PORT)
+        result = site.scan(300)
+    assert checks(result) == ["link_flapping"]
+
+
+@pytest.mark.parametrize("name", ["localhost", "ubuntu"])
+def test_hosts_that_share_a_name_reboot_each_by_itself(tmp_path, name):
+    site = Site(tmp_path)
+    for host in ("node05", "node09"):
+        site.wiring.devices[host].description = f"{name} mlx5_0"
+    site.scan()
+    site.restart("node05", 2, forgets=False)
+    assert events(site.scan()) == [("restart", 2)]
+
+
+def test_hosts_that_have_stayed_up_are_not_excused_by_their_neighbours(tmp_path):
+    site = Site(tmp_path)
+    site.tells_boots = True
+    for name, device in (("node01", "mlx5_0"), ("node09", "mlx5_1")):
+        site.wiring.devices[name].description = f"gpu01 {device}"
+    site.scan()
+    for name in ("node01", "node09", "node05", "node06", "node07"):
+        site.flap((name, 1), 4)
+    assert events(site.scan()) == [("flap", 4)] * 5
+
+
+def test_a_misspelt_name_of_a_mended_cable_is_named(site):
+    [warning] = site.scan(accept_mended=["leaf2x Port 21", "leaf02 port 21", "node05"])["warnings"]
+    assert "accept_mended names leaf2x, which" in warning
 
 
 def test_a_cable_between_running_switches_that_comes_back_has_flapped(site):
@@ -338,7 +375,7 @@ def test_check_mode_makes_no_file(tmp_path):
 
 def test_a_damaged_history_is_set_aside_and_so_is_the_next(site):
     whole = site.history.read_bytes()
-    damages = [whole[:200], whole[:5], whole.replace(b" 21 ", b" 22 ", 1), bytes(500), b"garbage"]
+    damages = [whole[:200], whole[:5], whole.replace(b" 21 ", b" 22 ", 1), bytes(500), b"garbage", b""]
     for damaged in damages:
         site.history.write_bytes(damaged)
         result = site.scan()

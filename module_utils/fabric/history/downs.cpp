@@ -26,14 +26,24 @@ bool has_forgotten(const LinkDowns& link, size_t side) {
     return link.counted[side] && link.counted[1 - side] > link.counted[side];
 }
 
+// Such as the name that an image gives every host.
+std::set<std::string> names_of_several_hosts(const NamedFabric& fabric) {
+    std::set<std::string> shared{"", "localhost"}, adapters;
+    for (uint32_t node = 0; node < fabric.topology.nodes.size(); ++node) {
+        if (!adapters.insert(fabric.names.name(node)).second) shared.insert(fabric.names.host(node));
+    }
+    return shared;
+}
+
 class FlapFinder {
   public:
     FlapFinder(const NamedFabric& fabric, const std::vector<LinkDowns>& links)
         : topology_(fabric.topology), devices_(topology_.nodes.size()) {
         std::map<std::string, size_t> hosts;
+        const std::set<std::string> shared = names_of_several_hosts(fabric);
         for (uint32_t node = 0; node < devices_.size(); ++node) {
             const std::string& host = fabric.names.host(node);
-            device_of_node_.push_back(host.empty() ? node : hosts.emplace(host, node).first->second);
+            device_of_node_.push_back(shared.contains(host) ? node : hosts.emplace(host, node).first->second);
         }
         for (const LinkDowns& link : links) {
             if (!link.counted[0] && !link.counted[1]) continue;
@@ -64,17 +74,19 @@ class FlapFinder {
     }
 
     bool is_restart_known(const LinkDowns& link) const {
-        return link.has_rebooted.value_or(link.was_away) || link.has_one_end_reset || has_restarted(link.ends[0]) ||
-               has_restarted(link.ends[1]);
+        // A host's own word counts for more than all its links going down, as they do on one bad splitter cable.
+        return link.has_rebooted.value_or(link.was_away || has_restarted(link.ends[1])) || link.has_one_end_reset ||
+               has_restarted(link.ends[0]);
     }
 
     uint64_t downs_allowed_to_host(const LinkDowns& link) const {
         if (has_forgotten(link, 1) || has_forgotten(link, 0)) return kDownsOfAnUpdate;
+        if (link.has_rebooted.has_value()) return 0;  // the host has stayed up
         // Half of a leaf's cables do not fail at once: somebody has reloaded those hosts' drivers.
         const DownShare& neighbours = device_at(link.ends[0]).to_hosts;
         if (neighbours.down > 2 && 2 * neighbours.down >= neighbours.all) return kDownsOfAnUpdate;
         const DownShare& own = device_at(link.ends[1]).links;
-        if (link.has_rebooted.has_value() || own.down < own.all) return 0;  // the host has stayed up
+        if (own.down < own.all) return 0;
         // A warm reboot may leave the adapter's counters, but takes the link down more than once.
         return link.most() == 1 && link.counted[0] && link.counted[1] ? 0 : kDownsOfARestart;
     }

@@ -22,7 +22,8 @@ bool starts_as_history(std::string_view text) {
 HistoryFile::HistoryFile(Task& task, std::string path) : task_(task), files_(task.host.files), path_(std::move(path)) {
     const auto status = files_.status(path_);
     if (status && !S_ISREG(status->st_mode)) throw Error("history is ", path_, ", a device or a pipe. Name a file.");
-    if (status && !files_.exists(lock_path()) && !starts_as_history(files_.read(path_).value_or(""))) {
+    is_ours_ = status && files_.exists(lock_path());
+    if (status && !is_ours_ && !starts_as_history(files_.read(path_).value_or(""))) {
         is_usable_ = false;
         report(cat(path_, " is not a history that ib_fabric wrote, and is left as it is. Name another file."));
     }
@@ -50,6 +51,7 @@ std::optional<History> HistoryFile::read() {
     }
     try {
         if (!text.empty()) return parse_history(text);
+        if (is_ours_) throw Error("it is empty");
     } catch (const Error& error) {
         set_aside(text, error.what());
     }

@@ -28,7 +28,7 @@ class HistoryFile {
     std::string path_, trouble_;
     Strings written_;
     Descriptor lock_;
-    bool is_usable_ = true;
+    bool is_usable_ = true, is_ours_ = false;
 };
 
 }  // namespace ibkit::fabric

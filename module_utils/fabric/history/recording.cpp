@@ -6,6 +6,7 @@ namespace ibkit::fabric {
 namespace {
 
 constexpr uint32_t kDaysOfAbsence = 365;  // after which a link is forgotten
+constexpr uint32_t kSecondsOfABoot = 1200;
 constexpr size_t kRoomForLinks = 64'000;  // beyond the fabric's own, those that are gone get what is left of this
 
 PortId id_of(const Topology& topology, PortRef end) { return {topology.node(end).guid.value_or(Guid()), end.port}; }
@@ -137,6 +138,14 @@ class ScanRecording {
         }
     }
 
+    // Frequent scans can fall between the downs of one boot.
+    bool may_still_boot(const LinkHistory& link) const {
+        return std::ranges::any_of(link.events, [&](const LinkEvent& event) {
+            return event.kind == LinkEventKind::restart && now_ - event.at <= kSecondsOfABoot &&
+                   event.count < kDownsOfKnownRestarts;
+        });
+    }
+
     void note_restarts(LinkHistory& link, LinkDowns& downs, bool is_in_maintenance) const {
         const Port& far = topology_.port(downs.ends[1]);
         const bool is_trunk = topology_.node(downs.ends[1]).is_switch();
@@ -145,7 +154,8 @@ class ScanRecording {
         // Without its driver, an adapter keeps its link but does not get to Active, or tells no counters.
         const bool is_starting = !is_trunk && (far.state.value_or(PortState::active) != PortState::active ||
                                                (link.ends[1].reading.form != 0 && !far.counters));
-        downs.was_away = std::exchange(link.was_away, is_starting || is_in_maintenance) || is_starting;
+        downs.was_away = std::exchange(link.was_away, is_starting || is_in_maintenance) || is_starting ||
+                         (!is_trunk && may_still_boot(link));
         if (is_in_maintenance) link.boot = 0;  // its cable may be worked on while it stays up
         const auto boot = far.guid && !is_trunk ? known_.boots.find(*far.guid) : known_.boots.end();
         if (boot == known_.boots.end() || is_in_maintenance) return;

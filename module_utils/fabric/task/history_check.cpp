@@ -12,6 +12,14 @@ uint64_t time_of_scan(const Topology& topology) {
     return topology.scanned_at.value_or(std::chrono::sys_seconds()).time_since_epoch().count();
 }
 
+Strings nodes_in(const Strings& ports) {
+    Strings nodes;
+    for (const auto& port : ports) {
+        if (lower(port) != "all") nodes.push_back(port.substr(0, lower(port).rfind(" port ")));
+    }
+    return nodes;
+}
+
 }  // namespace
 
 HistoryCheck::HistoryCheck(Task& task, const IbFabricOptions& options) : task_(task), options_(options) {
@@ -58,6 +66,9 @@ LinkPasts HistoryCheck::record(Assessment& assessment, const Request& request) {
     if (!request.accept_mended.empty() || !request.maintenance.empty()) devices.add(topology, assessment.names);
     known_.maintenance = NamedPorts(devices.resolve(request.maintenance));
     known_.mended = NamedPorts(devices.resolve(request.accept_mended));
+    if (const Strings unknown = devices.unmatched(nodes_in(request.accept_mended));
+        !unknown.empty() && !options_.one_of_several)
+        task_.warn(cat("accept_mended names ", some_of(unknown), ", which the fabric lacks. Correct it."));
     if (!known_.mended.empty()) {
         assessment.not_checked.push_back(
             cat("Flaps so far at ", some_of(request.accept_mended), ": accept_mended is set. Give it only once."));
