@@ -4,7 +4,7 @@
 #   slurm-apply-drain-list.sh infiniband-report/health/drain-hosts.tsv
 #
 # It drains nothing, and exits with 1, if the list
-# - has more nodes than MAX_NODES: by default 2, or 5% of Slurm's if that is more;
+# - has more nodes that are in service than MAX_NODES: by default 2, or 5% of Slurm's if that is more;
 # - is older than MAX_AGE_MINUTES: by default 60. `any` also takes a list that has no time, as from ibnetdiscover's output.
 set -eu
 tab=$(printf '\t')
@@ -16,6 +16,8 @@ list=$(cat -- "$1")
 nodes=$(unset SINFO_PARTITION; sinfo --all --noheader --Node --format=%N)
 nodes=$(printf '%s\n' "$nodes" | sort -u)
 is_node() { printf '%s\n' "$nodes" | grep -Fqx -- "$1"; }
+# By whole words: a node that is POWERED_DOWN takes jobs.
+is_out() { scontrol show node "$1" | grep -Eq '^ *State=([^ ]*[^A-Z_ ])?(DRAIN|DOWN|FAIL)([^A-Z_]|$)'; }
 
 count=$(($(printf '%s\n' "$nodes" | wc -l) / 20))
 most=${MAX_NODES:-$((count > 2 ? count : 2))}
@@ -31,20 +33,20 @@ while IFS=$tab read -r node time reason; do
         [ $(($(date +%s) - checked)) -le $((minutes * 60)) ] ||
             refuse "The list is of $time, more than $minutes minutes ago. Check again, or raise MAX_AGE_MINUTES."
     fi
-    if is_node "$node"; then count=$((count + 1)); fi
+    if is_node "$node" && ! is_out "$node"; then count=$((count + 1)); fi
 done <<END
 $list
 END
-[ "$count" -le "$most" ] || refuse "The list has $count nodes, more than $most. Look for a common cause, or raise MAX_NODES."
+[ "$count" -le "$most" ] || refuse "The list has $count nodes to drain, more than $most. Look for a common cause, or raise MAX_NODES."
 
 status=0
 while IFS=$tab read -r node _ reason; do
     # Only a name that Slurm has given is handed to it, since it would expand ALL or a range.
     if ! is_node "$node"; then
         printf '%s\n' "$node: not a node of Slurm"
-    elif ! shown=$(scontrol show node "$node"); then
+    elif ! scontrol show node "$node" >/dev/null; then
         status=1
-    elif printf '%s\n' "$shown" | grep -Eq '^ *State=[^ ]*(DRAIN|DOWN|FAIL)'; then
+    elif is_out "$node"; then
         printf '%s\n' "$node: out already, and keeps its reason"
     elif scontrol update "NodeName=$node" State=DRAIN "Reason=InfiniBand: $reason"; then
         printf '%s\n' "$node: drained"

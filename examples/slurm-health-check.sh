@@ -7,7 +7,7 @@ node=${SLURMD_NODENAME:-$(hostname -s)}
 found=$(ibkit host)
 [ $? -eq 2 ] || exit 0
 
-# A node that is out already keeps its reason.
-scontrol show node "$node" | grep -Eq '^ *State=[^ ]*(DRAIN|DOWN|FAIL)' && exit 0
+# A node that is out already keeps its reason. One that is only POWERED_DOWN is not out.
+scontrol show node "$node" | grep -Eq '^ *State=([^ ]*[^A-Z_ ])?(DRAIN|DOWN|FAIL)([^A-Z_]|$)' && exit 0
 reason=$(printf '%s\n' "$found" | sed -n 's/^error: //p' | head -n 1)
 scontrol update "NodeName=$node" State=DRAIN "Reason=InfiniBand: $reason"

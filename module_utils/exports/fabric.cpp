@@ -13,11 +13,30 @@ bool has_cable(const Topology& topology, PortRef end) {
     return port != nullptr && port->peer;
 }
 
+// Finds the plan's ports on the fabric. A node with a name of its own is not the planned one whose place it has.
+class PlannedPorts {
+  public:
+    PlannedPorts(const fabric::Names& found, const fabric::Matching& matching) : matching_(matching) {
+        for (const auto& [planned, node] : matching.stand_ins()) {
+            if (!found.name(node).empty()) strangers_.emplace(planned, node);
+        }
+    }
+
+    std::optional<PortRef> locate(PortRef planned) const {
+        const auto end = matching_.locate(planned);
+        return end && strangers_.contains({planned.node, end->node}) ? std::nullopt : end;
+    }
+
+  private:
+    const fabric::Matching& matching_;
+    std::set<std::pair<uint32_t, uint32_t>> strangers_;
+};
+
 // Adds the plan's cables that the fabric lacks.
 class AbsentCables {
   public:
-    AbsentCables(const Topology& found, const fabric::Matching& matching)
-        : found_(found), plan_(matching.plan().topology), matching_(matching) {}
+    AbsentCables(const fabric::NamedFabric& found, const fabric::Matching& matching)
+        : found_(found.topology), plan_(matching.plan().topology), matching_(matching), own_(found.names, matching) {}
 
     void add_to(Topology& whole) {
         for (const fabric::Cable& cable : plan_.cables()) {
@@ -30,8 +49,13 @@ class AbsentCables {
     }
 
   private:
+    // A switch of another name does the planned one's work, but a host of another name does not run its jobs.
+    std::optional<PortRef> locate(PortRef planned) const {
+        return fabric::is_host(plan_.node(planned)) ? own_.locate(planned) : matching_.locate(planned);
+    }
+
     bool is_plugged(PortRef planned) const {
-        const auto end = matching_.locate(planned);
+        const auto end = locate(planned);
         return end && has_cable(found_, *end);
     }
 
@@ -44,7 +68,7 @@ class AbsentCables {
     }
 
     PortRef free_port(Topology& whole, PortRef planned) {
-        PortRef end = matching_.locate(planned).value_or(PortRef{UINT32_MAX, planned.port});
+        PortRef end = locate(planned).value_or(PortRef{UINT32_MAX, planned.port});
         if (end.node == UINT32_MAX) {
             const auto [entry, is_new] = added_.emplace(planned.node, whole.nodes.size());
             if (is_new) {
@@ -59,6 +83,7 @@ class AbsentCables {
     const Topology& found_;
     const Topology& plan_;
     const fabric::Matching& matching_;
+    PlannedPorts own_;
     std::map<uint32_t, uint32_t> added_;  // by the plan's node
 };
 
@@ -74,10 +99,10 @@ void forget_planned_hosts(std::vector<fabric::LostCable>& lost, const fabric::Na
     std::erase_if(lost, [&](const auto& cable) { return is_planned(cable.one) || is_planned(cable.other); });
 }
 
-Topology with_absent_cables(const Topology& found, const fabric::Matching* matching) {
+Topology with_absent_cables(const fabric::NamedFabric& found, const fabric::Matching* matching) {
     Topology whole;
-    whole.nodes = found.nodes;
-    whole.lost = found.lost;
+    whole.nodes = found.topology.nodes;
+    whole.lost = found.topology.lost;
     if (matching != nullptr) {
         forget_planned_hosts(whole.lost, matching->plan());
         AbsentCables(found, *matching).add_to(whole);
@@ -88,17 +113,14 @@ Topology with_absent_cables(const Topology& found, const fabric::Matching* match
 }  // namespace
 
 Fabric::Fabric(int fabric_number, Topology scanned, const fabric::NameMap& names, const fabric::Matching* matching)
-    : number(fabric_number),
-      found(std::move(scanned), names),
-      whole(with_absent_cables(found.topology, matching), names) {
+    : number(fabric_number), found(std::move(scanned), names), whole(with_absent_cables(found, matching), names) {
     if (matching == nullptr) return;
     const fabric::NamedFabric& plan = matching->plan();
-    const std::set stand_ins(matching->stand_ins().begin(), matching->stand_ins().end());
+    const PlannedPorts own(found.names, *matching);
     for_each_port(plan.topology, [&](PortRef ref, const fabric::Port& port) {
-        const auto end = matching->locate(ref);
-        if (!end || plan.names.name(ref.node).empty()) return;
-        const bool is_stranger = stand_ins.contains({ref.node, end->node}) && !found.names.name(end->node).empty();
-        if (!is_stranger) planned[*end] = {plan.names.name(ref.node), port.label ? *port.label : ""};
+        const auto end = own.locate(ref);
+        if (end && !plan.names.name(ref.node).empty())
+            planned[*end] = {plan.names.name(ref.node), port.label ? *port.label : ""};
     });
 }
 

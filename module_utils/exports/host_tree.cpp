@@ -55,6 +55,9 @@ Partition unite_alike(const std::vector<std::set<size_t>>& sets, Share share) {
     return parts;
 }
 
+// Tells the compute fabric from the storage fabric: by the Gb/s of a usual host, and then by the number of leaves.
+using SubnetWeight = std::pair<double, size_t>;
+
 struct Switch {
     const Fabric* fabric;
     uint32_t node;
@@ -64,7 +67,7 @@ struct Switch {
     Indexes neighbours = {};
     size_t subnet = 0;     // its first switch
     double port_gbps = 1;  // of the subnet's fastest link to a host
-    double host_gbps = 0;  // of a usual host on the subnet, which tells the compute fabric from the storage fabric
+    SubnetWeight weight = {};
 };
 
 class TreeFinder {
@@ -103,7 +106,7 @@ class TreeFinder {
   private:
     struct Group {
         std::string name;
-        double host_gbps = 0;  // of its best subnet, which alone gives the name and the spines
+        SubnetWeight weight;  // of its best subnet, which alone gives the name and the spines
         size_t size = 0;
         std::set<size_t> spines;
         Strings placed;
@@ -157,7 +160,7 @@ class TreeFinder {
     void weigh_subnets() {
         struct Subnet {
             std::set<size_t> hosts;
-            size_t cables = 0;
+            size_t cables = 0, leaves = 0;
             double port_gbps = 1;
         };
         Partition parts = cabled_together();
@@ -167,20 +170,21 @@ class TreeFinder {
             Subnet& subnet = subnets[own.subnet = parts.part_of(index)];
             subnet.hosts.insert(own.hosts.begin(), own.hosts.end());
             subnet.cables += own.hosts.size();
+            subnet.leaves += own.hosts.empty() ? 0 : 1;
             subnet.port_gbps = std::max(subnet.port_gbps, own.port_gbps);
         }
         for (Switch& own : switches_) {
             const Subnet& subnet = subnets[own.subnet];
             const size_t rails = (subnet.cables + subnet.hosts.size() / 2) / std::max<size_t>(subnet.hosts.size(), 1);
             own.port_gbps = subnet.port_gbps;
-            own.host_gbps = subnet.port_gbps * static_cast<double>(rails);
+            own.weight = {subnet.port_gbps * static_cast<double>(rails), subnet.leaves};
         }
     }
 
     void add_to_group(size_t index, Group& group) const {
         const Switch& own = switches_[index];
-        if (own.host_gbps < group.host_gbps) return;
-        if (own.host_gbps > group.host_gbps) group = {own.name, own.host_gbps, 0, {}, {}};
+        if (own.weight < group.weight) return;
+        if (own.weight > group.weight) group = {own.name, own.weight, 0, {}, {}};
         group.size += own.hosts.size();
         // Hosts on a spine are as near to its leaves as those are to each other.
         if (own.tier > 1) group.spines.insert(index);
@@ -199,7 +203,7 @@ class TreeFinder {
             }
             const auto best = std::ranges::max_element(shares, {}, [&](const auto& share) {
                 const Group& group = groups_[share.first];
-                return std::tuple(group.host_gbps, share.second.first, SIZE_MAX - share.second.second, group.size);
+                return std::tuple(group.weight, share.second.first, SIZE_MAX - share.second.second, group.size);
             });
             groups_[best->first].placed.push_back(host);
         }

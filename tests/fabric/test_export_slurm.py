@@ -203,17 +203,45 @@ def test_the_example_drains_and_keeps_an_operators_reason(tmp_path):
         assert apply("") == ""
         assert "more than 60 minutes ago" in apply(stale, status=1)
         assert "does not say when" in apply(re.sub(r"\t\S+\t", "\tunknown\t", fresh), status=1)
-        assert "3 nodes, more than 2" in apply(fresh + first.replace("gpu00", "gpu02"), status=1)
+        assert "2 nodes to drain, more than 1" in apply(fresh + first.replace("gpu00", "gpu02"), 1, MAX_NODES="1")
         assert "is no list" in apply(fresh + "gpu02\n", status=1)
         for name in ("ALL", "gpu[00-02]", "gpu0."):
             assert "not a node of Slurm" in apply(first.replace("gpu00", name))
         assert [slurm.show(node) for node in nodes] == before
 
-        assert apply(fresh) == "gpu00: drained\ngpu01: out already, and keeps its reason\n"
+        assert apply(fresh, MAX_NODES="1") == "gpu00: drained\ngpu01: out already, and keeps its reason\n"
         reason = "InfiniBand: " + first.rstrip("\n").split("\t")[2]
         assert [slurm.show(node) for node in nodes] == [("IDLE+DRAIN", reason), *before[1:]]
         assert "$(touch made)" in reason and not (tmp_path / "made").exists()
         assert ": drained" not in apply(fresh) + apply(stale, MAX_AGE_MINUTES="180")
+
+
+@pytest.mark.parametrize("example", ["slurm-apply-drain-list.sh", "slurm-health-check.sh"])
+def test_the_examples_do_not_take_a_node_that_saves_power_for_one_that_is_out(example):
+    [pattern] = re.findall(r"grep -Eq '(.*?State=.*?)'", (CHECKOUT / "examples" / example).read_text())
+    states = ["IDLE+POWERED_DOWN", "MIXED+POWERING_DOWN", "IDLE+POWERED_DOWN+DRAIN", "DOWN*", "IDLE+FAIL", "IDLE"]
+    shown = "".join(f"   State={state} Reason=DOWN\n" for state in states)
+    out = subprocess.run(["grep", "-E", pattern], input=shown, capture_output=True, text=True, check=True).stdout
+    assert re.findall(r"State=(\S+)", out) == states[2:5]
+
+
+@pytest.mark.parametrize(("name", "nodes"), [("localhost", "gpu[00-03]"), ("ubuntu", "ubuntu,gpu[00-03]")])
+def test_a_planned_host_keeps_its_leaf_whatever_is_plugged_in_its_place(tmp_path, name, nodes):
+    site = rail_tree()
+    plan = plan_of(tmp_path, site)
+    for device in ("mlx5_0", "mlx5_1"):
+        site.devices[f"gpu01 {device}"].description = f"{name} {device}"
+    topology = export(saved(tmp_path, site), "slurm", "--expected", plan).stdout
+    assert sorted(expand(switches(topology)["leaf0r0"])) == sorted(expand(nodes))
+
+
+def test_of_two_fabrics_that_are_as_fast_the_one_with_more_leaves_decides(tmp_path):
+    site = rail_tree(rails=1)
+    site.switch("a-storage")
+    for host in range(8):
+        site.plug(f"gpu{host:02}", "mlx5_1", "a-storage", host + 1)
+    topology = export(plan_of(tmp_path, site), "slurm").stdout
+    assert switches(topology) == {"leaf0r0": "gpu[00-03]", "leaf1r0": "gpu[04-07]"}
 
 
 @pytest.mark.full
