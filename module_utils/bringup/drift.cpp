@@ -111,7 +111,9 @@ class HostDrift {
                 data_.skipped.push_back(cat("The firmware of cards with the PSID ", card.psid.value_or("unknown"),
                                             " (no image is for them)."));
             } else if (card.status == CardStatus::unreadable) {
-                data_.skipped.emplace_back("The firmware of cards whose flash cannot be read (see the versions).");
+                add("firmware_drift",
+                    cat(runs, ", which cannot be compared with the inventory's image. ", card.error.value_or("")),
+                    name);
             }
         }
     }

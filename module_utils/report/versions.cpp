@@ -152,7 +152,7 @@ void mark_odd_versions(std::vector<DeviceVersion>& versions) {
     // However many have a version that is known to be wrong, they make no other one odd.
     const auto is_off_target = [](const DeviceVersion& row) {
         using enum VersionStatus;
-        return has_item(std::vector{planned, pending, failed, waiting}, row.status);
+        return has_item(std::vector{planned, pending, failed, waiting}, row.status) && row.current != row.target;
     };
     for (const DeviceVersion& row : versions) {
         if (row.current && !is_off_target(row)) counts[{row.kind, row.model}][*row.current] += row.count;

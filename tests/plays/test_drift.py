@@ -101,19 +101,22 @@ def test_the_many_on_the_wrong_driver_are_blamed_and_not_the_few_on_the_right_on
 
 @pytest.mark.full
 def test_what_cannot_be_compared_is_no_pass_and_costs_no_other_check(ansible, start_cluster):
-    cluster = start_cluster(HostSpec("node01"), HostSpec("node02"))
+    cluster = start_cluster(
+        HostSpec("node01"), HostSpec("node02"), HostSpec("node03", cards=[CardSpec(refuses_tools=True)])
+    )
     for host in cluster.hosts.values():
         ofed(host, stack="inbox", tools=["mstflint", "curl"])
         host.change_card(CARD, pcie_width=8)
     own = {
         "node01": {"infiniband_firmware_images": [f"{BASE_URL}/firmware/gone.bin"]},
         "node02": {"infiniband_configure_repos": "perhaps"},
+        "node03": {"infiniband_firmware_images": [IMAGE]},
     }
 
     run, report = night(ansible, cluster, status=2, host_variables=own, infiniband_stack="inbox")
 
-    errors = [("node01", "pcie"), ("node02", "pcie")]
-    assert found(report) == [*errors, ("node01", "firmware_drift"), ("node02", "drift_unknown")]
+    warnings = [("node01", "firmware_drift"), ("node02", "drift_unknown"), ("node03", "firmware_drift")]
+    assert found(report) == [(name, "pcie") for name in cluster.hosts] + warnings
     assert run.says("gone.bin") and run.says("perhaps")
 
 
