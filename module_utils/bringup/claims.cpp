@@ -84,7 +84,7 @@ bool compares_claims(Job& job) {
     const JobSettings& settings = job.settings;
     if (settings.starts_a_run()) return true;
     if (settings.is_nightly()) return settings.runs("host_checks");
-    if (settings.in_workflow || !settings.runs("configure")) return false;
+    if (settings.in_workflow || !(settings.runs("configure") || settings.runs("upgrade"))) return false;
     return std::ranges::any_of(job.cluster.in_run(), [](const ClusterHost* host) {
         return host->was_read() && host->variables.is_on("infiniband_ipoib_interfaces");
     });

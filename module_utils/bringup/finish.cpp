@@ -9,6 +9,7 @@
 #include "bringup/stage.h"
 #include "bringup/stage_summary.h"
 #include "bringup/stages/firmware_steps.h"
+#include "bringup/stages/upgrade.h"
 #include "report/wording.h"
 #include "system/error.h"
 #include "system/files.h"
@@ -142,6 +143,7 @@ void close_job(Job& job) {
     if (!job.state.refusal.empty()) return report_refusal(job);
     update_scope_record(job);
     store_on_manager(job, all_records(job));
+    list_drained_hosts(job);
     job.result["artifacts"] = hand_on(job);
     if (job.settings.writes_a_report()) return write_report(job, report_options(job));
     const StageSummary summary = summarize_stages(job);

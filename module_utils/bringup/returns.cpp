@@ -134,6 +134,7 @@ void order_returns(Job& job) {
     for (ClusterHost* host : hosts) {
         std::string& outcome = (host->records[kReturnStage] = {host->run, kReturnStage, host->name}).message;
         const bool has_passed = cannot_tell ? !host->has_failed() : judge_return(job, *host, cables);
+        if (has_passed) host->records[kReturnStage].data.verdict = VerdictKind::pass;
         if (!has_passed || may_disturb(job, *host) != Clearance::go) {
             outcome = job.settings.check_mode ? "A real run would not return to service" : "Not returned to service";
         } else if (job.settings.check_mode) {
@@ -150,6 +151,11 @@ void order_returns(Job& job) {
             host.variables.is_on("infiniband_resume_tasks"))
             order_resume(job, host);
     }
+}
+
+bool has_returned(const ClusterHost& host) {
+    const Record* record = host.find(kReturnStage);
+    return record != nullptr && record->data.verdict == VerdictKind::pass;
 }
 
 void take_return(Job& job, ClusterHost& host, const Replies& replies) {

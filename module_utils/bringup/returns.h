@@ -14,6 +14,8 @@ std::vector<ClusterHost*> hosts_to_measure_for_return(Job& job);
 
 // Has the hosts resumed that have passed, whoever drained them, and the references that we have drained.
 void order_returns(Job& job);
+// Whether it has passed, which also closes an upgrade that was left unfinished.
+bool has_returned(const ClusterHost& host);
 void take_return(Job& job, ClusterHost& host, const Replies& replies);
 // For the closing lines: what has become of each host.
 Strings describe_returns(Job& job);

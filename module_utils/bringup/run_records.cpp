@@ -6,7 +6,7 @@
 #include "bringup/fabrics.h"
 #include "bringup/returns.h"
 #include "bringup/scope.h"
-#include "bringup/stage.h"
+#include "bringup/stages/upgrade.h"
 
 namespace ibkit::bringup {
 namespace {
@@ -237,6 +237,7 @@ std::vector<Call> store_on_host(Job& job, ClusterHost& host) {
         return names;
     };
     if (names_of_canaries(host.awaited) != names_of_canaries(host.noted)) calls.push_back(canary_note(host.awaited));
+    if (has_returned(host)) calls.push_back(remove_upgrade_note());
     if (host.has_drain_note && host.drain != Drain::left_earlier) {
         // Without resume tasks it is the user who resumes hosts, and we would never learn of it.
         const bool is_last_job = !job.settings.in_workflow || job.settings.playbook == "report";

@@ -69,7 +69,7 @@ void take_notes(Job& job, ClusterHost& host, const Replies& replies) {
     if (!replies.has("read")) return;
     const ModuleResult note = replies["read"][read_upgrade_note().label], status = replies["read"]["ib_opensm"];
     if (note.failed() || status.failed()) return job.fail(host, note.failed() ? note : status);
-    take_upgrade_note(host, note, host.has_drain_note);
+    take_upgrade_note(host, note);
     for (const Json& instance : status["instances"]) {
         add_once(before_upgrade(host).port_guids, plain_text(instance.at("guid")));
         if (instance.value("state", Json()) == "master") job.state.upgrade.masters.insert(host.name);

@@ -15,13 +15,17 @@ std::vector<ClusterHost*> hosts_to_upgrade(Job& job);
 // upgrade_notes.cpp: what outlasts a run. A host has a note from before its change until it has passed. The manager
 // host lists all that are out of service, for the runs that cannot read them.
 Call read_upgrade_note();
-void take_upgrade_note(ClusterHost& host, const ModuleResult& stored, bool is_drained);
+void take_upgrade_note(ClusterHost& host, const ModuleResult& stored);
 // The host's links, their rates, its addresses and its OpenSMs' ports, as they were before the change.
 RecordData& before_upgrade(ClusterHost& host);
 Call write_upgrade_note(const Job& job, ClusterHost& host);
 Call remove_upgrade_note();
 // Finds the hosts that are `held` and `unfinished`. Throws if the list cannot be read.
 void recall_held_hosts(Job& job);
+// By another run, since this one read the host.
+bool was_drained_meanwhile(Job& job, const std::string& host);
+// For every other job's end: puts on the list the hosts that it leaves drained, and takes off those that are back.
+void list_drained_hosts(Job& job);
 // Brings the list up to date. If that fails, it stops the rollout.
 bool list_held_hosts(Job& job);
 
@@ -31,7 +35,7 @@ void remember_links(ClusterHost& host);
 std::string manager_objection(Job& job, ClusterHost& host);
 // Of what the modules have said after the change.
 Strings missed_targets(const ClusterHost& host, const ModuleResults& results);
-Visit upgrade_check(Job& job, ClusterHost& host);
+Visit upgrade_check(Job& job, ClusterHost& host, size_t earlier_checks);
 Strings faults_after_upgrade(Job& job, ClusterHost& host, const ModuleResults& results);
 Strings linked_addresses(const ClusterHost& host);
 

@@ -63,14 +63,18 @@ Strings addresses_expected(ClusterHost& host) {
     return addresses;
 }
 
-// A host that has passed, or else one that has not been touched.
-Strings addresses_to_ping(Job& job) {
+// The last host that passed, or one that is in service. Each check takes another, since one may have gone off.
+Strings addresses_to_ping(Job& job, size_t earlier_checks) {
     const UpgradeState& upgrade = job.state.upgrade;
-    Strings addresses = upgrade.peer;
+    std::vector<Strings> peers{upgrade.peer};
     for (const UpgradeHost& other : upgrade.window) {
-        if (addresses.empty() && other.phase == UpgradePhase::waiting)
-            addresses = linked_addresses(job.cluster.host(other.name));
+        const ClusterHost& host = job.cluster.host(other.name);
+        const bool serves =
+            !upgrade.held.contains(other.name) && host.drain == Drain::none && host.find("upgrade")->ok();
+        if (serves && linked_addresses(host) != upgrade.peer) peers.push_back(linked_addresses(host));
     }
+    std::erase(peers, Strings());
+    Strings addresses = peers.empty() ? Strings() : peers[earlier_checks % peers.size()];
     for (auto& address : addresses) address = split(address, '/')[0];
     return addresses;
 }
@@ -128,14 +132,14 @@ Strings missed_targets(const ClusterHost& host, const ModuleResults& results) {
     return missed;
 }
 
-Visit upgrade_check(Job& job, ClusterHost& host) {
+Visit upgrade_check(Job& job, ClusterHost& host, size_t earlier_checks) {
     const CanaryPorts& had = before_upgrade(host).awaited_canaries[host.name];
     Call links = await_links(job, host, had), active = await_links(job, host, {});
     links.label += " links";
     active.options.erase("wait_for_ports");
     Json options = host_check_options(host);
     const Json& named = host.variables["infiniband_ping_peers"];
-    options["peers"] = named.is_null() ? Json(addresses_to_ping(job)) : named;
+    options["peers"] = named.is_null() ? Json(addresses_to_ping(job, earlier_checks)) : named;
     options["addresses"] = addresses_expected(host);
     return {{links, active, {"ib_host_check", options}}};
 }

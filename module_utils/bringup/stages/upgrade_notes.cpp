@@ -1,3 +1,4 @@
+#include "bringup/returns.h"
 #include "bringup/run_records.h"
 #include "bringup/stages/upgrade.h"
 #include "system/error.h"
@@ -46,11 +47,6 @@ std::map<std::string, bool> listed_hosts(Job& job) {
         if (job.cluster.host(name).is_unreachable) refuse_without_list(name, job.cluster.host(name).objection);
     }
     std::map<std::string, bool> listed;
-    for (const char* scope : {"run", "partial"}) {
-        for (const Record& record : read_on_manager(job, {{"scope", scope}, {"fabric_only", true}})) {
-            for (const auto& name : record.data.left_drained) listed[name] = false;
-        }
-    }
     const std::vector<Record> list = read_on_manager(job, {{"scope", "rollout"}});
     job.state.upgrade.listed = render_records(list);
     for (const Record& record : list) {
@@ -64,19 +60,20 @@ void read_notes_outside(Job& job, ClusterHost& host) {
     const ModuleResult drain = job.caller.on_host(host.name, {"ib_record", {{"scope", "drain"}}});
     const ModuleResult note = drain.failed() ? drain : job.caller.on_host(host.name, read_upgrade_note());
     if (note.failed()) return;
-    host.has_drain_note = !records_in(drain).empty();
-    take_upgrade_note(host, note, host.has_drain_note);
+    for (const Record& record : records_in(drain)) host.drained_for.push_back(record.stage);
+    host.has_drain_note = !host.drained_for.empty();
+    take_upgrade_note(host, note);
 }
 
 }  // namespace
 
 Call read_upgrade_note() { return {"ib_record upgrade", {{"scope", "upgrade"}}}; }
 
-void take_upgrade_note(ClusterHost& host, const ModuleResult& stored, bool is_drained) {
+void take_upgrade_note(ClusterHost& host, const ModuleResult& stored) {
     Record& own = host.records[kUpgradeNote] = {"", "upgrade", host.name};
     for (const Record& note : records_in(stored)) {
         // Whoever has taken our drain's note away, such as return_to_service, has closed the case.
-        if (is_drained || note.data.left_drained.empty()) own = note;
+        if (has_item(host.drained_for, "upgrade") || note.data.left_drained.empty()) own = note;
     }
 }
 
@@ -107,8 +104,41 @@ void recall_held_hosts(Job& job) {
         const bool is_listed = note == nullptr && entry != listed.end();
         const bool is_unfinished = is_listed ? entry->second : note != nullptr && !note->ok();
         if (is_unfinished) upgrade.unfinished.insert(member.name);
-        if (is_unfinished || is_listed || host.has_drain_note) upgrade.held.insert(member.name);
+        const bool is_ours_to_count = member.standing != Standing::maintenance && (is_listed || host.has_drain_note);
+        if (is_unfinished || is_ours_to_count) upgrade.held.insert(member.name);
     }
+}
+
+bool was_drained_meanwhile(Job& job, const std::string& host) {
+    return std::ranges::any_of(records_in(job.caller.on_host(host, {"ib_record", {{"scope", "drain"}}})),
+                               [](const Record& note) { return note.stage != "upgrade"; });
+}
+
+void list_drained_hosts(Job& job) {
+    std::vector<ClusterHost*> hosts = job.cluster.in_run();
+    for (const auto& name : job.cluster.names(Standing::reference)) hosts.push_back(&job.cluster.host(name));
+    std::erase_if(hosts, [](const ClusterHost* host) {
+        return !host->was_read() || !host->variables.is_on("infiniband_drain_tasks");
+    });
+    if (hosts.empty() || job.settings.check_mode || !job.state.uses_manager || job.settings.may_be_sliced()) return;
+    const ModuleResult stored = job.caller.on_host(job.state.manager, {"ib_record", {{"scope", "rollout"}}});
+    if (stored.failed()) return;
+    std::map<std::string, Record> listed;
+    for (const Record& record : records_in(stored)) listed[record.host] = record;
+    bool has_changed = false;
+    for (const ClusterHost* host : hosts) {
+        const auto entry = listed.find(host->name);
+        if (host->has_drain_note && host->drain != Drain::none && host->drain != Drain::found_drained) {
+            has_changed |= listed.try_emplace(host->name, Record{"", "upgrade", host->name}).second;
+        } else if (entry != listed.end() && (entry->second.ok() || has_returned(*host))) {
+            listed.erase(entry);
+            has_changed = true;
+        }
+    }
+    std::vector<Record> list;
+    list.reserve(listed.size());
+    for (auto& entry : listed) list.push_back(std::move(entry.second));
+    if (has_changed) job.on_manager(store_upgrade_records("rollout", list));
 }
 
 bool list_held_hosts(Job& job) {

@@ -247,6 +247,11 @@ void drain_next(Job& job) {
         for (const UpgradeHost* host : std::exchange(hosts, {})) upgrade.held.erase(host->name);
     }
     for (UpgradeHost* host : hosts) {
+        if (was_drained_meanwhile(job, host->name)) {
+            job.fail(job.cluster.host(host->name), "Left as it is. Another run has drained it since this one began.");
+            leave_rollout(job, *host);
+            continue;
+        }
         host->phase = Phase::draining;
         host->drained_at = upgrade.waited;
     }
@@ -270,7 +275,12 @@ void drain_next(Job& job) {
 void take_drained(Job& job, ClusterHost& host, const Replies& replies) {
     UpgradeHost& own = in_window(job, host.name);
     fail_unless_drained(job, host, replies);
-    if (!job.got_through(host, replies, "busy")) return stop_at(job, own);
+    if (!job.got_through(host, replies, "busy")) {
+        if (host.has_drain_note || job.state.upgrade.unfinished.contains(host.name)) return stop_at(job, own);
+        // The note comes first, so its drain has not begun. It may just be switched off.
+        job.state.upgrade.held.erase(host.name);
+        return leave_rollout(job, own);
+    }
     own.is_busy = says_busy(replies);
     if (!own.is_busy || !own.needs_change) own.phase = Phase::ready;  // a check disturbs no job
 }
@@ -323,7 +333,7 @@ void take_changed(Job& job, ClusterHost& host, const Replies& replies) {
 
 void check_changed(Job& job) {
     for (const UpgradeHost* own : hosts_in(job, Phase::changed))
-        job.order(own->name, {{"check", upgrade_check(job, job.cluster.host(own->name))}});
+        job.order(own->name, {{"check", upgrade_check(job, job.cluster.host(own->name), own->checks)}});
 }
 
 // A subnet manager, or an interface's carrier, may come a little after the link. So a check is repeated.
@@ -343,7 +353,7 @@ void take_checked(Job& job, ClusterHost& host, const Replies& replies) {
     for (const auto& kind : unproven_kinds(upgrade, own)) upgrade.proven[kind] = own.kinds.at(kind);
     upgrade.unfinished.erase(host.name);
     upgrade.set_aside.erase(host.name);
-    upgrade.peer = linked_addresses(host);
+    if (host.drain != Drain::found_drained) upgrade.peer = linked_addresses(host);
 }
 
 long patience_with(Job& job, const UpgradeHost& host) {
@@ -399,7 +409,14 @@ void resume_next(Job& job) {
 
 void take_resumed(Job& job, ClusterHost& host, const Replies& replies) {
     UpgradeHost& own = in_window(job, host.name);
-    if (host.drain == Drain::drained) take_resume(job, host, replies);
+    const bool was_ours = host.drain == Drain::drained;
+    if (was_ours) take_resume(job, host, replies);
+    // The scheduler's own check may have rejected the change, and would then take out one host after the other.
+    if (was_ours && host.drain == Drain::found_drained && job.record(host).data.disturbed) {
+        job.fail(host,
+                 "It has passed, but its resume tasks have left it out of service. See who took it out, and why.");
+        return stop_at(job, own);
+    }
     if (host.drain == Drain::attempted) {
         job.fail(host, host.records.at("resume").message);
         return stop_at(job, own);

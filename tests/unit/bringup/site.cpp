@@ -168,6 +168,7 @@ bool Site::take_turn(size_t window) {
     if (!step("upgrade.look") || last_result_.at("is_over") == true) return false;
     waited += last_result_.at("pause").get<size_t>();
     tasks_run += window;
+    if (each_turn) each_turn();
     for (const Json& host : next_play_["hosts"]) ask(host);
     step("upgrade.drain");
     for (const Json& host : next_play_["hosts"]) ask(host);

@@ -59,6 +59,7 @@ class Site : public Caller {
     std::map<std::string, Json> outcomes;  // by module: what it returns instead, unless it is a dry run
     bool drain_defers = true;              // otherwise the drain tasks wait for the jobs
     size_t steps_left = SIZE_MAX;          // until the run is killed; a host's change counts as several
+    std::function<void()> each_turn;       // of an upgrade
     Strings lost_jobs;                     // that a workflow does not get to run
 
     void play(const std::string& playbook);

@@ -196,6 +196,62 @@ TEST(Upgrade, AHostThatAnotherRunHasBlamedStaysDrainedAndCountsAlsoOutsideTheLim
     EXPECT_EQ(site.hosts_that("burn") + "," + site.drained(), "n2 n1,n3");
 }
 
+TEST(Upgrade, AHostThatAReturnToServiceLeftDrainedCountsOutsideTheLimitUntilItIsBack) {
+    OldSite site(4);
+    site.groups["ib_host_manager"] = {"n1"};
+    site.variables["infiniband_reference_hosts"] = "n2";
+    for (const bool is_slow : {true, false}) {
+        site.servers["n3"].is_slow = is_slow;
+        site.limit = {"n2", "n3"};
+        site.play("return_to_service");
+        site.servers["n3"].is_unreachable = !is_slow;
+        site.limit = {"n4"};
+        site.play("upgrade");
+        EXPECT_EQ(site.done_to("n4"), is_slow ? "" : kUpgraded);
+    }
+}
+
+TEST(Upgrade, AReturnToServiceClosesTheUpgradeOfAHostThatAnOperatorHadDrained) {
+    OldSite site(3);
+    site.groups["ib_host_manager"] = {"n1"};
+    site.variables["infiniband_reference_hosts"] = "n1";
+    site.servers["n2"].drained_by_operator = site.servers["n2"].fails_checks = true;
+    site.play("upgrade");
+    site.servers["n2"].fails_checks = false;
+    site.limit = {"n1", "n2"};
+    site.play("return_to_service");
+    site.limit = {"n3"};
+    site.play("upgrade");
+    EXPECT_EQ(site.done_to("n3"), kUpgraded);
+}
+
+TEST(Upgrade, AHostThatGoesOffOrIsBlamedBeforeItsTurnIsLeftAndStopsNothing) {
+    OldSite site(4, 2);
+    site.each_turn = [&] {
+        site.servers["n3"].is_unreachable = true;
+        site.servers["n4"].files["drain"] = {{"", "verify", "n4"}};
+    };
+    site.play("upgrade");
+    EXPECT_EQ(site.hosts_that("drain") + "," + site.hosts_that("resume"), "n2 n1,n2 n1");
+    EXPECT_TRUE(site.failed && mentions(site.output, {"Another run has drained it", "Left out of service: n4\n"}));
+}
+
+TEST(Upgrade, AHostThatTheSchedulerKeepsOutAfterItsChangeStopsIt) {
+    OldSite site(3);
+    for (auto& entry : site.servers) entry.second.variables["infiniband_resumed"] = false;
+    site.play("upgrade");
+    EXPECT_EQ(site.hosts_that("burn"), "n2");
+    EXPECT_TRUE(site.failed && mentions(site.output, {"have left it out of service", "stopped at n2"}));
+}
+
+TEST(Upgrade, HostsThatWouldShareAnAddressAreLeftAsTheyAre) {
+    OldSite site(3);
+    for (const char* name : {"n2", "n3"})
+        site.servers[name].variables["infiniband_ipoib_interfaces"] = {{{"iface", "ib0"}, {"address", "10.0.0.9/24"}}};
+    site.play("upgrade");
+    EXPECT_TRUE(site.failed && site.hosts_that("drain") == "n1" && mentions(site.output, {"10.0.0.9"}));
+}
+
 TEST(Upgrade, AFailedDrainOrResumeStopsIt) {
     for (const auto fault : {&Server::drain_fails, &Server::drain_loses_connection, &Server::resume_fails}) {
         OldSite site(2, 2);
