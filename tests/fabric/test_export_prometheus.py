@@ -156,7 +156,7 @@ def test_the_service_replaces_the_file_whatever_the_scan_comes_to(tmp_path, star
     assert re.search(r'\nibkit_port_link_downed_total\{.*node="leaf02",port="5"\} 1\n', scrape(metrics.parent))
 
     assert (tmp_path / "history").read_text().startswith("ibkit link history")
-    (tmp_path / "metrics" / "fabric.json").write_text("damaged")
+    (tmp_path / "fabric.json").write_text("damaged")
     done = fabric.run(*command, env=env, check=False)
     assert done.returncode == 3 and "ibkit: since" in done.stderr
     assert served() == {
