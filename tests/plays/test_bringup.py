@@ -147,9 +147,12 @@ def test_a_pulled_cable_is_one_item_and_one_row_however_many_stages_see_it(ansib
         assert len((folder / "report.csv").read_text().splitlines()) == 2
         return sorted((written["findings"][at]["check"], written["findings"][at]["host"]) for at in item["findings"])
 
-    on_host = [(check, "node02") for check in ("address", "node_missing", "peer", "port_state")]
-    bring_up(ansible, cluster, playbook="ibkit.infiniband.health", variables=variables, status=2)
-    assert only_item(ansible.folder / "health") == sorted([*on_host, ("peer", "node01")])
+    on_host = [(check, "node02") for check in ("address", "node_missing", "port_state")]
+    # Only without the comparison does the nightly check not know beforehand that the interface has no link.
+    for skipped, pings in (([], []), (["addresses"], [("peer", "node01"), ("peer", "node02")])):
+        nightly = {**variables, "infiniband_skip_drift": skipped}
+        bring_up(ansible, cluster, playbook="ibkit.infiniband.health", variables=nightly, status=2)
+        assert only_item(ansible.folder / "health") == sorted(on_host + pings)
 
     variables["infiniband_expected_topology"] = str(ansible.folder / "plan.csv")
     bring_up(ansible, cluster, variables=variables, status=2)
