@@ -20,7 +20,7 @@ Json as_json(const RouteSummary& routes);
 // "pairs: 56, without a route: 0, ..."
 std::string in_brief(const RouteSummary& routes);
 
-struct ScanDetails {
+struct ScanDetails {  // NOLINT(bugprone-exception-escape): a null Json allocates nothing
     std::optional<RouteSummary> routes;
     Strings checked;                               // the snapshot's list of that name
     std::map<std::string, Strings> switch_health;  // by switch: its parts that were read
