@@ -50,6 +50,8 @@ Clearance may_disturb(Job& job, const ClusterHost& host) {
     return cannot_be_drained ? Clearance::never : Clearance::drain_first;
 }
 
+Call read_drain_note() { return {"ib_record drain", {{"scope", "drain"}}}; }
+
 Call drain_note(Job& job, const ClusterHost& host, Drain drain) {
     Strings stages = job.cluster.is(host.name, Standing::reference) ? Strings{kAsReference} : stages_of_run(job);
     for (const auto& stage : host.drained_for) add_once(stages, stage);

@@ -27,6 +27,7 @@ void take_resume(Job& job, ClusterHost& host, const Replies& replies);
 // What the user's tasks have set infiniband_resumed to, if anything.
 std::optional<bool> says_resumed(const Replies& replies);
 
+Call read_drain_note();
 // The call that makes the host's note say whether we keep it drained. The note has a record for each stage that it is
 // drained for.
 Call drain_note(Job& job, const ClusterHost& host, Drain drain);

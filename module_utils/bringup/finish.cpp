@@ -1,5 +1,6 @@
 // The steps after a job's last stage: playbooks/common/finish.yml.
 #include "bringup/disruption.h"
+#include "bringup/drained_list.h"
 #include "bringup/fabrics.h"
 #include "bringup/host_ports.h"
 #include "bringup/returns.h"
@@ -9,7 +10,6 @@
 #include "bringup/stage.h"
 #include "bringup/stage_summary.h"
 #include "bringup/stages/firmware_steps.h"
-#include "bringup/stages/upgrade.h"
 #include "report/wording.h"
 #include "system/error.h"
 #include "system/files.h"

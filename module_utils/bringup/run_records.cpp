@@ -7,6 +7,7 @@
 #include "bringup/returns.h"
 #include "bringup/scope.h"
 #include "bringup/stages/upgrade.h"
+#include "system/time_text.h"
 
 namespace ibkit::bringup {
 namespace {
@@ -15,12 +16,10 @@ constexpr std::string_view kHandedPrefix = "infiniband_stage_handed_";
 
 std::string name_of_new_run() {
     const auto now = std::chrono::system_clock::now();
-    const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
-    std::array<char, 32> text{};
-    std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S.", std::gmtime(&seconds));
     const auto micro =
         std::chrono::duration_cast<std::chrono::microseconds>(now.time_since_epoch()).count() % 1'000'000;
-    return cat(text.data(), cat(1'000'000 + micro).substr(1), "Z");
+    return cat(utc_text(std::chrono::system_clock::to_time_t(now), "%Y-%m-%dT%H:%M:%S."),
+               cat(1'000'000 + micro).substr(1), "Z");
 }
 
 const char* scope_on_manager(const Job& job) { return job.settings.is_partial ? "partial" : "run"; }
@@ -167,9 +166,8 @@ Json hand_on(Job& job) {
 }
 
 std::vector<Call> read_host_records() {
-    return {{"ib_record host", {{"scope", "host"}}},
-            {"ib_record drain", {{"scope", "drain"}}},
-            {"ib_record canaries", {{"scope", "canaries"}}}};
+    return {
+        {"ib_record host", {{"scope", "host"}}}, read_drain_note(), {"ib_record canaries", {{"scope", "canaries"}}}};
 }
 
 void take_host_records(ClusterHost& host, const ModuleResults& results) {

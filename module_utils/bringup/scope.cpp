@@ -121,6 +121,10 @@ void leave_out_hosts_without_infiniband(Job& job) {
     job.settings.infiniband_group.clear();
 }
 
+bool is_appointed_manager(const Job& job, const std::string& host) {
+    return has_item(job.settings.host_manager, host) || has_item(job.settings.subnet_managers, host);
+}
+
 void choose_manager(Job& job) {
     Strings candidates = job.settings.host_manager;
     for (const auto& name : job.settings.subnet_managers) candidates.push_back(name);
@@ -137,8 +141,7 @@ void choose_manager(Job& job) {
     const auto is_down = [&](const std::string& name) { return job.cluster.host(name).is_unreachable; };
     job.state.absent_manager.clear();
     if (!job.settings.is_nightly() || candidates.empty()) return;
-    const bool is_appointed = has_item(job.settings.host_manager, candidates.front()) ||
-                              has_item(job.settings.subnet_managers, candidates.front());
+    const bool is_appointed = is_appointed_manager(job, candidates.front());
     const std::string first = is_appointed || in_run.empty() ? candidates.front() : in_run.front();
     if (!is_down(first) || names_own_port(job)) return;
     const auto stand_in = std::ranges::find_if(

@@ -20,6 +20,8 @@ void find_maintenance_on_fabric(Job& job);
 
 void leave_out_hosts_without_infiniband(Job& job);
 void choose_manager(Job& job);
+// Whether one of the inventory's groups makes it a manager host.
+bool is_appointed_manager(const Job& job, const std::string& host);
 
 // What the report says of all this.
 void update_scope_record(Job& job);

@@ -41,8 +41,7 @@ Strings hosts_to_visit(Job& job) {
     const JobSettings& settings = job.settings;
     const bool is_only_scan = settings.stages.size() == 1 && (settings.runs("discover") || settings.runs("health"));
     Strings names = job.cluster.names(Standing::in_run);
-    const bool has_manager =
-        has_item(settings.host_manager, job.state.manager) || has_item(settings.subnet_managers, job.state.manager);
+    const bool has_manager = is_appointed_manager(job, job.state.manager);
     // A plan may name the hosts' ports as only their facts do. The nightly check goes by those that were stored.
     const bool needs_ports = job.variables().is_on("infiniband_expected_topology") && !settings.is_nightly();
     if (!is_only_scan || !has_manager || settings.starts_a_run() || needs_ports) return names;

@@ -15,6 +15,7 @@
 #include "report/report_task.h"
 #include "results/module_results.h"
 #include "system/error.h"
+#include "system/time_text.h"
 
 namespace ibkit::command {
 namespace {
@@ -105,17 +106,11 @@ Page closing_of_scan(const Json& result) {
     return page;
 }
 
-std::string time_in_utc() {
-    const std::time_t now = std::time(nullptr);
-    std::array<char, 32> text{};
-    std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", std::gmtime(&now));
-    return text.data();
-}
-
 // The report of a health check that looked at the fabric alone.
 void write_scan_report(Outcome& outcome, const std::string& folder, const std::string& snapshot,
                        const fabric::NameMap& names) {
-    const Record record{time_in_utc(), "health", "", RecordStatus::ok, "", read_module_result(outcome.result)};
+    const Record record{utc_text(std::time(nullptr)),      "health", "", RecordStatus::ok, "",
+                        read_module_result(outcome.result)};
     report::Report report = report::build_report({record}, {}, {.flow = report::Flow::health});
     report.skipped.clear();  // those name the playbooks' variables
     report.skipped.push_back({"The hosts, bandwidth and latency (`ibkit scan` looks at the fabric alone)."});

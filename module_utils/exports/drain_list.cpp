@@ -2,6 +2,7 @@
 
 #include "exports/formats.h"
 #include "report/wording.h"
+#include "system/time_text.h"
 
 namespace ibkit::exports {
 namespace {
@@ -94,11 +95,7 @@ std::string reason_in_words(const std::vector<const report::Fault*>& faults) {
 }
 
 std::string time_of_check(const Cluster& cluster) {
-    if (!cluster.checked_at) return "unknown";
-    const std::time_t time = cluster.checked_at->time_since_epoch().count();
-    std::array<char, 32> text{};
-    std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", std::gmtime(&time));
-    return text.data();
+    return cluster.checked_at ? utc_text(cluster.checked_at->time_since_epoch().count()) : "unknown";
 }
 
 }  // namespace

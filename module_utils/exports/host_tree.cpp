@@ -1,44 +1,25 @@
 #include "exports/host_tree.h"
 
 #include <cstring>
-#include <numeric>
 
 #include "fabric/tiers.h"
+#include "system/disjoint_sets.h"
 
 namespace ibkit::exports {
 namespace {
 
 using Indexes = std::vector<size_t>;
 
-// Each part is known by its lowest member.
-class Partition {
-  public:
-    explicit Partition(size_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
-
-    size_t part_of(size_t member) {
-        while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
-        return member;
-    }
-    void unite(size_t one, size_t other) {
-        one = part_of(one);
-        other = part_of(other);
-        parents_[std::max(one, other)] = std::min(one, other);
-    }
-
-  private:
-    Indexes parents_;
-};
-
 enum class Share : uint8_t { of_larger, of_smaller };
 
 // Unites the sets that have more than half in common, so that one stray cable unites nothing.
-Partition unite_alike(const std::vector<std::set<size_t>>& sets, Share share) {
+DisjointSets unite_alike(const std::vector<std::set<size_t>>& sets, Share share) {
     constexpr size_t kMostHolders = 255;  // no host or spine has more cables
     std::map<size_t, Indexes> holders;
     for (size_t index = 0; index < sets.size(); ++index) {
         for (const size_t member : sets[index]) holders[member].push_back(index);
     }
-    Partition parts(sets.size());
+    DisjointSets parts(sets.size());
     for (size_t index = 0; index < sets.size(); ++index) {
         std::map<size_t, size_t> common;
         for (const size_t member : sets[index]) {
@@ -80,19 +61,19 @@ class TreeFinder {
     std::vector<Island> islands() {
         std::vector<std::set<size_t>> served;
         for (const Switch& one : switches_) served.emplace_back(one.hosts.begin(), one.hosts.end());
-        Partition leaves = unite_alike(served, Share::of_larger);
+        DisjointSets leaves = unite_alike(served, Share::of_larger);
         groups_.resize(switches_.size());
-        for (size_t index = 0; index < switches_.size(); ++index) add_to_group(index, groups_[leaves.part_of(index)]);
+        for (size_t index = 0; index < switches_.size(); ++index) add_to_group(index, groups_[leaves.leader_of(index)]);
         place_hosts(leaves);
 
         std::vector<std::set<size_t>> spines;
         for (const Group& group : groups_) spines.push_back(group.placed.empty() ? std::set<size_t>() : group.spines);
-        Partition pods = unite_alike(spines, Share::of_smaller);
-        Partition reach = reachable();
+        DisjointSets pods = unite_alike(spines, Share::of_smaller);
+        DisjointSets reach = reachable();
         std::map<size_t, std::map<size_t, Pod>> found;
         for (size_t index = 0; index < groups_.size(); ++index) {
             if (!groups_[index].placed.empty())
-                found[reach.part_of(index)][pods.part_of(index)].push_back(
+                found[reach.leader_of(index)][pods.leader_of(index)].push_back(
                     {groups_[index].name, groups_[index].placed});
         }
         std::vector<Island> all;
@@ -148,8 +129,8 @@ class TreeFinder {
         }
     }
 
-    Partition cabled_together() const {
-        Partition subnets(switches_.size());
+    DisjointSets cabled_together() const {
+        DisjointSets subnets(switches_.size());
         for (size_t index = 0; index < switches_.size(); ++index) {
             for (const size_t other : switches_[index].neighbours) subnets.unite(index, other);
         }
@@ -163,11 +144,11 @@ class TreeFinder {
             size_t cables = 0, leaves = 0;
             double port_gbps = 1;
         };
-        Partition parts = cabled_together();
+        DisjointSets parts = cabled_together();
         std::map<size_t, Subnet> subnets;
         for (size_t index = 0; index < switches_.size(); ++index) {
             Switch& own = switches_[index];
-            Subnet& subnet = subnets[own.subnet = parts.part_of(index)];
+            Subnet& subnet = subnets[own.subnet = parts.leader_of(index)];
             subnet.hosts.insert(own.hosts.begin(), own.hosts.end());
             subnet.cables += own.hosts.size();
             subnet.leaves += own.hosts.empty() ? 0 : 1;
@@ -194,11 +175,11 @@ class TreeFinder {
     }
 
     // Each goes to its best fabric, and there to the group that has most of its cables.
-    void place_hosts(Partition& leaves) {
+    void place_hosts(DisjointSets& leaves) {
         for (const auto& [host, number] : host_numbers_) {
             std::map<size_t, std::pair<double, size_t>> shares;  // by group: its Gb/s, and the first of its subnets
             for (const size_t leaf : host_cables_[number]) {
-                auto& share = shares.try_emplace(leaves.part_of(leaf), 0, SIZE_MAX).first->second;
+                auto& share = shares.try_emplace(leaves.leader_of(leaf), 0, SIZE_MAX).first->second;
                 share = {share.first + switches_[leaf].port_gbps, std::min(share.second, switches_[leaf].subnet)};
             }
             const auto best = std::ranges::max_element(shares, {}, [&](const auto& share) {
@@ -209,8 +190,8 @@ class TreeFinder {
         }
     }
 
-    Partition reachable() const {
-        Partition parts = cabled_together();
+    DisjointSets reachable() const {
+        DisjointSets parts = cabled_together();
         for (const Indexes& leaves : host_cables_) {
             for (const size_t leaf : leaves) parts.unite(leaves[0], leaf);
         }

@@ -1,9 +1,8 @@
 #include "performance/network.h"
 
-#include <numeric>
-
 #include "fabric/plan/layout.h"
 #include "fabric/planes.h"
+#include "system/disjoint_sets.h"
 
 namespace ibkit::performance {
 namespace {
@@ -13,11 +12,6 @@ fabric::Topology read_folded(std::string_view text, const std::string& file) {
     fabric::Topology topology = fabric::topology_of(fabric::parse_topology(text, file));
     fabric::fold_planes(topology);
     return topology;
-}
-
-uint32_t root_of(std::vector<uint32_t>& groups, uint32_t node) {
-    while (groups[node] != node) node = groups[node] = groups[groups[node]];
-    return node;
 }
 
 }  // namespace
@@ -100,18 +94,19 @@ void Network::group_switches() {
     const std::vector<size_t> tiers = find_tiers();
     size_t top = 1;
     for (const size_t tier : tiers) top = std::max(top, tier == kNoTier ? 0 : tier);
+    // A leaf stands for its group, so that the group has a name that people know.
+    const auto is_lower = [&](size_t one, size_t other) {
+        return std::pair(tiers[one], one) < std::pair(tiers[other], other);
+    };
+    DisjointSets joined(tiers.size());
     std::vector<uint32_t> groups(tiers.size());
-    std::iota(groups.begin(), groups.end(), 0);
     for (size_t tier = 0; tier <= top; ++tier) {
         for (const fabric::PortRef exit : exits_) {
             if (tier == 0 || std::max(tiers[exit.node], tiers[far_node(exit)]) > tier) continue;
-            const uint32_t one = root_of(groups, exit.node);
-            const uint32_t other = root_of(groups, far_node(exit));
-            // A leaf stands for its group, so that the group has a name that people know.
-            const bool first_leads = std::pair(tiers[one], one) < std::pair(tiers[other], other);
-            groups[first_leads ? other : one] = first_leads ? one : other;
+            joined.unite(exit.node, far_node(exit), is_lower);
         }
-        for (uint32_t node = 0; node < groups.size(); ++node) groups[node] = root_of(groups, node);
+        for (uint32_t node = 0; node < groups.size(); ++node)
+            groups[node] = static_cast<uint32_t>(joined.leader_of(node));
         add_uplinks(levels_.emplace_back(Level{groups}), tiers, tier);
     }
 }

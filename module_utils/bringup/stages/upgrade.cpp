@@ -76,13 +76,15 @@ void take_notes(Job& job, ClusterHost& host, const Replies& replies) {
     }
 }
 
+bool is_unsettled(const ClusterHost& host, const std::string& label) {
+    return host.dry_run.has(label) && !host.dry_run[label].is("settled");
+}
+
 // A driver can be reloaded, but only a dry run that saw the new packages can tell that it will be.
 bool may_need_reboot(const ClusterHost& host) {
-    const auto is_open = [&](const char* label) {
-        return host.dry_run.has(label) && !host.dry_run[label].is("settled");
-    };
     const auto asks = [&](const std::string& label) { return host.dry_run[label].is("reboot_required"); };
-    if (!host.reboot_reasons.empty() || is_open("ib_hca_fw") || std::ranges::any_of(prepared_modules(), asks))
+    if (!host.reboot_reasons.empty() || is_unsettled(host, "ib_hca_fw") ||
+        std::ranges::any_of(prepared_modules(), asks))
         return true;
     return changes_driver(host) && (!host.variables.is_on("infiniband_allow_driver_reload") ||
                                     host.dry_run["ib_ofed"].lacks_prerequisite() || host.dry_run["ib_repo"].changed());
@@ -160,9 +162,7 @@ bool has_upgrade(const Job& job, const ClusterHost& host) {
 
 // A run may have been killed between the reboot and the configuration.
 bool needs_change(const Job& job, const ClusterHost& host) {
-    const auto is_open = [&](const std::string& label) {
-        return host.dry_run.has(label) && !host.dry_run[label].is("settled");
-    };
+    const auto is_open = [&](const std::string& label) { return is_unsettled(host, label); };
     return has_upgrade(job, host) ||
            (job.state.upgrade.unfinished.contains(host.name) && std::ranges::any_of(prepared_modules(), is_open));
 }

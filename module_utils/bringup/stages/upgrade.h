@@ -12,8 +12,7 @@ bool needs_change(const Job& job, const ClusterHost& host);
 // The hosts that have neither passed nor failed.
 std::vector<ClusterHost*> hosts_to_upgrade(Job& job);
 
-// upgrade_notes.cpp: what outlasts a run. A host has a note from before its change until it has passed. The manager
-// host lists all that are out of service, for the runs that cannot read them.
+// upgrade_notes.cpp: what outlasts a run. A host has a note from before its change until it has passed.
 Call read_upgrade_note();
 void take_upgrade_note(ClusterHost& host, const ModuleResult& stored);
 // The host's links, their rates, its addresses and its OpenSMs' ports, as they were before the change.
@@ -24,8 +23,6 @@ Call remove_upgrade_note();
 void recall_held_hosts(Job& job);
 // By another run, since this one read the host.
 bool was_drained_meanwhile(Job& job, const std::string& host);
-// For every other job's end: puts on the list the hosts that it leaves drained, and takes off those that are back.
-void list_drained_hosts(Job& job);
 // Brings the list up to date. If that fails, it stops the rollout.
 bool list_held_hosts(Job& job);
 

@@ -1,19 +1,12 @@
 #include "fabric/history/verdict.h"
 
-#include <ctime>
+#include "system/time_text.h"
 
 namespace ibkit::fabric {
 namespace {
 
 constexpr uint64_t kFlapsOfABadLink = 3;
 constexpr uint32_t kSecondsAsAnError = 12 * 3600;  // after a flap. The next quiet night only warns
-
-std::string date_text(uint32_t at) {
-    const std::time_t time = at;
-    std::array<char, 16> text{};
-    std::strftime(text.data(), text.size(), "%Y-%m-%d", std::gmtime(&time));
-    return text.data();
-}
 
 // Those that are held against the cable.
 struct RecentFlaps {
@@ -27,7 +20,7 @@ struct RecentFlaps {
             flaps += event->scans;
             downs += event->count;
             last_at = std::max(last_at, event->at);
-            dates.push_back(date_text(event->at));
+            dates.push_back(utc_text(event->at, "%Y-%m-%d"));
         }
     }
 
