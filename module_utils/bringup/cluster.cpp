@@ -163,4 +163,10 @@ std::vector<ClusterHost*> Cluster::in_run() {
     return hosts;
 }
 
+std::vector<ClusterHost*> Cluster::in_run_and_references() {
+    std::vector<ClusterHost*> hosts = in_run();
+    for (const auto& name : names(Standing::reference)) hosts.push_back(&host(name));
+    return hosts;
+}
+
 }  // namespace ibkit::bringup

@@ -110,6 +110,7 @@ class Cluster {
     ClusterHost& host(const std::string& name);
     ClusterHost& fabric() { return host(""); }
     std::vector<ClusterHost*> in_run();
+    std::vector<ClusterHost*> in_run_and_references();
 
     void save() const;
 

@@ -1,6 +1,7 @@
 #include "bringup/disruption.h"
 
 #include "bringup/fabric_evidence.h"
+#include "bringup/run_records.h"
 #include "bringup/stage.h"
 #include "bringup/stages/soak.h"
 #include "report/wording.h"
@@ -11,8 +12,6 @@ namespace {
 // In a note, these stand for what is no stage of its own.
 constexpr const char* kAsReference = "reference";
 constexpr const char* kForSoak = "soak";
-
-bool is_ours(Drain drain) { return drain != Drain::none && drain != Drain::found_drained; }
 
 // In a workflow, those of all its jobs.
 Strings stages_of_run(Job& job) {
@@ -41,6 +40,8 @@ bool passed_its_stages(const ClusterHost& host, const Strings& stages) {
 
 }  // namespace
 
+bool is_ours(Drain drain) { return drain != Drain::none && drain != Drain::found_drained; }
+
 Clearance may_disturb(Job& job, const ClusterHost& host) {
     const bool is_meant = job.cluster.is(host.name, Standing::in_run) || has_item(job.state.references, host.name);
     if (!is_meant || host.variables.values.empty()) return Clearance::never;
@@ -59,7 +60,7 @@ Call drain_note(Job& job, const ClusterHost& host, Drain drain) {
     for (const auto& stage : is_ours(drain) ? stages : Strings())
         note.push_back(
             {job.state.run, stage, host.name, drain == Drain::drained ? RecordStatus::ok : RecordStatus::failed});
-    return {"ib_record drain", {{"scope", "drain"}, {"records", as_json(note)}, {"replace", true}, {"read", false}}};
+    return replace_records("drain", note);
 }
 
 void add_drain(Job& job, const ClusterHost& host, Order& order) {

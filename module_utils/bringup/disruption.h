@@ -8,6 +8,9 @@ namespace ibkit::bringup {
 
 enum class Clearance : uint8_t { go, drain_first, never };
 
+// Whether it is we who keep the host drained, or have tried to.
+bool is_ours(Drain drain);
+
 // Every step that disturbs a host asks this.
 Clearance may_disturb(Job& job, const ClusterHost& host);
 

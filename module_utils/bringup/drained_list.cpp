@@ -1,5 +1,6 @@
 #include "bringup/drained_list.h"
 
+#include "bringup/disruption.h"
 #include "bringup/returns.h"
 #include "bringup/run_records.h"
 
@@ -7,14 +8,10 @@ namespace ibkit::bringup {
 
 Call read_drained_list() { return {"ib_record", {{"scope", "rollout"}}}; }
 
-Call store_drained_list(const std::vector<Record>& list) {
-    return {"ib_record rollout",
-            {{"scope", "rollout"}, {"records", as_json(list)}, {"replace", true}, {"read", false}}};
-}
+Call store_drained_list(const std::vector<Record>& list) { return replace_records("rollout", list); }
 
 void list_drained_hosts(Job& job) {
-    std::vector<ClusterHost*> hosts = job.cluster.in_run();
-    for (const auto& name : job.cluster.names(Standing::reference)) hosts.push_back(&job.cluster.host(name));
+    std::vector<ClusterHost*> hosts = job.cluster.in_run_and_references();
     std::erase_if(hosts, [](const ClusterHost* host) {
         return !host->was_read() || !host->variables.is_on("infiniband_drain_tasks");
     });
@@ -26,7 +23,7 @@ void list_drained_hosts(Job& job) {
     bool has_changed = false;
     for (const ClusterHost* host : hosts) {
         const auto entry = listed.find(host->name);
-        if (host->has_drain_note && host->drain != Drain::none && host->drain != Drain::found_drained) {
+        if (host->has_drain_note && is_ours(host->drain)) {
             has_changed |= listed.try_emplace(host->name, Record{"", "upgrade", host->name}).second;
         } else if (entry != listed.end() && (entry->second.ok() || has_returned(*host))) {
             listed.erase(entry);

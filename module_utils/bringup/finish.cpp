@@ -28,9 +28,7 @@ void take_resumed(Job& job, ClusterHost& host, const Replies& replies) {
 }
 
 void store_on_hosts(Job& job) {
-    auto hosts = job.cluster.in_run();
-    for (const auto& name : job.cluster.names(Standing::reference)) hosts.push_back(&job.cluster.host(name));
-    for (ClusterHost* host : hosts) {
+    for (ClusterHost* host : job.cluster.in_run_and_references()) {
         const auto calls = store_on_host(job, *host);
         if (!calls.empty() && !job.cluster.member(host->name).is_lost) job.order(host->name, {{"store", {calls}}});
     }

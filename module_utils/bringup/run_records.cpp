@@ -165,6 +165,11 @@ Json hand_on(Job& job) {
     return artifacts;
 }
 
+Call replace_records(const char* scope, const std::vector<Record>& records) {
+    return {cat("ib_record ", scope),
+            {{"scope", scope}, {"records", as_json(records)}, {"replace", true}, {"read", false}}};
+}
+
 std::vector<Call> read_host_records() {
     return {
         {"ib_record host", {{"scope", "host"}}}, read_drain_note(), {"ib_record canaries", {{"scope", "canaries"}}}};
@@ -210,8 +215,7 @@ void name_run(Job& job) { job.state.run = name_of_new_run(); }
 
 Call canary_note(const Canaries& awaited) {
     const std::vector<Record> note{{"", "prepare", "", RecordStatus::ok, "", {.awaited_canaries = awaited}}};
-    return {"ib_record canaries",
-            {{"scope", "canaries"}, {"records", as_json(note)}, {"replace", true}, {"read", false}}};
+    return replace_records("canaries", note);
 }
 
 std::vector<Call> store_on_host(Job& job, ClusterHost& host) {

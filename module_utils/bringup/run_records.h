@@ -34,4 +34,7 @@ void store_on_manager(Job& job, std::vector<Record> records);
 // Of the fabric, and of the hosts in the run.
 std::vector<Record> all_records(Job& job);
 
+// The call that stores these in place of all that a host has in that scope.
+Call replace_records(const char* scope, const std::vector<Record>& records);
+
 }  // namespace ibkit::bringup

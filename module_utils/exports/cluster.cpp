@@ -7,11 +7,11 @@ namespace {
 
 constexpr const char* kDecimalDigits = "0123456789";
 
-// Slurm has a meaning for all other punctuation and for these words, and reads the digits at the end as one number.
+// Slurm has a meaning for all other punctuation and for these words.
 bool suits_slurm(const std::string& name) {
-    constexpr size_t kLongestName = 64, kMostDigits = 18;
+    constexpr size_t kLongestName = 64;
     return is_plain_word(name) && name.size() <= kLongestName && !has_item({"all", "default"}, lower(name)) &&
-           name.size() - without_trailing(name, kDecimalDigits).size() <= kMostDigits;
+           !ends_in_huge_number(name);
 }
 
 // "Gpu-041" of "Gpu-041.example.org mlx5_2".
@@ -35,6 +35,11 @@ const fabric::KnownHost* owner_by_guid(const fabric::KnownHosts& known, const fa
 }
 
 }  // namespace
+
+bool ends_in_huge_number(const std::string& name) {
+    constexpr size_t kMostDigits = 18;
+    return name.size() - without_trailing(name, kDecimalDigits).size() > kMostDigits;
+}
 
 NodeNames::NodeNames(Cluster& cluster)
     : cluster_(cluster), inventory_(cluster.inventory.begin(), cluster.inventory.end()) {

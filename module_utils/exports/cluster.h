@@ -31,6 +31,9 @@ struct Export {
     Strings notes = {};
 };
 
+// Slurm reads the digits at the end of a node's or a switch's name as one number, which must fit.
+bool ends_in_huge_number(const std::string& name);
+
 // From any name of a host to the one that it has in Slurm.
 class NodeNames {
   public:

@@ -45,13 +45,13 @@ class TopologyWriter {
     }
 
     std::string free_name(const std::string& wanted) {
-        constexpr size_t kLongestStem = 52, kMostDigits = 18;  // Slurm takes 64 characters
+        constexpr size_t kLongestStem = 52;  // Slurm takes 64 characters
         std::string stem = wanted.substr(0, kLongestStem);
         std::ranges::replace_if(
             stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter != '.'; },
             '_');
         if (!is_plain_word(stem)) stem.insert(0, "sw");
-        if (stem.size() - without_trailing(stem, "0123456789").size() > kMostDigits) stem += '_';
+        if (ends_in_huge_number(stem)) stem += '_';
         std::string name = stem;
         for (size_t& repeats = repeats_[stem]; !taken_.insert(name).second;) name = cat(stem, "_", ++repeats + 1);
         return name;

@@ -105,10 +105,11 @@ std::string objection_to_upgrade(Job& job, ClusterHost& host) {
 void plan_host_upgrade(Job& job, ClusterHost& host) {
     UpgradeState& upgrade = job.state.upgrade;
     Record& record = job.record(host);
-    const bool has_work = has_upgrade(job, host) || upgrade.unfinished.contains(host.name);
+    const bool is_behind = has_upgrade(job, host);
+    const bool has_work = is_behind || upgrade.unfinished.contains(host.name);
     // Such a host may be faulty, so it would prove nothing as a canary, and its check would stop the rollout.
     const bool is_blamed = std::ranges::any_of(host.drained_for, [](auto& stage) { return stage != "upgrade"; });
-    std::string objection = has_upgrade(job, host) ? objection_to_upgrade(job, host) : "";
+    std::string objection = is_behind ? objection_to_upgrade(job, host) : "";
     if (has_work && is_blamed) objection = "Another run has left it drained. Run return_to_service for it.";
     record.data = prepared_data(host, {});
     if (!objection.empty()) return job.fail(host, "Left as it is. " + objection);
@@ -155,9 +156,8 @@ void plan_upgrade(Job& job) {
 
 bool has_upgrade(const Job& job, const ClusterHost& host) {
     if (!host.wants_infiniband()) return false;
-    const bool has_firmware = host.dry_run.has("ib_hca_fw") && !host.dry_run["ib_hca_fw"].is("settled");
-    return has_firmware || !rollout_entry_of(job, host).kinds.empty() || !host.reboot_reasons.empty() ||
-           host.dry_run["ib_ofed"].is("reboot_required");
+    return is_unsettled(host, "ib_hca_fw") || !rollout_entry_of(job, host).kinds.empty() ||
+           !host.reboot_reasons.empty() || host.dry_run["ib_ofed"].is("reboot_required");
 }
 
 // A run may have been killed between the reboot and the configuration.

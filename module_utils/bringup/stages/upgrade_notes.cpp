@@ -11,11 +11,6 @@ namespace {
 // Among a host's records, which an upgrade never stores. Its status is `failed` once the change has begun.
 constexpr const char* kUpgradeNote = "upgrade note";
 
-Call store_upgrade_note(const std::vector<Record>& note) {
-    return {"ib_record upgrade",
-            {{"scope", "upgrade"}, {"records", as_json(note)}, {"replace", true}, {"read", false}}};
-}
-
 std::vector<Record> list_of_held(const UpgradeState& upgrade) {
     std::vector<Record> list;
     for (const auto& name : upgrade.held)
@@ -76,10 +71,10 @@ RecordData& before_upgrade(ClusterHost& host) { return host.records.at(kUpgradeN
 Call write_upgrade_note(const Job& job, ClusterHost& host) {
     Record note{job.state.run, "upgrade", host.name, RecordStatus::failed, "", before_upgrade(host)};
     note.data.left_drained = host.drain == Drain::drained ? Strings{host.name} : Strings();
-    return store_upgrade_note({note});
+    return replace_records("upgrade", {note});
 }
 
-Call remove_upgrade_note() { return store_upgrade_note({}); }
+Call remove_upgrade_note() { return replace_records("upgrade", {}); }
 
 // A host's own notes count where they can be read, since a list misses what others have done to it.
 void recall_held_hosts(Job& job) {

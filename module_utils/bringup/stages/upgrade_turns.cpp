@@ -118,6 +118,10 @@ void stop_at(Job& job, UpgradeHost& host) {
         stop_upgrade(job, cat("The upgrade stopped at ", host.name, ". Cure the cause, and run again."));
 }
 
+void fail_as_lost(Job& job, ClusterHost& host) {
+    job.fail(host, "Ansible has dropped it, after a lost connection.", RecordStatus::unreachable);
+}
+
 // Those that are out of service go first, then the likeliest canaries, and the managers last.
 Strings in_upgrade_order(Job& job) {
     const UpgradeState& upgrade = job.state.upgrade;
@@ -126,7 +130,7 @@ Strings in_upgrade_order(Job& job) {
     for (ClusterHost* host : hosts_to_upgrade(job)) {
         const std::string& name = host->name;
         if (job.cluster.member(name).is_lost) {
-            job.fail(*host, "Ansible has dropped it, after a lost connection.", RecordStatus::unreachable);
+            fail_as_lost(job, *host);
         } else if (upgrade.held.contains(name)) {
             held.insert(upgrade.unfinished.contains(name) ? held.begin() : held.end(), name);
         } else if (upgrade.managers.contains(name)) {
@@ -215,8 +219,7 @@ void start_turn(Job& job) {
     UpgradeState& upgrade = job.state.upgrade;
     for (UpgradeHost& host : upgrade.window) {
         if (host.phase == Phase::over || !job.cluster.member(host.name).is_lost) continue;
-        job.fail(job.cluster.host(host.name), "Ansible has dropped it, after a lost connection.",
-                 RecordStatus::unreachable);
+        fail_as_lost(job, job.cluster.host(host.name));
         upgrade.held.contains(host.name) ? stop_at(job, host) : leave_rollout(job, host);
     }
     const auto pause = pause_before_turn(job);

@@ -1,6 +1,7 @@
 #include "fabric/task/history_check.h"
 
 #include "fabric/port_options.h"
+#include "fabric/task/memory.h"
 #include "fabric/task/paths.h"
 
 namespace ibkit::fabric {
@@ -25,8 +26,7 @@ Strings nodes_in(const Strings& ports) {
 HistoryCheck::HistoryCheck(Task& task, const IbFabricOptions& options) : task_(task), options_(options) {
     const auto path = absolute_path(options.history);
     if (!path) return;
-    if (options.links_restarted == "hosts") known_.restarted = Baseline::Settled::restarted_hosts;
-    if (options.links_restarted == "all") known_.restarted = Baseline::Settled::restarted_links;
+    known_.restarted = restarted_on_purpose(options);
     for (const auto& host : options.host_boots) {
         for (const auto& guid : host.guids)
             known_.boots[read_guid(host.place_of(host.guids), guid)] = std::max<uint32_t>(digest_of(host.boot_id), 1);
@@ -81,8 +81,11 @@ LinkPasts HistoryCheck::record(Assessment& assessment, const Request& request) {
 
 void HistoryCheck::describe(Assessment& assessment) {
     if (!history_) return;
-    task_.result["history"] = describe_pasts(*history_, links_, assessment.names, kPastsInResult);
-    assessment.history = to_text(describe_pasts(*history_, links_, assessment.names, kPastsInSnapshot));
+    Json pasts = describe_pasts(*history_, links_, assessment.names, kPastsInSnapshot);
+    assessment.history = to_text(pasts);
+    auto& links = pasts["links"].get_ref<Json::array_t&>();
+    links.resize(std::min(links.size(), kPastsInResult));
+    task_.result["history"] = std::move(pasts);
 }
 
 void HistoryCheck::write(const Topology& topology) {

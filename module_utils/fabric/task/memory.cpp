@@ -5,11 +5,15 @@
 
 namespace ibkit::fabric {
 
+Baseline::Settled restarted_on_purpose(const IbFabricOptions& options) {
+    if (options.links_restarted == "hosts") return Baseline::Settled::restarted_hosts;
+    return options.links_restarted == "all" ? Baseline::Settled::restarted_links : Baseline::Settled::none;
+}
+
 Memory::Memory(const IbFabricOptions& options, const Request& request, const Inputs& inputs, const NamedFabric& fabric)
     : judges_(options.since.has_value()) {
     if (!inputs.earlier) return;
-    if (options.links_restarted == "hosts") settled_ = Baseline::Settled::restarted_hosts;
-    if (options.links_restarted == "all") settled_ = Baseline::Settled::restarted_links;
+    settled_ = restarted_on_purpose(options);
     if (judges_ || options.clear_counters) settled_ = Baseline::Settled::all;
     const NamedFabric& earlier = inputs.earlier->fabric;
     if (judges_ && fabric.topology.scanned_at && earlier.topology.scanned_at > fabric.topology.scanned_at)

@@ -6,6 +6,9 @@
 
 namespace ibkit::fabric {
 
+// What the option links_restarted says.
+Baseline::Settled restarted_on_purpose(const IbFabricOptions& options);
+
 // What the earlier scan means for this one, and what the next must know. Without `since` it is only handed on.
 class Memory {
   public:
