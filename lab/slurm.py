@@ -115,8 +115,14 @@ class Slurm:
         self._sandbox.run("kill", "-KILL", (self._folder / f"{node}.pid").read_text().strip())
 
     def boot(self, node: str) -> None:
-        time.sleep(2)  # Slurm compares the boot with the node's last answer, in whole seconds.
-        self._start("slurmd", "-N", node, "-b")
+        """Starts the slurmd of a node that has been up for two seconds.
+
+        Slurm works out the boot's time anew at each registration, give or take a second. It must fall after the node's
+        last answer and before a resume. With `slurmd -b`, a quick resume would be taken for a second reboot.
+        """
+        time.sleep(5)
+        offset = 2 - int(time.clock_gettime(time.CLOCK_BOOTTIME))
+        self._start("unshare", "--time", f"--boottime={offset}", "--fork", "slurmd", "-N", node)
 
     def _start(self, *words: str) -> None:
         quiet = subprocess.DEVNULL
