@@ -49,6 +49,13 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manuals} cmake/
 execute_process(COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/option_table.py ${PROJECT_SOURCE_DIR} ${generated}
                 COMMAND_ERROR_IS_FATAL ANY)
 
+# So are the rows of the table of checks. The file changes only with its content, so a reworded meaning costs nothing.
+set(checks ${PROJECT_SOURCE_DIR}/module_utils/results/checks.yml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${checks} cmake/check_table.py)
+execute_process(COMMAND ${IBKIT_PYTHON} ${PROJECT_SOURCE_DIR}/cmake/check_table.py ${checks}
+                OUTPUT_VARIABLE check_rows COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT ${generated}/results/check_rows.inc CONTENT "@check_rows@" @ONLY)
+
 # The order of the stages stands once, in the playbook that runs them.
 foreach(playbook playbooks/bringup.yml playbooks/upgrade.yml)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${playbook})

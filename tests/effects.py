@@ -72,9 +72,8 @@ def declared_variables(role):
     return {name for entry_point in specs.values() for name in entry_point.get("options", {})}
 
 
-def variables_in_tables(*pages):
-    """The names in the first column of each table that has a column "Default" or "Such as"."""
-    text = "\n".join((CHECKOUT / "docs" / page).read_text() for page in pages)
-    tables = re.findall(r"^\|[^|]*\| (?:Default|Such as) \|.*\n((?:\|.*\n)+)", text, re.M)
-    cells = [row.split("|")[1] for table in tables for row in table.splitlines()]
-    return set(re.findall(r"`([a-z]+_\w+)`", " ".join(cells)))
+def documented_variables(heading):
+    """The names in the first column of the tables below that heading of docs/variables.md."""
+    page = (CHECKOUT / "docs" / "variables.md").read_text()
+    [part] = re.findall(rf"^## {heading}\n(.*?)(?=^## |\Z)", page, re.M | re.S)
+    return set(re.findall(r"^\| `(\w+)` \|", part, re.M))

@@ -2,7 +2,7 @@
 
 #include "results/enum_names.h"
 
-// The table of checks: all that code needs to know of a finding's `check`.
+// The table of checks: all that code needs to know of a finding's `check`. checks.yml declares its rows.
 namespace ibkit {
 
 // In the order of equally severe findings: causes before their effects.

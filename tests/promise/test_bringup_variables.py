@@ -12,7 +12,7 @@ from effects import (
     Shows,
     assert_effects,
     declared_variables,
-    variables_in_tables,
+    documented_variables,
     variables_of,
 )
 from playing import OLDEST, Ansible
@@ -221,6 +221,15 @@ SCENES = [
     ),
     Scene("upgrade --check", {"infiniband_allow_manager_outage": Shows("maybe", "allow_manager_outage.*maybe")}),
 ]
+# These take a site's own task files, or a playbook that no scene runs. Their cases are in these files of tests/plays.
+TESTED_ELSEWHERE = {
+    "infiniband_already_drained": "test_scope.py",
+    "infiniband_bug_report_timeout": "test_bug_report.py",
+    "infiniband_drain_may_defer": "test_upgrade.py",
+    "infiniband_host_busy": "test_upgrade.py",
+    "infiniband_resume_any_reason": "test_return_to_service.py",
+    "infiniband_resumed": "test_return_to_service.py",
+}
 
 
 @pytest.fixture(scope="module")
@@ -273,8 +282,12 @@ def observe(cluster, folder, where, variables):
 
 
 def test_each_documented_variable_has_a_case():
-    documented = variables_in_tables("bringup.md", "verification.md", "report.md", "bundles.md", "running.md")
-    assert documented - declared_variables("infiniband") <= variables_of(SCENES)
+    for name, file in TESTED_ELSEWHERE.items():
+        assert name in (CHECKOUT / "tests" / "plays" / file).read_text()
+    documented = documented_variables("Bring-up")
+    assert documented == declared_variables("infiniband_stage")
+    public = {name for name in documented if not name.startswith("infiniband_stage_")}
+    assert public <= variables_of(SCENES) | TESTED_ELSEWHERE.keys()
 
 
 @THOROUGHNESS

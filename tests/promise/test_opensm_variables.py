@@ -1,7 +1,7 @@
 """Each variable of the role infiniband_opensm, by what a run makes of it on a lab host."""
 
 import pytest
-from effects import THOROUGHNESS, Scene, Shows, assert_effects, declared_variables, variables_in_tables, variables_of
+from effects import THOROUGHNESS, Scene, Shows, assert_effects, declared_variables, documented_variables, variables_of
 from playing import OLDEST, Ansible
 from running import succeed
 
@@ -48,7 +48,7 @@ def cluster(start_shared_cluster):
 
 
 def test_each_documented_variable_has_a_case():
-    assert variables_of(SCENES) == declared_variables("infiniband_opensm") == variables_in_tables("subnet-managers.md")
+    assert variables_of(SCENES) == declared_variables("infiniband_opensm") == documented_variables("Subnet managers")
 
 
 @THOROUGHNESS

@@ -11,7 +11,7 @@ from effects import (
     Shows,
     assert_effects,
     declared_variables,
-    variables_in_tables,
+    documented_variables,
     variables_of,
 )
 from playing import OLDEST, Ansible
@@ -233,7 +233,7 @@ def dry_runs(ansible, cluster, runs):
 
 def test_each_documented_variable_has_a_case():
     tested = variables_of(SCENES) | {*DRAINING, *REBOOTING}
-    assert tested == declared_variables("infiniband") == variables_in_tables("role.md")
+    assert tested == declared_variables("infiniband") == documented_variables("Hosts")
 
 
 @THOROUGHNESS

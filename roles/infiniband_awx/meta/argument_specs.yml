@@ -1,5 +1,6 @@
 ---
 # The one declaration of the role's variables. scripts/lint --fix writes defaults/main.yml from it.
+# scripts/generate.py says how the comments "Subject:" and a last sentence "Default:" shape docs/variables.md.
 argument_specs:
   main:
     short_description: Create the bring-up's project, inventory, job templates and workflow in AWX
@@ -8,69 +9,85 @@ argument_specs:
       - With C(mlnxos_switch_username) and C(mlnxos_switch_password) it also creates the credential C(IB Switches).
     author: The ibkit maintainers
     options:
+      # Subject: Project and credentials (awx.md)
       infiniband_awx_project_url:
-        description: Where AWX clones this repository from.
+        description: The URL that AWX clones this repository from.
         type: str
         required: true
       infiniband_awx_credentials:
-        description: The names of the credentials that every job gets. One of them is the machine credential for the hosts.
+        description: The names of the AWX credentials that every job gets. One of them must be the machine credential for the hosts.
         type: list
         elements: str
         required: true
       infiniband_awx_project_branch:
-        description: A branch, tag or commit. Empty means the repository's default branch.
+        description: >-
+          The branch, tag or commit that AWX checks out. It must have the sources that the binaries were built from. Default: the
+          repository's default branch.
         type: str
         default: ""
       infiniband_awx_project_credential:
-        description: The name of a source control credential.
+        description: The name of the source control credential that AWX clones with.
         type: str
       infiniband_awx_organization:
-        description: The organization that all is created in. It must exist.
+        description: The AWX organization that everything is created in. It must exist.
         type: str
         default: Default
       infiniband_awx_image:
-        description: The image of an execution environment that has this collection's binaries.
+        description: >-
+          The image of an execution environment that has this collection's binaries. It becomes the project's default. Default: AWX's
+          default image.
         type: str
+
+      # Subject: Inventory (awx.md)
       infiniband_awx_inventory:
-        description: The inventory's name.
+        description: The name of the inventory in AWX.
         type: str
         default: IB Cluster Inventory
       infiniband_awx_variables:
-        description: Replaces the inventory's variables.
+        description: >-
+          A map of the bring-up's and the roles' variables. It replaces the variables of the inventory in AWX. Default: the inventory's
+          variables stay as they are.
         type: dict
       infiniband_awx_hosts:
-        description: Hosts to add, such as C(ib-node-0[1-2],ib-node-05). Those that AWX has already stay as they are.
+        description: The hosts to add to the inventory, such as C(ib-node-0[1-2],ib-node-05). No host is changed or removed.
         type: raw
         default: ""
       infiniband_awx_host_manager:
-        description: Becomes the one host of the group C(ib_host_manager).
+        description: >-
+          The manager host, which becomes the only host of the group C(ib_host_manager). The workflow refuses to start while that group
+          is empty. Default: the group stays as it is.
         type: str
         default: ""
       infiniband_awx_subnet_managers:
-        description: Become the hosts of the group C(ib_subnet_managers).
+        description: >-
+          The hosts of the group C(ib_subnet_managers), as a range expression. Default: the group stays as it is.
         type: raw
         default: ""
+
+      # Subject: Workflow and schedule (awx.md#the-workflow)
       infiniband_awx_approval:
-        description: Whether the workflow first shows a plan, and waits for an approval.
+        description: Whether the workflow first shows what it would change, and then waits for an approval.
         type: bool
         default: false
       infiniband_awx_slices:
-        description: The number of slices that the workflow runs the stages C(prepare) and C(configure) in.
+        description: How many parallel jobs (slices) the workflow splits each of the stages C(prepare) and C(configure) into.
         type: int
         default: 1
       infiniband_awx_forks:
-        description: The number of hosts that a job works on at a time.
+        description: How many hosts each job works on at a time.
         type: int
         default: 50
       infiniband_awx_nightly:
-        description: Whether AWX runs the nightly check on a schedule.
+        description: >-
+          Whether the schedule C(IB Nightly Check) runs the template C(IB Health) every night. If you switch the schedule off in AWX, it
+          stays off.
         type: bool
         default: true
       infiniband_awx_nightly_hour:
-        description: The hour at which it starts, from 0 to 23.
+        description: The hour at which the nightly check starts, from 0 to 23.
         type: int
         default: 2
       infiniband_awx_time_zone:
-        description: The zone of that hour, such as C(Europe/Oslo).
+        description: The time zone of that hour, such as C(Europe/Oslo).
         type: str
         default: UTC
