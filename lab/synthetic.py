@@ -41,20 +41,58 @@ def _damage(wiring: Wiring, leaf: str) -> None:
     del wiring.devices[spine].peers[port]
 
 
-def scan_fat_tree(folder: Path, hosts: int, faults: bool = True, radix: int = 40) -> Json:
+def scan_wiring(folder: Path, wiring: Wiring, **options: Any) -> Json:
     """Leaves fabric.json in `folder`, and returns ib_fabric's result."""
-    wiring = fat_tree(hosts, radix)
-    (folder / "plan.csv").write_text(wiring.cable_list())
-    leaves = [name for name in wiring.devices if name.startswith("leaf")]
-    for leaf in random.Random(1).sample(leaves, max(1, hosts // HOSTS_PER_FAULT)) if faults else []:
-        _damage(wiring, leaf)
     lids = iter(range(1, 0xC000))
     head, *rest = wiring.net_file().split("lid 0 lmc 0")
     (folder / "net").write_text(head + "".join(f"lid {next(lids)} lmc 0{text}" for text in rest))
-    files = {"source": folder / "net", "expected": folder / "plan.csv", "snapshot": folder / "fabric.json"}
     spine = next(device for name, device in wiring.devices.items() if name.startswith("spine"))
     master = {"name": spine.name, "guid": f"{spine.guid:#018x}", "priority": 15}
-    return {**call("ib_fabric", fail_on="never", **files), "master": master}
+    files = {"source": folder / "net", "snapshot": folder / "fabric.json"}
+    return {**call("ib_fabric", fail_on="never", **files, **options), "master": master}
+
+
+def _scan_with_faults(folder: Path, wiring: Wiring, damaged_leaves: int) -> Json:
+    (folder / "plan.csv").write_text(wiring.cable_list())
+    leaves = [name for name in wiring.devices if name.startswith("leaf")]
+    for leaf in random.Random(1).sample(leaves, damaged_leaves):
+        _damage(wiring, leaf)
+    return scan_wiring(folder, wiring, expected=folder / "plan.csv")
+
+
+def scan_fat_tree(folder: Path, hosts: int, faults: bool = True, radix: int = 40) -> Json:
+    return _scan_with_faults(folder, fat_tree(hosts, radix), max(1, hosts // HOSTS_PER_FAULT) if faults else 0)
+
+
+def add_readings(path: Path) -> None:
+    """Gives each cable end of a snapshot its plug and its error rates."""
+    snapshot = json.loads(path.read_text())
+    ends = [
+        ([index, port["number"]], port["peer"])
+        for index, node in enumerate(snapshot["nodes"])
+        for port in node["ports"]
+        if "peer" in port
+    ]
+    snapshot["cables"] = [
+        {"at": at, "vendor": "Mellanox", "part_number": f"MFS1S00-H0{min(at, peer)[1]:02}E", "type": "active cable"}
+        | {"serial_number": "MT{:06}{:02}".format(*min(at, peer)), "temperature": 45.5, "rx_power_dbm": [0.5, -0.9]}
+        | {"raw_ber": 3e-9, "effective_ber": 0, "symbol_ber": 0, "judged_ber": index * 1e-18, "ber_limit": 1e-12}
+        for index, (at, peer) in enumerate(ends)
+    ]
+    path.write_text(json.dumps(snapshot))
+
+
+def _rail_tree(hosts: int, rails: range, radix: int) -> Wiring:
+    """Each leaf has one adapter of each of its hosts."""
+    names = [f"node{number:0{len(str(hosts))}}" for number in range(1, hosts + 1)]
+    per_leaf = next(count for count in range(radix // 2, 0, -1) if hosts % count == 0)
+    groups = [names[first : first + per_leaf] for first in range(0, hosts, per_leaf)]
+    wiring = fat_tree([f"{name} mlx5_{rail}" for group in groups for rail in rails for name in group], radix, per_leaf)
+    for device in wiring.devices.values():
+        device.guid += rails[0] << 24
+        if not device.is_switch:
+            device.description = device.name
+    return wiring
 
 
 def _ports_in(snapshot: Path) -> list[Json]:
@@ -112,17 +150,38 @@ def _host_records(host: str, devices: list[str], firmware: str) -> list[Json]:
     ]
 
 
-def bring_up(folder: Path, scan: Json, faults: bool = True) -> Json:
-    """The options of ib_report, for a run on the fabric whose snapshot is in `folder`."""
-    ports = _ports_in(folder / "fabric.json")
+def _bring_up(folder: Path, health: Json, ports: list[Json], findings: list[Json], faults: bool) -> Json:
     devices: dict[str, list[str]] = {}
     for port in ports:
         devices.setdefault(port["host"], []).append(port["device"])
     noise = random.Random(2)
     count = max(1, len(devices) // HOSTS_PER_FAULT) if faults else 0
     outdated = noise.sample(list(devices), count)
-    narrow = {end["node"] for one in scan["findings"] if one["check"] == "link_degraded" for end in one["ends"]}
-    records = [record("health", **scan), _performance(ports, noise.sample(ports, count), narrow, noise)]
+    narrow = {end["node"] for one in findings if one["check"] == "link_degraded" for end in one["ends"]}
+    records = [health, _performance(ports, noise.sample(ports, count), narrow, noise)]
     for host, own in devices.items():
         records += _host_records(host, own, "20.28.1002" if host in outdated else "20.31.1014")
     return {"records": records, "hosts": list(devices), "snapshot": folder / "fabric.json", "dest": folder}
+
+
+def bring_up(folder: Path, scan: Json, faults: bool = True) -> Json:
+    """The options of ib_report, for a run on the fabric whose snapshot is in `folder`."""
+    return _bring_up(folder, record("health", **scan), _ports_in(folder / "fabric.json"), scan["findings"], faults)
+
+
+def bring_up_on_rails(folder: Path, hosts: int) -> Json:
+    """The same for hosts with 8 rails, on two fabrics: one has too few LIDs for 10,000 such hosts.
+
+    As in a playbook's run, every cable was read and the exports are asked for.
+    """
+    scans, ports = [], []
+    for number, own in enumerate((folder, folder / "fabric-2"), 1):
+        own.mkdir(exist_ok=True)
+        wiring = _rail_tree(hosts, range(4 * number - 4, 4 * number), radix=80)
+        scan = _scan_with_faults(own, wiring, max(1, hosts // HOSTS_PER_FAULT // 2))
+        del scan["changed"]
+        add_readings(own / "fabric.json")
+        ports += _ports_in(own / "fabric.json")
+        scans.append({"fabric": number, **ports[-1], "data": scan})
+    findings = [finding for scan in scans for finding in scan["data"]["findings"]]
+    return _bring_up(folder, {**record("health"), "scans": scans}, ports, findings, faults=True) | {"exports": {}}

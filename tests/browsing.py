@@ -6,12 +6,14 @@ import os
 import select
 import shutil
 import subprocess
+import time
 
 FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
     "--disable-gpu",
     "--disable-quic",
+    "--hide-scrollbars",
     "--no-first-run",
     "--disable-background-networking",
     "--disable-component-update",
@@ -21,11 +23,12 @@ FLAGS = [
     *(["--no-sandbox"] if os.geteuid() == 0 else []),
 ]
 PATIENCE_SECONDS = 600
+KEY_CODES = {"Tab": 9, "Enter": 13, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 COMPLAINTS = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
 
 
 class Browser:
-    """One tab. `requests` and `complaints` are those of the page that is open."""
+    """One tab. `requests` and `complaints` are those of the `page` that is open."""
 
     def __init__(self, folder):
         program = shutil.which("chromium")
@@ -79,11 +82,13 @@ class Browser:
     def _heard(self, *methods):
         return [event["params"] for event in self._events if event.get("method") in methods]
 
-    def open(self, path, width=1200, scripts=True):
+    def open(self, path, width=1200, scripts=True, dark=False):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
+        scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
+        self.call("Emulation.setEmulatedMedia", features=[scheme])
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
-        self._events = []
+        self._events, self.page = [], path
         loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
         while ("load", loader) not in [(one["name"], one["loaderId"]) for one in self._heard("Page.lifecycleEvent")]:
             self._receive()
@@ -103,8 +108,23 @@ class Browser:
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
+    def wait_for(self, selector):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self.texts(selector):
+            assert time.monotonic() < deadline and not self.complaints, self.complaints
+            time.sleep(0.1)
+
     def texts(self, selector):
         return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(one => one.textContent)")
+
+    def is_in_view(self, selector, scroll=False):
+        """Whether its middle is on the screen, and not covered."""
+        return self.evaluate(f"""{{
+            const element = document.querySelector({json.dumps(selector)});
+            if ({json.dumps(scroll)}) element.scrollIntoView({{block: "center"}});
+            const box = element.getBoundingClientRect();
+            element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))
+        }}""")
 
     def click(self, selector):
         """With the mouse, so it fails on what is covered or hidden."""
@@ -122,6 +142,11 @@ class Browser:
         self.evaluate("document.activeElement.select()")
         self.call("Input.insertText", text=text)
 
+    def press(self, key):
+        details = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key]}
+        self.call("Input.dispatchKeyEvent", type="keyDown", text="\r" if key == "Enter" else "", **details)
+        self.call("Input.dispatchKeyEvent", type="keyUp", **details)
+
     def screenshot(self, path, height=None):
         size = self.call("Page.getLayoutMetrics")["cssContentSize"]
         clip = {"x": 0, "y": 0, "width": size["width"], "height": height or size["height"], "scale": 1}
@@ -129,4 +154,7 @@ class Browser:
         path.write_bytes(base64.b64decode(picture["data"]))
 
     def print(self, path):
+        """The text of each sheet, with single blanks between its words."""
         path.write_bytes(base64.b64decode(self.call("Page.printToPDF")["data"]))
+        text = subprocess.run(["pdftotext", "-raw", path, "-"], capture_output=True, text=True, check=True).stdout
+        return [" ".join(sheet.split()) for sheet in text.split("\f")[:-1]]

@@ -18,8 +18,8 @@ void mark_failed(Json& result, const std::exception& error) {
 
 }  // namespace
 
-Task::Task(const Host& host, const Json& options, bool check_mode, bool diff_mode)
-    : host(host), options(options), check_mode(check_mode), diff_mode_(diff_mode) {}
+Task::Task(const Host& host, Json values, bool check_mode, bool diff_mode)
+    : values_(std::move(values)), host(host), options(values_), check_mode(check_mode), diff_mode_(diff_mode) {}
 
 void Task::warn(const std::string& message) {
     Json& warnings = result["warnings"];
@@ -87,9 +87,11 @@ Json run_task(const Host& host, std::string_view option_table, const std::functi
               const std::function<void(Task&)>& module) {
     Json result = {{"changed", false}};
     try {
-        const Json given = parse_json(read_arguments(), "The module's input");
-        const Json options = validate_options(Json::parse(option_table), given);
-        Task task(host, options, given.value("_ansible_check_mode", false), given.value("_ansible_diff", false));
+        Json given = parse_json(read_arguments(), "The module's input");
+        Json options = validate_options(Json::parse(option_table), given);
+        Task task(host, std::move(options), given.value("_ansible_check_mode", false),
+                  given.value("_ansible_diff", false));
+        given = nullptr;
         try {
             module(task);
         } catch (const MissingTool& error) {

@@ -10,13 +10,18 @@ namespace ibkit {
 
 // One run of a module. What is in `result` is returned even if the run then fails.
 class Task {
+    Json values_;  // before `options`, which points to it
+
   public:
-    Task(const Host& host, const Json& options, bool check_mode, bool diff_mode);
+    Task(const Host& host, Json values, bool check_mode, bool diff_mode);
 
     const Host& host;
     const Options options;
     const bool check_mode;
     Json result = {{"changed", false}};
+
+    // For a module whose input is large, once it has read its options.
+    void forget_options() { values_ = Json::object(); }
 
     void warn(const std::string& message);
 

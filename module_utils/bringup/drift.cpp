@@ -44,6 +44,7 @@ class HostDrift {
         // Without its driver or its address, all else about an interface differs as well.
         if (has_error_of(data_.findings, name == "addresses" ? Strings{"modules", "address"} : Strings{"modules"}))
             return;
+        data_.checked.emplace_back(part.check);
         if (const Strings changes = result.texts("changes"); !changes.empty()) {
             add(part.check, cat("The inventory asks for other ", part.words, ". A bring-up would ",
                                 some_of(changes, 3, "; "), "."));
@@ -81,6 +82,7 @@ class HostDrift {
             }
             if (host_.variables.is_on("infiniband_upgrade"))
                 data_.skipped.emplace_back("Whether the repository has a newer driver (the nightly check reads none).");
+            add_once(data_.checked, "driver_drift");
             data_.versions.push_back(row);
             if (row.status == VersionStatus::current) continue;
             add("driver_drift",
@@ -94,6 +96,7 @@ class HostDrift {
         data_.cards = read_card_rows(result.json);
         for (CardRow& card : data_.cards) {
             card.actions.clear();
+            if (card.status != CardStatus::uncovered) add_once(data_.checked, "firmware_drift");
             const std::string name = card.devices.empty() ? card.pci_address : card.devices[0];
             const std::string runs = cat(name, " runs the firmware ", card.running_version.value_or("unknown"));
             if (card.status == CardStatus::outdated) {

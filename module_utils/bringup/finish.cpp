@@ -55,8 +55,7 @@ std::vector<FabricScan> last_scans(Job& job) {
 }
 
 Json export_options(Job& job) {
-    Json options = job.variables().as_options(
-        {{"cluster_name", "infiniband_cluster_name"}, {"slurm_nodes", "infiniband_slurm_nodes"}});
+    Json options = job.variables().as_options({{"slurm_nodes", "infiniband_slurm_nodes"}});
     options["expected"] = job.local_path(job.variables().text("infiniband_expected_topology"));
     options["maintenance"] = job.cluster.names(Standing::maintenance);
     if (job.state.uses_manager && !job.settings.check_mode && !last_scans(job).empty())
@@ -72,6 +71,7 @@ Json report_options(Job& job) {
         if (scan.fabric == 1 && !files.empty()) snapshot = ibkit::name_of(files[0]);
     }
     return {{"records", as_json(all_records(job))},
+            {"cluster_name", job.variables()["infiniband_cluster_name"]},
             {"exports", export_options(job)},
             {"required_stages", further_stages(job)},
             {"fabric", job.variables().is_on("infiniband_scan_fabric")},
@@ -87,7 +87,7 @@ void write_report(Job& job, Json options) {
     const std::string archive =
         cat("/var/lib/ibkit/reports/", settings.is_partial && !settings.is_return() ? "partial/" : "", flow);
     const bool has_manager = job.state.uses_manager;
-    if (has_manager && job.state.refusal.empty() && !Files().exists(folder + "/report.json"))
+    if (has_manager && !Files().exists(folder + "/report.json"))
         download(job, job.state.manager, {archive + "/report.json"}, folder, true);
     options.update(
         {{"flow", flow}, {"run", job.state.run}, {"hosts", job.cluster.names(Standing::in_run)}, {"dest", folder}});
@@ -113,11 +113,11 @@ void write_report(Job& job, Json options) {
                                               : cat("Copy: ", job.state.manager, ":", archive));
 }
 
-Json exports_of_refusal(Job& job) {
+Json name_of_refused_cluster(Job& job) {
     try {
-        return {{"cluster_name", job.variable_of("", "infiniband_cluster_name")}};
+        return job.variable_of("", "infiniband_cluster_name");
     } catch (const Error&) {
-        return {{"cluster_name", ""}};  // this very variable was refused
+        return "";  // this very variable was refused
     }
 }
 
@@ -133,7 +133,9 @@ void report_refusal(Job& job) {
     job.state.summary = {"Verdict: fail", "The input was refused, and nothing was changed: " + job.state.refusal};
     job.state.uses_manager = settings.playbook == "report" && settings.host_manager.size() == 1;
     if ((settings.starts_a_run() || settings.writes_a_report()) && !settings.report_folder.empty())
-        write_report(job, {{"records", as_json(std::vector{refusal})}, {"exports", exports_of_refusal(job)}});
+        write_report(job, {{"records", as_json(std::vector{refusal})},
+                           {"cluster_name", name_of_refused_cluster(job)},
+                           {"exports", Json::object()}});
     job.state.fails = true;
 }
 

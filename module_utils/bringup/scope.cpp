@@ -160,7 +160,8 @@ void update_scope_record(Job& job) {
     const auto list = [&](const char* what, const Strings& names) {
         if (!names.empty()) scope.skipped.push_back(cat(what, ": ", report::fold_names(names, names.size()), "."));
     };
-    list("The hosts in maintenance", job.cluster.names(Standing::maintenance));
+    scope.maintenance = job.cluster.names(Standing::maintenance);
+    list("The hosts in maintenance", scope.maintenance);
     list("The hosts that are left out, since they have no InfiniBand port", job.cluster.names(Standing::no_infiniband));
     if (const Strings outside = job.cluster.names(Standing::outside_limit);
         !outside.empty() && !job.settings.is_return())

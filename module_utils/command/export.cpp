@@ -30,12 +30,13 @@ void add_new_judgement(report::Report& report, const Findings& open, const Findi
     std::set<std::pair<std::string, std::vector<FabricEnd>>> excused, found;
     for (const Finding& finding : report.acknowledged) excused.insert(identity(finding));
     for (const Finding& finding : acknowledged) {
-        if (excused.insert(identity(finding)).second) report.add_acknowledged({finding}, 1);
+        if (excused.insert(identity(finding)).second) report.add_acknowledged({finding}, "", 1);
     }
     std::erase_if(report.findings, [&](const Finding& finding) { return excused.contains(identity(finding)); });
     for (const Finding& finding : report.findings) found.insert(identity(finding));
     for (const Finding& finding : open) {
-        if (!excused.contains(identity(finding)) && !found.contains(identity(finding))) report.add_of_scan(finding, 1);
+        if (!excused.contains(identity(finding)) && !found.contains(identity(finding)))
+            report.add_of_scan({finding}, 1);
     }
 }
 

@@ -14,7 +14,7 @@ void add_part(Page& page, const Page& part) {
 
 Page todo_lines(const Findings& findings) {
     report::Report report;
-    for (const Finding& finding : findings) report.add_of_scan(finding, 1);
+    for (const Finding& finding : findings) report.add_of_scan({finding}, 1);
     Page page;
     for (const report::Todo& job : report::todo_list(report)) {
         const bool is_error = job.severity == Severity::error;

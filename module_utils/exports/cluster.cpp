@@ -1,6 +1,7 @@
 #include "exports/cluster.h"
 
 #include "fabric/untrusted_text.h"
+#include "report/wording.h"
 
 namespace ibkit::exports {
 namespace {
@@ -115,14 +116,7 @@ void NodeNames::name_adapters(Fabric& fabric, const std::set<std::string>& found
 
 std::string name_of_cluster(const Cluster& cluster, const NodeNames& nodes) {
     if (!cluster.name.empty()) return cluster.name;
-    std::map<std::string, size_t> stems;
-    for (const auto& node : nodes.all()) {
-        const std::string stem = without_trailing(without_trailing(fabric::short_name(node), kDecimalDigits), "-_.");
-        if (!stem.empty()) ++stems[stem];
-    }
-    // Names that tell a rack, such as r01-n01, have no stem in common.
-    std::erase_if(stems, [&](const auto& stem) { return 2 * stem.second <= nodes.all().size(); });
-    return stems.empty() ? "infiniband" : stems.begin()->first;
+    return report::common_stem({nodes.all().begin(), nodes.all().end()}).value_or("infiniband");
 }
 
 }  // namespace ibkit::exports

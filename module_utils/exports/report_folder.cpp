@@ -71,7 +71,7 @@ void add_fabrics(Task& task, Cluster& cluster, const report::Report& report, con
 
 Cluster cluster_of(Task& task, const report::Report& report, const IbReportOptions& options,
                    const IbReportOptions::Exports& settings, const std::vector<Claims>& claims) {
-    Cluster cluster{settings.cluster_name.value_or(""), options.flow, extent_of_scan(report)};
+    Cluster cluster{options.cluster_name.value_or(""), options.flow, extent_of_scan(report)};
     cluster.inventory = report.hosts;
     cluster.spared = settings.maintenance;
     cluster.inventory.insert(cluster.inventory.end(), cluster.spared.begin(), cluster.spared.end());

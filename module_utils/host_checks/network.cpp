@@ -95,6 +95,7 @@ void check_addresses(HostReport& report, const std::vector<net::Link>& links,
             report.add("address", Severity::error, "No interface has the address ", wanted,
                        ". It was not configured, or ",
                        "did not come back after a boot. IPoIB interfaces: ", list_interfaces(links), ".");
+            report.findings.back().addresses = {wanted.ip.text()};
         } else if (!holder->link->is_infiniband) {
             report.add("address", Severity::error, wanted, " is on ", holder->link->name,
                        ", which is not an IPoIB interface. Move it to one.");

@@ -9,9 +9,10 @@ namespace ibkit::report {
 
 inline constexpr int kReportVersion = 1;
 
-nlohmann::json as_json(const Report& report);
 nlohmann::json as_json(const DeviceVersion& row);
 
-std::string render_json(const nlohmann::json& report);
+// All but `previous`, which takes this text to find.
+std::string render_json(const Report& report);
+void add_key(std::string& text, const char* key, const nlohmann::json& value);
 
 }  // namespace ibkit::report

@@ -2,8 +2,7 @@
 
 #include <cmath>
 
-#include "report/as_json.h"
-#include "report/rechecked.h"
+#include "report/finding_changes.h"
 #include "report/wording.h"
 #include "system/error.h"
 
@@ -15,111 +14,6 @@ constexpr double kBandwidthNoise = 0.05;
 constexpr double kLatencyNoise = 0.2;
 
 using Keyed = std::map<std::string, const Json*>;
-
-// Null if there is no such key. Looping over null does nothing.
-const Json& part(const Json& object, const char* key) {
-    static const Json nothing;
-    const auto found = object.find(key);
-    return found == object.end() ? nothing : *found;
-}
-
-std::string as_text(const Json& value) { return value.is_null() ? "" : plain_text(value); }
-
-std::string text_at(const Json& object, const char* key) { return as_text(part(object, key)); }
-
-// A scan's finding is told by its places. Whether it also has a host depends on what the scan was given.
-bool is_told_by_places(const Json& finding) {
-    return part(finding, "host").is_null() ||
-           (part(finding, "area") == name_of(Area::fabric) && !part(finding, "places").empty());
-}
-
-// How such cables are grouped into findings changes with each plug that is moved.
-bool is_about_wrong_cables(const Json& finding) {
-    return has_item({"link_swapped", "link_miswired"}, text_at(finding, "check")) && !part(finding, "places").empty();
-}
-
-// Tells what is the same in two reports.
-class Identities {
-  public:
-    // A report of release 0.1.0 has no `port` or `subject`, and a `device` for only some of the hosts' checks.
-    Identities(const Json& earlier, const Json& now)
-        : exact_(
-              std::ranges::all_of(part(earlier, "findings"), [](const Json& one) { return one.contains("subject"); })) {
-        for (const Json* report : {&now, &earlier}) {
-            for (const auto& name : part(*report, "planned_names").items()) names_.emplace(name.key(), name.value());
-        }
-    }
-
-    // The plan's name, where either report has one for the node.
-    std::string name_of_node(const std::string& label) const {
-        const auto planned = names_.find(label);
-        return planned == names_.end() ? label : planned->second;
-    }
-
-    // The findings of `own` that have no counterpart in `other`. If a place has more findings of one check than
-    // before, the ones that read as before are taken for the old ones.
-    std::vector<const Json*> without_counterpart(const Json& own, const Json& other) const {
-        std::map<std::string, std::multiset<std::string>> unmatched;
-        for (const Json& finding : other) unmatched[key_of(finding)].insert(text_at(finding, "message"));
-        std::vector<const Json*> reworded;
-        for (const Json& finding : own) {
-            if (!unmatched[key_of(finding)].extract(text_at(finding, "message"))) reworded.push_back(&finding);
-        }
-        std::vector<const Json*> alone;
-        for (const Json* finding : reworded) {
-            auto& candidates = unmatched[key_of(*finding)];
-            if (candidates.empty()) {
-                alone.push_back(finding);
-            } else {
-                candidates.erase(candidates.begin());
-            }
-        }
-        return alone;
-    }
-
-    // Sorted, and without the plan's words.
-    Strings ports_of(const Json& finding) const {
-        const bool has_own_fabric = part(finding, "area") == name_of(Area::fabric) && part(finding, "fabric") > 1;
-        const std::string fabric = has_own_fabric ? text_at(finding, "fabric") : "";
-        Strings ports;
-        for (const Json& place : part(finding, "places")) {
-            for (const Json& end : place)
-                ports.push_back(cat(fabric, "\n", name_of_node(text_at(end, "node")), "\n", text_at(end, "port")));
-        }
-        std::ranges::sort(ports);
-        return ports;
-    }
-
-    std::set<std::string> ports_with_wrong_cables(const Json& findings) const {
-        std::set<std::string> ports;
-        for (const Json& finding : findings) {
-            for (auto& port : is_about_wrong_cables(finding) ? ports_of(finding) : Strings())
-                ports.insert(std::move(port));
-        }
-        return ports;
-    }
-
-  private:
-    // Its check and location.
-    std::string key_of(const Json& finding) const {
-        Json key = Json::array({part(finding, "check"), exact_ ? part(finding, "subject") : Json()});
-        if (part(finding, "area") == name_of(Area::fabric) && part(finding, "fabric") > 1)
-            key.push_back(part(finding, "fabric"));
-        // A fabric has one of these, and the ports that it names change with each sweep.
-        if (has_item({"credit_loop", "route_imbalance"}, text_at(finding, "check"))) return to_text(key);
-        if (is_told_by_places(finding)) return to_text(key) + join(ports_of(finding), "\n");
-        // Not a host's cable, which comes from the snapshot: one of the runs may have lacked that.
-        key.push_back(part(finding, "host"));
-        // These are about an interface, whose port is not always known.
-        if (has_item({"address", "peer"}, text_at(finding, "check"))) return to_text(key);
-        if (exact_ || part(finding, "area") != name_of(Area::hosts)) key.push_back(part(finding, "device"));
-        if (exact_) key.push_back(part(finding, "port"));
-        return to_text(key);
-    }
-
-    bool exact_;
-    std::map<std::string, std::string> names_;
-};
 
 std::string name_of_version(const Json& row) {
     const auto kind = from_name<VersionKind>(text_at(row, "kind"));
@@ -134,36 +28,34 @@ Keyed keyed(const Json& report, const char* list, std::string (*key_of)(const Js
     return items;
 }
 
-// The links' rates.
-Keyed links_by_ends(const Json& report, const Identities& identities) {
-    const auto end = [&](const Json& link, size_t at) {
-        return FabricEnd{identities.name_of_node(report.at("nodes").at(link.at(at).get<size_t>()).at(0)),
-                         link.at(at + 1)};
-    };
-    Keyed links;
-    for (const Json& link : part(report, "links")) {
-        const Place ends{end(link, 0), end(link, 2)};
-        const Json& node = report.at("nodes").at(link.at(0).get<size_t>());
-        const std::string fabric = node.size() > 3 ? cat("Fabric ", as_text(node[3]), ": ") : "";
-        links.emplace(cat(fabric, std::min(ends[0], ends[1]), " <-> ", std::max(ends[0], ends[1])), &link.at(4));
-    }
-    return links;
+bool is_refusal(const Json& report) {
+    const Json& findings = part(report, "findings");
+    return std::any_of(findings.begin(), findings.end(),
+                       [](const Json& one) { return part(one, "check") == "input_refused"; });
 }
 
 class Comparison {
   public:
-    Comparison(const Json& earlier, const Json& now)
-        : earlier_(earlier), now_(now), identities_(earlier, now), hosts_(keyed(now, "host_names", as_text)) {}
+    Comparison(const SlimReport& earlier, const SlimReport& now)
+        : earlier_(earlier.json),
+          now_(now.json),
+          naming_(earlier_, now_),
+          before_(earlier, naming_),
+          after_(now, naming_) {}
 
-    Json differences() {
-        compare_findings();
-        if (part(earlier_, "partial") != true && part(now_, "partial") != true)
-            compare_members("host", keyed(earlier_, "host_names", as_text), hosts_);
+    Json run() {
+        FindingChanges findings = compare_findings(before_, after_);
+        found_ = std::move(findings.differences);
+        compare_hosts();
         compare_links();
         for (const Json& fabric : part(now_, "fabrics")) add_replaced_cables(fabric);
         compare_ports();
         compare_versions();
-        return std::move(found_);
+        Json previous{{"run", text_at(earlier_, "run")},
+                      {"verdict", text_at(earlier_, "verdict")},
+                      {"differences", std::move(found_)}};
+        if (!findings.unchecked.empty()) previous["unchecked_findings"] = std::move(findings.unchecked);
+        return previous;
     }
 
   private:
@@ -171,64 +63,52 @@ class Comparison {
         found_.push_back({{"kind", kind}, {"change", change}, {"text", text}});
     }
 
-    // Whether this run would have found it.
-    bool looked_for(const Json& finding) const {
-        const std::string host = is_told_by_places(finding) ? "" : text_at(finding, "host");
-        if (lost_hosts_.contains(host)) return false;
-        if (part(now_, "partial") == true && !host.empty() && !hosts_.contains(host)) return false;
-        const Json& fabrics = part(now_, "fabrics");
-        const auto is_its = [&](const Json& fabric) { return fabric.at("number") == part(finding, "fabric"); };
-        if (finding.contains("fabric") && !fabrics.empty() && std::none_of(fabrics.begin(), fabrics.end(), is_its))
-            return false;
-        const Json& checked = part(now_, "checked");
-        return std::find(checked.begin(), checked.end(), part(finding, "area")) != checked.end();
-    }
-
-    // Wrong cables are new if one of their ports was right before, and gone when all of their ports are right.
-    void compare_findings() {
-        const Json& before = part(earlier_, "findings");
-        const Json& after = part(now_, "findings");
-        for (const Json& finding : after) {
-            if (!is_told_by_places(finding) && check_named(text_at(finding, "check")).is(Check::takes_host_out))
-                lost_hosts_.insert(text_at(finding, "host"));
+    void compare_hosts() {
+        const auto hosts_of = [](const Json& report) {
+            std::set<std::string> hosts;
+            for (const char* list : {"host_names", "maintenance"}) {
+                for (const Json& host : part(report, list)) hosts.insert(plain_text(host));
+            }
+            return part(report, "partial") == true || is_refusal(report) ? std::set<std::string>() : hosts;
+        };
+        const auto before = hosts_of(earlier_);
+        const auto after = hosts_of(now_);
+        for (const auto& host : after) {
+            if (!before.empty() && !before.contains(host)) add("host", "new", host);
         }
-        const auto wrong_before = identities_.ports_with_wrong_cables(before);
-        for (const Json* finding : identities_.without_counterpart(after, before)) {
-            const auto was_wrong = [&](const std::string& port) { return wrong_before.contains(port); };
-            if (is_about_wrong_cables(*finding) && std::ranges::all_of(identities_.ports_of(*finding), was_wrong))
-                continue;
-            add("finding", "new", text_at(*finding, "message"));
-        }
-        Rechecked rechecked(earlier_, now_, [&](const std::string& label) { return identities_.name_of_node(label); });
-        const auto wrong_now = identities_.ports_with_wrong_cables(after);
-        for (const Json* finding : identities_.without_counterpart(before, after)) {
-            const auto is_wrong = [&](const std::string& port) { return wrong_now.contains(port); };
-            if (is_about_wrong_cables(*finding) && std::ranges::any_of(identities_.ports_of(*finding), is_wrong))
-                continue;
-            add("finding", looked_for(*finding) && rechecked.covers(*finding) ? "gone" : "unchecked",
-                text_at(*finding, "message"));
+        for (const auto& host : before) {
+            if (!after.empty() && !after.contains(host)) add("host", "gone", host);
         }
     }
 
-    void compare_members(const char* kind, const Keyed& before, const Keyed& after) {
-        if (before.empty() || after.empty()) return;
-        for (const auto& entry : after) {
-            if (!before.contains(entry.first)) add(kind, "new", entry.first);
+    // Calls `each` with the links of `own` that `other` has looked for and lacks, or has at another rate.
+    template <typename Each>
+    static void for_each_link(const StoredReport& own, StoredReport& other, const Each& each) {
+        std::set<int> unfinished;
+        for (const Json& finding : part(other.json, "findings")) {
+            if (part(finding, "check") == "scan_unfinished") unfinished.insert(finding.value("fabric", 1));
         }
-        for (const auto& entry : before) {
-            if (!after.contains(entry.first)) add(kind, "gone", entry.first);
+        for (const Json& link : part(own.json, "links")) {
+            std::array ends{own.node_at(link.at(0)), own.node_at(link.at(2))};
+            ends[0].port = link.at(1);
+            ends[1].port = link.at(3);
+            const bool is_same = other.peer_of(ends[0]) == ends[1];
+            if (!other.has_map(ends[0].fabric) || (!is_same && unfinished.contains(ends[0].fabric))) continue;
+            const Json& rate = is_same ? other.link_at(ends[0]).at(4) : link.at(4);
+            if (is_same && rate == link.at(4)) continue;
+            std::ranges::sort(ends);
+            each(cat(ends[0].fabric > 1 ? cat("Fabric ", ends[0].fabric, ": ") : "", ends[0], " <-> ", ends[1]),
+                 is_same ? cat(": from ", plain_text(rate), " to ", plain_text(link.at(4))) : "");
         }
     }
 
     void compare_links() {
-        const Keyed before = links_by_ends(earlier_, identities_);
-        const Keyed after = links_by_ends(now_, identities_);
-        compare_members("link", before, after);
-        for (const auto& [ends, rate] : after) {
-            const auto old = before.find(ends);
-            if (old != before.end() && *old->second != *rate)
-                add("link", "changed", cat(ends, ": from ", as_text(*old->second), " to ", as_text(*rate)));
-        }
+        for_each_link(after_, before_, [&](const std::string& ends, const std::string& rates) {
+            add("link", rates.empty() ? "new" : "changed", ends + rates);
+        });
+        for_each_link(before_, after_, [&](const std::string& ends, const std::string& rates) {
+            if (rates.empty()) add("link", "gone", ends);
+        });
     }
 
     // The history knows them, also where the earlier scan could not read the cable.
@@ -284,30 +164,33 @@ class Comparison {
 
     const Json& earlier_;
     const Json& now_;
-    Identities identities_;
-    Keyed hosts_;
-    std::set<std::string> lost_hosts_;
+    NodeNaming naming_;
+    StoredReport before_, after_;
     Json found_ = Json::array();
 };
 
 }  // namespace
 
-Json compare_reports(const Json& earlier, const Json& now, const std::string& file) {
-    if (part(earlier, "version") != kReportVersion)
-        throw Error(file, " is not a report of version ", kReportVersion, ".");
+Compared compare_reports(std::string stored, std::string_view now, const std::string& file) {
+    SlimReport earlier(stored, file);
+    if (is_refusal(earlier.json)) {
+        stored = text_at(earlier.json, "baseline");
+        if (stored.empty()) return {};
+        earlier = SlimReport(stored, file);
+    }
+    Compared found;
+    const SlimReport later(now, "The report");
+    if (std::string text = std::move(stored); is_refusal(later.json)) found.baseline = std::move(text);
     try {
-        Json differences = Comparison(earlier, now).differences();
-        // A report that is only written again keeps what it was compared with.
-        if (differences.empty() && part(earlier, "run") == part(now, "run")) {
-            const Json& kept = part(earlier, "previous");
-            return part(kept, "differences").is_array() ? kept : Json();
-        }
-        return {{"run", text_at(earlier, "run")},
-                {"verdict", text_at(earlier, "verdict")},
-                {"differences", std::move(differences)}};
+        found.previous = Comparison(earlier, later).run();
     } catch (const Json::exception&) {
         throw Error(file, " is damaged.");
     }
+    // A report that is only written again keeps what it was compared with.
+    if (const Json& kept = part(earlier.json, "previous");
+        found.previous["differences"].empty() && part(earlier.json, "run") == part(later.json, "run"))
+        found.previous = part(kept, "differences").is_array() ? kept : Json();
+    return found;
 }
 
 }  // namespace ibkit::report

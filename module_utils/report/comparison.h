@@ -1,13 +1,16 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
-#include "system/text.h"
+#include "ansible/json.h"
 
 namespace ibkit::report {
 
-// The part `previous` of report.json, from two of those. What only one of the runs looked at is no difference.
-// Throws if `earlier` is not a report that this release can read. `file` is for errors.
-nlohmann::json compare_reports(const nlohmann::json& earlier, const nlohmann::json& now, const std::string& file);
+struct Compared {
+    Json previous = {};         // null if there is nothing to compare with
+    std::string baseline = {};  // of a refused run: the report that it hands on to the next
+};
+
+// Compares two texts of report.json. What only one of the runs looked at is no difference. If the run of `stored` was
+// refused, its baseline counts instead. Throws if `stored`, which is from `file`, is no report that can be read.
+Compared compare_reports(std::string stored, std::string_view now, const std::string& file);
 
 }  // namespace ibkit::report

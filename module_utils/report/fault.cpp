@@ -24,7 +24,7 @@ std::string in_technicians_words(const FabricEnd& end) {
 std::vector<Place> Fault::places() const {
     if (!own_cable.empty()) return {own_cable};
     const auto& ends = location.ends;
-    const bool cables = check_named(check).is(Check::ends_are_cables) && ends.size() % 2 == 0 &&
+    const bool cables = check_named(check).is(Check::ends_are_cables) && !single_ends && ends.size() % 2 == 0 &&
                         std::ranges::all_of(ends, [](const FabricEnd& end) { return end.port > 0; });
     std::vector<Place> places;
     for (const FabricEnd& end : ends) {

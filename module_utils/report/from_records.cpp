@@ -1,5 +1,6 @@
 #include "report/from_records.h"
 
+#include "report/coverage.h"
 #include "report/drift.h"
 #include "report/not_checked.h"
 #include "report/own_faults.h"
@@ -19,10 +20,13 @@ Area area_of(const std::string& stage) {
 
 ScanSummary summary_of(const FabricScan& scan, const FabricSize& size) {
     const auto& master = scan.data.master;
-    return {size, scan.data.finding_count,
+    return {size,
+            scan.data.finding_count,
             master ? cat(master->name, " (", master->guid, ", priority ", master->priority, ")")
                    : (scan.data.managers_known ? "" : "not known"),
-            scan.fabric, scan.from};
+            scan.fabric,
+            scan.from,
+            scan.data.checked};
 }
 
 // What a scan's result had no room for, or nothing. Its snapshot has that.
@@ -116,6 +120,7 @@ class RecordReader {
     void take_scope() {
         const RecordData& scope = data_of_stage(fabric_, "scope");
         report_.partial = scope.partial;
+        report_.maintenance = scope.maintenance;
         report_.left_drained = scope.left_drained;
         report_.skipped_stages = scope.skipped_stages;
         // The summary has one line for them all.
@@ -128,6 +133,7 @@ class RecordReader {
             Fault fault{finding, check_named(finding.check).area.value_or(area_of(record.stage))};
             // The scan's findings are later replaced by the snapshot's, so no other stage may add to that area.
             if (fault.area == Area::fabric || record.stage == "scope") fault.area = area_of(record.stage);
+            fault.stage = record.stage;
             if (!host.empty()) {
                 if (fault.location.host.empty()) fault.location.host = host;
                 fault.pattern = ": " + fault.message;
@@ -150,7 +156,8 @@ class RecordReader {
             known.push_back(reason);
             const bool holds_it_back = is_return() && !settings_.check_mode;
             add_for_host(record.host, "reboot_pending", holds_it_back ? Severity::error : Severity::warning,
-                         cat(" needs a reboot: ", reason, "."));
+                         cat(" needs a reboot: ", reason, "."))
+                .stage = record.stage;
         }
     }
 
@@ -159,6 +166,7 @@ class RecordReader {
         const std::string what = cat(lost ? " was unreachable" : " failed", " in the stage ", record.stage);
         Fault& fault = add_for_host(record.host, lost ? "unreachable" : "stage_failed", Severity::error,
                                     cat(what, ": ", record.message));
+        if (!lost) fault.stage = record.stage;
         // A module's message starts with the host's name, and ssh's holds its address.
         fault.pattern = lost ? what + "." : cat(what, ": ", replaced(record.message, record.host + ": ", ""));
     }
@@ -180,6 +188,7 @@ class RecordReader {
             take_unfinished_work(record);
             if (record.stage != "host_checks") take_findings(record);
             if (!record.ok() && !duplicates_.faults.contains(host)) take_failure(record);
+            if (record.ok()) report_.stages[record.stage].insert(host);
             return record.ok();
         };
         bool finished = std::ranges::all_of(stages, [&](const std::string& stage) {
@@ -192,7 +201,8 @@ class RecordReader {
             }
             add_for_host(
                 host, "stage_missing", Severity::error,
-                cat(" has no record of the stage ", stage, ". Check that it is reachable, and run that stage."));
+                cat(" has no record of the stage ", stage, ". Check that it is reachable, and run that stage."))
+                .stage = stage;
             return false;
         });
         for (const auto& [stage, record] : own) {
@@ -212,6 +222,7 @@ class RecordReader {
             report_.checked.insert(Area::hosts);
             report_.checked_hosts.insert(record->host);
             take_findings(*record);
+            note_host_checks(report_, *record);
             for (const NotChecked& item : record->data.not_checked) skip(in_users_words(item));
         }
     }
@@ -240,18 +251,19 @@ class RecordReader {
     }
 
     void take_scan_data(const RecordData& data, int fabric) {
-        for (const Finding& finding : data.findings) report_.add_of_scan(finding, fabric);
+        for (const Finding& finding : data.findings) report_.add_of_scan({finding}, fabric);
         if (const std::string unlisted = unlisted_in(data); !unlisted.empty()) {
-            report_.add_of_scan({"more_findings", Severity::warning,
-                                 cat("This list is not whole. The fabric has ", unlisted, ": see ",
-                                     (subfolder_of_fabric(fabric) + "/fabric.json").substr(1), ".")},
+            report_.add_of_scan({{"more_findings", Severity::warning,
+                                  cat("This list is not whole. The fabric has ", unlisted, ": see ",
+                                      (subfolder_of_fabric(fabric) + "/fabric.json").substr(1), ".")}},
                                 fabric);
         }
         if (const auto all = data.details.find("acknowledged_count");
             all != data.details.end() && all->second.is_number_unsigned() && all->second > data.acknowledged.size())
             report_.unlisted_acknowledged[fabric] = all->second.get<size_t>() - data.acknowledged.size();
         for (const auto& sentence : data.read_as) add_once(report_.read_as, sentence);
-        for (const AcknowledgedFinding& finding : data.acknowledged) report_.add_acknowledged(finding, fabric);
+        for (const AcknowledgedFinding& finding : data.acknowledged)
+            report_.add_acknowledged({finding}, finding.reason, fabric);
         for (const auto& text : data.skipped) skip({text});
         for (const NotChecked& item : data.not_checked) {
             Skipped skipped = in_users_words(item);
@@ -265,14 +277,18 @@ class RecordReader {
         add(area, "stage_missing", Severity::error,
             cat("The fabric has no record of the stage ", stage,
                 ". Check that the manager host is reachable, and run that stage."));
+        if (area != Area::fabric) report_.findings.back().stage = stage;
     }
 
     void take_fabric_stages() {
         for (const auto& [stage, record] : fabric_) {
             if (is_scan(*record) || stage == "own_faults") continue;
-            if (!record->ok()) {
+            if (record->ok()) {
+                report_.stages[stage].insert("");
+            } else {
                 add(area_of(stage), "stage_failed", Severity::error,
                     cat("The stage ", stage, " failed: ", record->message));
+                report_.findings.back().stage = stage;
             }
             take_work(*record);
             take_findings(*record);
@@ -282,7 +298,7 @@ class RecordReader {
                     cat("This list is not whole. ClusterKit has ", data.finding_count - data.findings.size(),
                         " more findings: see its pairs."));
             }
-            add_fabric_versions(report_, record->data);
+            add_fabric_versions(report_, *record);
             if (stage != "soak") continue;
             report_.soak = record->data.soak;
             take_soak_scans(report_, *record);

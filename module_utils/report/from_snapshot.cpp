@@ -2,9 +2,8 @@
 
 #include "fabric/checks/assessment.h"
 #include "fabric/formats/snapshot.h"
-#include "fabric/tiers.h"
-#include "fabric/untrusted_text.h"
 #include "report/cable_readings.h"
+#include "report/map.h"
 #include "report/versions.h"
 #include "results/module_results.h"
 #include "system/error.h"
@@ -14,9 +13,26 @@ namespace {
 
 struct SnapshotFindings {
     std::vector<Fault> open;
-    std::vector<AcknowledgedFinding> acknowledged;
-    Json rest = Json::object();  // the lists `routing`, `checked` and `history`
+    std::vector<AcknowledgedFault> acknowledged;
+    Json rest = Json::object();  // the lists `routing` and `history`
 };
+
+Fault fault_in(const Json& item) {
+    Fault fault{read_finding(item), Area::fabric};
+    fault.single_ends = item.contains("single_ends");
+    try {
+        // Each end has four items: its node, its port, whether the node is a switch, and the cable's ID.
+        for (const Json& row : item.value("missing", Json::array())) {
+            const auto end = [&](size_t at) {
+                return FabricEnd{.node = row.at(at), .port = row.at(at + 1), .cable_id = row.at(at + 3)};
+            };
+            fault.missing.push_back({{end(0), end(4)}, {row.at(2), row.at(6)}});
+        }
+    } catch (const Json::exception&) {
+        throw Error("The snapshot's list of missing cables is damaged.");
+    }
+    return fault;
+}
 
 // Keeps no JSON, which for a large fabric would be hundreds of megabytes.
 SnapshotFindings findings_in_snapshot(std::string_view text) {
@@ -26,7 +42,7 @@ SnapshotFindings findings_in_snapshot(std::string_view text) {
     const auto on_event = [&](int depth, Json::parse_event_t event, Json& parsed) {
         if (depth == 1 && event == Json::parse_event_t::key) {
             in_findings = parsed == "findings";
-            in_details = parsed == "routing" || parsed == "checked" || parsed == "history";
+            in_details = parsed == "routing" || parsed == "history";
         }
         if (depth > 0 && !in_findings) return in_details;
         if (event != Json::parse_event_t::object_end || (depth != 2 && depth != 4)) return true;
@@ -37,9 +53,9 @@ SnapshotFindings findings_in_snapshot(std::string_view text) {
         }
         parsed["ends"] = std::exchange(ends, Json::array());
         if (parsed.contains("reason")) {
-            found.acknowledged.push_back({read_finding(parsed), plain_text(parsed["reason"])});
+            found.acknowledged.push_back({fault_in(parsed), plain_text(parsed["reason"])});
         } else {
-            found.open.push_back({read_finding(parsed), Area::fabric});
+            found.open.push_back(fault_in(parsed));
         }
         return false;
     };
@@ -47,11 +63,26 @@ SnapshotFindings findings_in_snapshot(std::string_view text) {
     return found;
 }
 
+void add_findings(Report& report, const SnapshotFindings& found, int fabric) {
+    for (const Fault& fault : found.open) report.add_of_scan(fault, fabric);
+    for (const AcknowledgedFault& fault : found.acknowledged) report.add_acknowledged(fault, fault.reason, fabric);
+}
+
+Strings without_counters(const fabric::NamedFabric& fabric) {
+    std::set<std::string> unread;
+    bool has_any = false;
+    for_each_port(fabric.topology, [&](fabric::PortRef ref, const fabric::Port& port) {
+        has_any |= port.counters != nullptr;
+        if (!port.counters && port.peer && !fabric::is_internal(fabric.topology, {ref, *port.peer}))
+            unread.insert(fabric.names.label(ref.node));
+    });
+    return has_any ? Strings(unread.begin(), unread.end()) : Strings();
+}
+
 ScanDetails details_in(const Json& lists, const std::string& file) {
     ScanDetails details;
     if (!lists.is_object()) return details;
     try {
-        details.checked = lists.value("checked", Strings());
         for (const Json& routes : lists.value("routing", Json::array())) details.routes = read_route_summary(routes);
         for (const Json& history : lists.value("history", Json::array())) details.history = history;
     } catch (const Json::exception&) {
@@ -74,37 +105,6 @@ bool is_of_the_scan(const Report& report, const ScanSummary& scan, const fabric:
 // As the stage firmware names a device.
 std::string with_fabric(const std::string& name, int number) {
     return number > 1 ? cat(name, " (fabric ", number, ")") : name;
-}
-
-// Gives each node's index there.
-std::vector<size_t> add_map(Report& report, const fabric::NamedFabric& fabric, int number) {
-    const fabric::Topology& topology = fabric.topology;
-    const std::vector<fabric::Level> levels = fabric::find_levels(topology);
-    std::vector<size_t> positions;
-    for (uint32_t node = 0; node < topology.nodes.size(); ++node) {
-        positions.push_back(report.nodes.size());
-        if (!fabric::is_aggregation_node(topology.nodes[node]))
-            report.nodes.push_back({fabric.names.label(node), levels[node].tier, levels[node].pod, number});
-    }
-    for (fabric::Cable cable : topology.cables()) {
-        if (fabric::is_internal(topology, cable)) continue;
-        if (levels[cable.one.node].tier < levels[cable.other.node].tier) std::swap(cable.one, cable.other);
-        report.links.push_back({positions[cable.one.node], cable.one.port, positions[cable.other.node],
-                                cable.other.port, fabric::Rate::of(topology.port(cable.one)).text()});
-    }
-    return positions;
-}
-
-FabricEnd end_at(const fabric::NamedFabric& fabric, fabric::PortRef at) {
-    const auto safe = [](const fabric::PlanWord& word) { return word ? fabric::printable(*word) : ""; };
-    const fabric::Node& node = fabric.topology.node(at);
-    const fabric::Port* port = node.find_port(at.port);
-    return {fabric.names.label(at.node),
-            at.port,
-            fabric.names.port_label(at),
-            safe(node.rack),
-            safe(node.unit),
-            port != nullptr ? safe(port->cable_id) : ""};
 }
 
 // Finds a host's port on the fabric, where its adapter is named "HOST DEVICE".
@@ -226,18 +226,13 @@ void add_snapshot(Report& report, std::string_view text, const std::string& file
 
     std::erase_if(report.findings,
                   [&](const Fault& fault) { return fault.area == Area::fabric && fault.fabric == scan.fabric; });
-    for (Fault& fault : found.open) report.add_of_scan(std::move(fault), scan.fabric);
+    std::erase_if(report.acknowledged,
+                  [&](const Fault& fault) { return fault.area == Area::fabric && fault.fabric == scan.fabric; });
+    add_findings(report, found, scan.fabric);
     report.sort_findings();
-    auto acknowledged = std::exchange(report.acknowledged, {});
-    const auto fabrics = std::exchange(report.acknowledged_fabrics, {});
-    for (size_t index = 0; index < acknowledged.size(); ++index) {
-        if (fabrics[index] == scan.fabric) continue;
-        report.acknowledged.push_back(std::move(acknowledged[index]));
-        report.acknowledged_fabrics.push_back(fabrics[index]);
-    }
-    for (AcknowledgedFinding& finding : found.acknowledged) report.add_acknowledged(std::move(finding), scan.fabric);
     report.unlisted_acknowledged.erase(scan.fabric);
     const std::vector<size_t> positions = add_map(report, fabric, scan.fabric);
+    report.details[scan.fabric].counters_unread = without_counters(fabric);
     add_planned_names(report, fabric, names);
     add_words_to_ends(report, fabric, scan.fabric);
     place_host_ports(report, fabric, scan.fabric);
@@ -246,9 +241,7 @@ void add_snapshot(Report& report, std::string_view text, const std::string& file
 }
 
 void add_stored_findings(Report& report, std::string_view snapshot) {
-    SnapshotFindings found = findings_in_snapshot(snapshot);
-    for (Fault& fault : found.open) report.add_of_scan(std::move(fault), 1);
-    for (AcknowledgedFinding& finding : found.acknowledged) report.add_acknowledged(std::move(finding), 1);
+    add_findings(report, findings_in_snapshot(snapshot), 1);
 }
 
 void complete_findings(Findings& findings, std::string_view snapshot) {

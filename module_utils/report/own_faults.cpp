@@ -9,13 +9,12 @@ void keep_own_faults(Report& report, const std::vector<Record>& records) {
     for (const Finding& finding : record->data.findings) own.emplace(finding.message, finding.severity);
     for (Fault& fault : std::exchange(report.findings, {})) {
         if (fault.area == Area::fabric && check_named(fault.check).is(Check::of_scan)) {
-            Finding bare = static_cast<const Finding&>(fault);
-            bare.message.erase(0, report.label_of(fault.fabric).size());
-            if (!own.contains(bare.message)) {
-                report.add_acknowledged({std::move(bare), std::string(kElsewhere)}, fault.fabric);
+            const auto known = own.find(fault.message.substr(report.label_of(fault.fabric).size()));
+            if (known == own.end()) {
+                report.acknowledged.push_back({std::move(fault), std::string(kElsewhere)});
                 continue;
             }
-            fault.severity = own.at(bare.message);
+            fault.severity = known->second;
         }
         report.findings.push_back(std::move(fault));
     }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "system/text.h"
 
 namespace ibkit::report {
@@ -10,6 +8,6 @@ namespace ibkit::report {
 extern const std::string_view kPageTemplate;
 
 // The page's script draws `report`, which is report.json. Where scripts do not run, the page shows `summary`.
-std::string render_page(std::string_view page_template, const nlohmann::json& report, const Strings& summary);
+std::string render_page(std::string_view page_template, const std::string& report, const Strings& summary);
 
 }  // namespace ibkit::report

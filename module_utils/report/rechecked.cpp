@@ -1,23 +1,86 @@
 #include "report/rechecked.h"
 
+#include "report/coverage.h"
 #include "report/scan_details.h"
 
 namespace ibkit::report {
 namespace {
 
-// Null if the report lacks it, as an earlier release's does.
-const Json& detail_of(const Json& report, const Json& finding, const char* key) {
-    static const Json nothing;
-    if (!report.contains("fabrics")) return nothing;
-    for (const Json& fabric : report["fabrics"]) {
-        if (fabric.at("number") == finding.value("fabric", 1) && fabric.contains(key)) return fabric[key];
-    }
-    return nothing;
+// By the words of a scan's `checked`.
+struct ScanNeeds {
+    const char* checks;
+    const char* always;
+    const char* if_used_before = "";
+};
+constexpr std::array<ScanNeeds, 19> kScanNeeds{{
+    {"scan_unfinished uplinks_uneven cards_missing nodes_unnamed duplicate_description", "whole"},
+    {"no_master masters_several", "managers"},
+    {"master_unexpected manager_unexpected manager_missing", "expected_managers whole"},
+    {"duplicate_guid", "guids whole"},
+    {"duplicate_lid", "lids whole"},
+    {"node_silent", "whole"},
+    {"node_missing link_missing", "whole", "plan earlier_scan"},
+    {"link_swapped link_miswired node_replaced node_extra link_extra", "plan whole"},
+    {"source_incomplete", "whole", "plan"},
+    {"link_not_active", "", "states lids"},
+    {"link_degraded", "rates", "plan abilities"},
+    {"counter_growth switch_restarted", "counter_growth"},
+    {"counter_total counter_saturated counters_unread", "counters"},
+    {"link_flapping", "counters", "history counter_growth"},
+    {"link_marginal", "", "counter_growth"},
+    {"firmware_mixed", "firmware"},
+    {"pkey_mismatch", "partitions", "partition_config"},
+    {"rail_crossed", "rails"},
+    {"route_broken", "route"},
+}};
+
+ScanNeeds needs_of(const std::string& check) {
+    const auto* found =
+        std::ranges::find_if(kScanNeeds, [&](const ScanNeeds& one) { return has_item(words(one.checks), check); });
+    return found == kScanNeeds.end() ? ScanNeeds{"", ""} : *found;
 }
 
-bool lists(const Json& list, const Json& item) { return std::find(list.begin(), list.end(), item) != list.end(); }
+bool is_about_absence(const std::string& check) {
+    return has_item({"node_missing", "link_missing", "node_silent"}, check);
+}
 
-bool has_rechecked_routes(const std::string& check, const Json& stored) {
+// A cable has only one of these, however much its counters show.
+bool is_about_counters(const std::string& check) {
+    return has_item({"counter_growth", "counter_total", "counter_saturated", "link_flapping", "link_marginal"}, check);
+}
+
+// Taking the node or the cable away mends these.
+bool is_about_surplus(const std::string& check) {
+    return has_item({"node_extra", "link_extra", "node_replaced", "duplicate_guid", "duplicate_lid",
+                     "duplicate_description", "nodes_unnamed", "master_unexpected", "manager_unexpected"},
+                    check);
+}
+
+std::vector<size_t> columns_for(const std::string& check) {
+    if (check == "cable_hot") return {PlugReading::kTemperature};
+    if (check == "cable_errors" || check == "link_marginal") return {PlugReading::kEffective, PlugReading::kJudged};
+    return {};
+}
+
+Json switch_parts_read(StoredReport& report, const Site& site) {
+    for (const auto& one : part(report.scan_of(site.fabric), "switch_health").items()) {
+        if (report.name_of(one.key()) == site.node) return one.value();
+    }
+    return Json::array();
+}
+
+// A link's rate, and the readings that a port or a switch has for this check.
+Json readings_at(StoredReport& report, const std::string& check, const Site& site) {
+    if (check == "switch_health") return switch_parts_read(report, site);
+    if (check == "link_degraded") return report.link_at(site).is_null() ? Json() : report.link_at(site).at(4);
+    Json known;
+    for (const size_t column : columns_for(check)) {
+        if (report.has_reading(site, column)) known.push_back(column);
+    }
+    return known;
+}
+
+bool has_followed_routes(const std::string& check, const Json& stored) {
     if (stored.is_null()) return false;
     const RouteSummary routes = read_route_summary(stored);
     if (check == "credit_loop") return routes.credit_loops == "none";
@@ -29,95 +92,193 @@ bool has_rechecked_routes(const std::string& check, const Json& stored) {
 
 }  // namespace
 
-Rechecked::Rechecked(const Json& earlier, const Json& now, Naming name_of_node)
-    : earlier_{earlier}, now_{now}, name_of_node_(std::move(name_of_node)) {}
+bool is_of_scan(const Json& finding) {
+    const bool is_of_soak =
+        part(finding, "stage") == "soak" && check_named(text_at(finding, "check")).is(Check::of_scan);
+    return (part(finding, "area") == name_of(Area::fabric) || is_of_soak) &&
+           (part(finding, "host").is_null() || !part(finding, "places").empty());
+}
 
-bool Rechecked::covers(const Json& finding) {
-    const std::string check = finding.value("check", "");
-    const auto ran = [&](const Side& side, const char* what) {
-        return lists(detail_of(side.report, finding, "checked"), what);
-    };
+Json basis_of(StoredReport& report, const Json& finding) {
+    const std::string check = text_at(finding, "check");
+    // A report without `coverage` does not tell, so the next run must have looked at everything.
+    const bool tells = report.json.contains("coverage");
+    Json basis = Json::object();
+    if (is_host_check(check)) basis["depth"] = tells ? report.depth_of(text_at(finding, "host"), check) : 1;
+    if (!is_of_scan(finding)) return basis;
+    for (const auto& word : words(needs_of(check).if_used_before)) {
+        if (lists(part(report.scan_of(finding.value("fabric", 1)), "checked"), word) || (!tells && word == "plan"))
+            basis["checked"].push_back(word);
+    }
+    for (const Json& place : part(finding, "places")) {
+        for (const Site& site : report.sites_of(finding, place)) {
+            if (Json read = readings_at(report, check, site); !read.is_null())
+                basis["read"][site.text()] = std::move(read);
+        }
+    }
+    return basis;
+}
+
+Rechecked::Rechecked(StoredReport& now) : now_(now) {
+    for (const Json* finding : now.findings()) {
+        const std::string check = text_at(*finding, "check");
+        if (!is_of_scan(*finding)) {
+            if (check_named(check).is(Check::takes_host_out)) lost_hosts_.insert(text_at(*finding, "host"));
+            if (check == "stage_missing") hosts_without_record_.insert(text_at(*finding, "host"));
+            continue;
+        }
+        const bool hides =
+            is_about_absence(check) || has_item({"uplinks_uneven", "link_swapped", "link_miswired"}, check);
+        if (!hides && !is_about_counters(check)) continue;
+        for (const char* list : {"places", "missing_links"}) {
+            for (const Json& place : part(*finding, list)) {
+                for (const Site& site : now.sites_of(*finding, place)) (hides ? absent_ : with_counters_).insert(site);
+            }
+        }
+    }
+}
+
+bool Rechecked::is_mended(const Json& finding, const Json& basis, const Sites& place) {
+    const std::string check = text_at(finding, "check");
+    const std::string host = is_of_scan(finding) ? "" : text_at(finding, "host");
+    const std::string stage = text_at(finding, "stage");
+    if (!host.empty() && !now_.has_host(host)) return false;
+    if (check == "unreachable")
+        return !hosts_without_record_.contains(host) && !part(part(now_.json, "coverage"), "stages").empty();
+    if (is_host_check(check)) return now_.depth_of(host, check) >= std::max(1, basis.value("depth", 1));
+    if (check == "drift_unknown") return now_.depth_of(host, "vf_drift") + now_.depth_of(host, "tuning_drift") > 0;
+    if (!stage.empty() && !now_.got_through(host, stage)) return false;
+    if (is_of_scan(finding))
+        return stage.empty() ? scan_has_looked(finding, basis, place) : place_is_in_view(finding, place);
+    const auto area = from_name<Area>(text_at(finding, "area")).value_or(Area::hosts);
+    if (area == Area::hosts || check_named(check).is(Check::takes_host_out))
+        return !stage.empty() || (!lost_hosts_.contains(host) && !part(now_.json, "checked").empty());
+    if (area == Area::firmware) return is_updated(finding);
+    if (!lists(part(now_.json, "checked"), name_of(area))) return false;
+    if (area == Area::clusterkit)
+        return host.empty() || !items_of("clusterkit_pairs", {"server", "client"}, host).empty();
+    return area == Area::fabric || is_measured(finding);
+}
+
+bool Rechecked::scan_has_looked(const Json& finding, const Json& basis, const Sites& place) {
+    const std::string check = text_at(finding, "check");
+    if (!finding.contains("fabric") && place.empty()) {
+        const Json& scans = part(now_.json, "fabrics");
+        const auto has_plan = [](const Json& scan) { return lists(part(scan, "checked"), "plan"); };
+        return check == "plan_part_missing" ? std::any_of(scans.begin(), scans.end(), has_plan) : !scans.empty();
+    }
+    const Json& scan = now_.scan_of(finding.value("fabric", 1));
+    if (scan.is_null()) return false;
     if (has_item({"route_missing", "route_loop", "credit_loop", "route_imbalance"}, check))
-        return has_rechecked_routes(check, detail_of(now_.report, finding, "routing"));
-    if (check == "pkey_mismatch")
-        return ran(now_, ran(earlier_, "partition_config") ? "partition_config" : "partitions");
-    if (check == "rail_crossed") return ran(now_, "rails") && is_recabled(finding);
-    if (check == "link_flapping" && ran(earlier_, "history")) return ran(now_, "history") && has_link(finding);
-    if (check == "switch_health") return has_read_switch(finding);
-    if (check == "cable_hot") return has_read_again(finding, {PlugReading::kTemperature});
-    if (check == "cable_errors" || check == "link_marginal")
-        return has_read_again(finding, {PlugReading::kEffective, PlugReading::kJudged});
-    return true;
-}
-
-void Rechecked::index(Side& side) const {
-    if (side.is_indexed) return;
-    side.is_indexed = true;
-    const auto port_at = [&](const Json& row, size_t column) {
-        const Json& node = side.report.at("nodes").at(row.at(column).get<size_t>());
-        return Port{node.size() > 3 ? node[3].get<int>() : 1, name_of_node_(node.at(0)), row.at(column + 1)};
+        return has_followed_routes(check, part(scan, "routing"));
+    // The very cable, or the very switch, is there.
+    if (is_about_absence(check) && check != "node_silent" && !is_hidden(place) &&
+        (place.size() == 2 ? now_.peer_of(place[0]) == place[1] : place.size() == 1 && now_.has_node(place[0])))
+        return true;
+    const Json& checked = part(scan, "checked");
+    const auto has_run = [&](const Json& word) {
+        return lists(checked, word) || (word == "earlier_scan" && lists(checked, "plan"));
     };
-    for (const Json& link : side.report.at("links")) {
-        side.peers[port_at(link, 0)] = port_at(link, 2);
-        side.peers[port_at(link, 2)] = port_at(link, 0);
-    }
-    if (!side.report.contains("cables")) return;
-    for (const Json& row : side.report["cables"]) side.readings[port_at(row, PlugReading::kNode)] = &row;
+    const Json& before = part(basis, "checked");
+    const bool has_other_rate =
+        check == "link_degraded" && std::ranges::any_of(place, [&](const Site& site) {
+            const Json& rate = part(part(basis, "read"), site.text());
+            return !rate.is_null() && !now_.link_at(site).is_null() && rate != now_.link_at(site).at(4);
+        });
+    return std::ranges::all_of(words(needs_of(check).always), has_run) &&
+           (has_other_rate || std::all_of(before.begin(), before.end(), has_run)) && place_is_in_view(finding, place) &&
+           has_read_again(check, basis, place);
 }
 
-std::vector<Rechecked::Port> Rechecked::ports_of(const Json& finding) const {
-    std::vector<Port> ports;
-    for (const Json& place : finding.at("places")) {
-        for (const Json& end : place) {
-            const Json number = end.value("port", Json());
-            ports.emplace_back(finding.value("fabric", 1), name_of_node_(end.at("node")),
-                               number.is_null() ? 0 : number.get<int>());
-        }
-    }
-    return ports;
+bool Rechecked::is_hidden(const Sites& place) const {
+    return std::ranges::any_of(place, [&](const Site& site) {
+        return absent_.contains(site) || absent_.contains({site.fabric, site.node});
+    });
 }
 
-// All that was known of its ends then is known now.
-bool Rechecked::has_read_again(const Json& finding, std::initializer_list<size_t> columns) {
-    index(earlier_);
-    index(now_);
-    for (const Port& port : ports_of(finding)) {
-        for (const size_t column : columns) {
-            const auto knows = [&](const Side& side) {
-                return side.readings.contains(port) && !side.readings.at(port)->at(column).is_null();
-            };
-            if (knows(earlier_) && !knows(now_)) return false;
-        }
-    }
-    return true;
-}
-
-// A host that is off, or whose peers are, has no finding either. Mended, each of its adapters has another switch port.
-bool Rechecked::is_recabled(const Json& finding) {
-    index(now_);
-    const std::vector<Port> ends = ports_of(finding);
-    for (size_t at = 0; at + 1 < ends.size(); at += 2) {
-        const auto leaf = now_.peers.find(ends[at + 1]);
-        if (leaf == now_.peers.end() || leaf->second == ends[at]) return false;
-    }
-    return true;
-}
-
-bool Rechecked::has_link(const Json& finding) {
-    index(now_);
-    return std::ranges::any_of(ports_of(finding), [&](const Port& port) { return now_.peers.contains(port); });
-}
-
-bool Rechecked::has_read_switch(const Json& finding) const {
-    const auto parts_in = [&](const Side& side, const std::string& name) {
-        for (const auto& one : detail_of(side.report, finding, "switch_health").items()) {
-            if (name_of_node_(one.key()) == name) return one.value().get<Strings>();
-        }
-        return Strings();
+// A cable that is out shows no fault, and nor does one behind a dead switch.
+bool Rechecked::place_is_in_view(const Json& finding, const Sites& place) {
+    if (place.empty()) return true;
+    const int fabric = place[0].fabric;
+    if (!now_.has_map(fabric)) return !is_hidden(place);
+    const auto is_there = [&](const Site& site) {
+        return site.port > 0 ? !now_.link_at(site).is_null() : now_.has_node(site);
     };
-    return std::ranges::all_of(ports_of(finding), [&](const Port& port) {
-        const Strings read = parts_in(now_, std::get<std::string>(port));
-        return !read.empty() && std::ranges::includes(read, parts_in(earlier_, std::get<std::string>(port)));
+    if (std::ranges::any_of(place, is_there)) return true;
+    const auto lacks_a_cable = [&](const Site& site) {
+        const auto next = absent_.lower_bound(site);
+        return site.port == 0 && next != absent_.end() && next->fabric == fabric && next->node == site.node;
+    };
+    if (is_hidden(place) || std::ranges::any_of(place, lacks_a_cable)) return false;
+    // Otherwise it was removed on purpose, if the scan would have missed it.
+    const Json& checked = part(now_.scan_of(fabric), "checked");
+    return is_about_surplus(text_at(finding, "check")) ||
+           (lists(checked, "whole") && (lists(checked, "plan") || lists(checked, "earlier_scan")));
+}
+
+bool Rechecked::has_read_again(const std::string& check, const Json& basis, const Sites& place) {
+    // A host that is off, or whose peers are, has no finding either. Mended, its adapter has another switch port.
+    if (check == "rail_crossed") return place.size() == 2 && now_.peer_of(place[1]).value_or(place[0]) != place[0];
+    return std::ranges::all_of(place, [&](const Site& site) {
+        if (is_about_counters(check) && with_counters_.contains(site)) return false;
+        if ((is_about_counters(check) || check == "counters_unread") &&
+            lists(part(now_.scan_of(site.fabric), "counters_unread"), site.node))
+            return false;
+        if (check == "link_degraded") return true;
+        const Json read = readings_at(now_, check, site);
+        const Json& before = part(part(basis, "read"), site.text());
+        return !(check == "switch_health" && read.empty()) &&
+               std::all_of(before.begin(), before.end(), [&](const Json& one) { return lists(read, one); });
+    });
+}
+
+std::vector<const Json*> Rechecked::items_of(const char* list, std::initializer_list<const char*> keys,
+                                             const std::string& name) {
+    const auto first_word = [](const std::string& text) { return text.substr(0, text.find(' ')); };
+    const auto [index, is_new] = items_.try_emplace(list);
+    for (const Json& item : part(now_.json, is_new ? list : "")) {
+        for (const char* key : keys) index->second.emplace(first_word(text_at(item, key)), &item);
+    }
+    std::vector<const Json*> items;
+    for (auto [entry, last] = index->second.equal_range(first_word(name)); entry != last; ++entry) {
+        const auto is_its = [&](const char* key) {
+            return cat(text_at(*entry->second, key), " ").starts_with(name + " ");
+        };
+        if (std::ranges::any_of(keys, is_its)) items.push_back(entry->second);
+    }
+    return items;
+}
+
+// A port that is still slow, or whose tests failed, may be so for the old reason.
+bool Rechecked::is_measured(const Json& finding) {
+    const std::string check = text_at(finding, "check");
+    const auto is_clear = [&](const Json* port) {
+        if (check.starts_with("slow_") || check == "link_rate") return part(*port, "status") == "good";
+        return !part(*port, check == "latency" ? "latency_us" : "bandwidth_gbps").is_null();
+    };
+    if (const std::string host = text_at(finding, "host"); !host.empty()) {
+        const Json& port = part(finding, "port");
+        const auto ports = items_of(
+            "ports", {"port"}, HostPort{host, text_at(finding, "device"), port.is_null() ? 0 : port.get<int>()}.text());
+        return !ports.empty() && std::ranges::all_of(ports, is_clear);
+    }
+    const Json& places = part(finding, "places");
+    return std::all_of(places.begin(), places.end(), [&](const Json& place) {
+        const Sites sites = now_.sites_of(finding, place);
+        return place_is_in_view(finding, sites) && std::ranges::all_of(sites, [&](const Site& site) {
+                   return std::ranges::all_of(items_of("ports", {"port"}, site.node), is_clear);
+               });
+    });
+}
+
+bool Rechecked::is_updated(const Json& finding) {
+    const std::string host = text_at(finding, "host");
+    const std::string device = host.empty() ? text_at(finding, "subject") : host;
+    if (device.empty())
+        return !part(finding, "stage").is_null() || lists(part(now_.json, "checked"), name_of(Area::firmware));
+    return std::ranges::any_of(items_of("versions", {"device"}, device), [](const Json* row) {
+        return !part(*row, "target").is_null() &&
+               (part(*row, "status") == "current" || part(*row, "status") == "updated");
     });
 }
 

@@ -1,41 +1,38 @@
 #pragma once
 
-#include <functional>
-#include <map>
+#include "report/stored_report.h"
 
-#include "ansible/json.h"
-
+// A finding that a run lacks is mended only if that run has looked for it, as closely as the run that found it.
 namespace ibkit::report {
 
-// A scan may have run and yet not have looked for a fault, such as with `routing` off, or at a port that has not
-// carried enough bits. This tells so from two reports. It throws Json::exception if one is damaged.
+// What the run of `report` went by when it made this finding. It is stored with a finding that is not checked again.
+Json basis_of(StoredReport& report, const Json& finding);
+// Whether it is a scan's, and so told by its places. Whether it also has a host depends on what the scan was given.
+bool is_of_scan(const Json& finding);
+
 class Rechecked {
   public:
-    // `name_of_node` gives one name for a node's labels in both reports.
-    using Naming = std::function<std::string(const std::string&)>;
-    Rechecked(const Json& earlier, const Json& now, Naming name_of_node);
+    explicit Rechecked(StoredReport& now);
 
-    // For a finding of the earlier report that this one lacks.
-    bool covers(const Json& finding);
+    // For a finding that the report lacks at `place`, which is empty if the finding is not told by its places.
+    bool is_mended(const Json& finding, const Json& basis, const Sites& place);
 
   private:
-    using Port = std::tuple<int, std::string, int>;  // fabric, node and number
-    struct Side {
-        const Json& report;
-        std::map<Port, const Json*> readings = {};
-        std::map<Port, Port> peers = {};
-        bool is_indexed = false;
-    };
+    bool scan_has_looked(const Json& finding, const Json& basis, const Sites& place);
+    bool place_is_in_view(const Json& finding, const Sites& place);
+    bool has_read_again(const std::string& check, const Json& basis, const Sites& place);
+    bool is_hidden(const Sites& place) const;
+    bool is_measured(const Json& finding);
+    bool is_updated(const Json& finding);
+    // The items of one of the report's lists whose `keys` start with that host's or device's name.
+    std::vector<const Json*> items_of(const char* list, std::initializer_list<const char*> keys,
+                                      const std::string& name);
 
-    void index(Side& side) const;
-    std::vector<Port> ports_of(const Json& finding) const;
-    bool has_read_again(const Json& finding, std::initializer_list<size_t> columns);
-    bool is_recabled(const Json& finding);
-    bool has_link(const Json& finding);
-    bool has_read_switch(const Json& finding) const;
-
-    Side earlier_, now_;
-    Naming name_of_node_;
+    StoredReport& now_;
+    std::set<Site> absent_;         // what a finding says is missing, silent or wrongly cabled
+    std::set<Site> with_counters_;  // ports with a finding about their counters
+    std::set<std::string> lost_hosts_, hosts_without_record_;
+    std::map<std::string, std::multimap<std::string, const Json*>> items_;
 };
 
 }  // namespace ibkit::report

@@ -44,6 +44,7 @@ struct ScanSummary : FabricSize {
     std::string master;  // empty if there is none
     int fabric = 1;
     HostPort from = {};  // empty in the record of a single fabric
+    Strings checked = {};
 };
 
 struct MapNode {
@@ -51,6 +52,7 @@ struct MapNode {
     int tier = 0;  // 0 for an adapter, 1 for a leaf switch
     int pod = 0;   // from 1 for the leaves and spines that hang together without the tiers above
     int fabric = 1;
+    std::string rack = {}, unit = {};
 };
 
 struct MapLink {
@@ -61,24 +63,37 @@ struct MapLink {
     std::string rate;
 };
 
+// The plan's and the panels' words for a link of the map.
+struct LinkLabels {
+    size_t link;
+    std::string cable_id, label, peer_label;
+};
+
+// The hosts on which a check ran.
+struct CheckedHosts {
+    std::set<std::string> in_full, in_part;
+};
+
 struct Report {
     Flow flow = Flow::bringup;
-    std::string run;
-    Strings hosts;
+    std::string run, cluster;
+    Strings hosts, maintenance;
     bool partial = false;
     std::set<std::string> checked_hosts;
     std::set<Area> checked;
-    std::vector<Fault> findings;  // the worst first
-    std::vector<AcknowledgedFinding> acknowledged;
-    std::vector<int> acknowledged_fabrics;        // of each of those
+    std::map<std::string, CheckedHosts> host_checks;      // by check
+    std::map<std::string, std::set<std::string>> stages;  // the hosts that got through each; "" for the fabric
+    std::vector<Fault> findings;                          // the worst first
+    std::vector<AcknowledgedFault> acknowledged;
     std::map<int, size_t> unlisted_acknowledged;  // by fabric: how many its record had no room for
     std::vector<ScanSummary> scans;
     std::map<int, ScanDetails> details;  // by fabric
     Strings read_as;                     // how the scans read the plan and their other files
     std::map<std::string, std::string>
         planned_names;  // of the nodes that only the plan names, by their label without it
-    std::vector<MapNode> nodes;
+    std::vector<MapNode> nodes, missing_nodes;
     std::vector<MapLink> links;
+    std::vector<LinkLabels> link_labels;
     std::vector<PlugModel> plug_models;
     std::vector<PlugReading> plug_readings;
     std::map<std::pair<int, FabricEnd>, PlugLabel> plugs;  // those that the scans read, by fabric and port
@@ -98,14 +113,16 @@ struct Report {
     std::string label_of(int fabric) const {
         return scans.size() > 1 && fabric > 0 ? cat("Fabric ", fabric, ": ") : "";
     }
-    void add_of_scan(Finding finding, int fabric) {
-        finding.message.insert(0, label_of(fabric));
-        findings.push_back({std::move(finding), Area::fabric, "", "", {}, fabric});
+    Fault of_scan(Fault fault, int fabric) const {
+        fault.message.insert(0, label_of(fabric));
+        fault.area = Area::fabric;
+        fault.fabric = fabric;
+        return fault;
     }
-    void add_acknowledged(AcknowledgedFinding finding, int fabric) {
-        finding.message.insert(0, label_of(fabric));
-        acknowledged.push_back(std::move(finding));
-        acknowledged_fabrics.push_back(fabric);
+
+    void add_of_scan(const Fault& fault, int fabric) { findings.push_back(of_scan(fault, fabric)); }
+    void add_acknowledged(const Fault& fault, const std::string& reason, int fabric) {
+        acknowledged.push_back({of_scan(fault, fabric), reason});
     }
 
     size_t count(Severity severity) const { return std::ranges::count(findings, severity, &Fault::severity); }
@@ -120,7 +137,8 @@ struct Report {
             return area == Area::firmware && std::ranges::count(versions, status, &DeviceVersion::status) > 0;
         };
         if ((found && worst->severity == Severity::error) || any_is(VersionStatus::failed)) return "fail";
-        if (found || any_is(VersionStatus::waiting) || any_is(VersionStatus::pending)) return "warn";
+        if (found || any_is(VersionStatus::waiting) || any_is(VersionStatus::pending) || any_is(VersionStatus::planned))
+            return "warn";
         return checked.contains(area) ? "pass" : "skipped";
     }
 

@@ -46,21 +46,21 @@ void write_plan(Task& task, const Report& report, const std::string& folder, Str
 }
 
 // The comparison is not worth losing the verdict for.
-Json compare_with_stored(Task& task, const Json& report, const std::string& path) {
+Compared compare_with_stored(Task& task, const std::string& report, const std::string& path) {
     try {
-        const auto stored = task.host.files.read(path);
-        return stored ? compare_reports(parse_json(*stored, path), report, path) : Json();
+        if (auto stored = task.host.files.read(path)) return compare_reports(std::move(*stored), report, path);
     } catch (const Error& error) {
         task.warn(cat("The report is not compared with the previous one. ", error.what()));
-        return nullptr;
     }
+    return {};
 }
 
 void write_report(Task& task, const Report& report, const std::string& folder, std::string_view page_template,
                   Strings& summary) {
-    Json json = as_json(report);
-    json["previous"] = compare_with_stored(task, json, folder + "/report.json");
-    if (const Json& previous = json["previous"]; !previous.is_null() && !previous["differences"].empty())
+    std::string json = render_json(report);
+    const auto [previous, baseline] = compare_with_stored(task, json, folder + "/report.json");
+    add_key(json, "previous", previous);
+    if (!previous.is_null() && !previous["differences"].empty())
         summary.push_back(cat("Differences from the previous run: ", previous["differences"].size()));
     const auto write = [&](const std::string& name, const std::string& text) {
         task.host.files.replace(cat(folder, "/", name), text);
@@ -74,7 +74,8 @@ void write_report(Task& task, const Report& report, const std::string& folder, s
         if (details != report.details.end() && !details->second.inventory.empty())
             write(inventory_file(scan.fabric), details->second.inventory);
     }
-    write("report.json", render_json(json));  // last, so that a run that is killed is repeated against the same one
+    if (!baseline.empty()) add_key(json, "baseline", baseline);
+    write("report.json", json);  // last, so that a run that is killed is repeated against the same one
     summary.push_back(cat("Report: ", folder, "/report.html"));
 }
 

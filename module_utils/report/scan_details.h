@@ -22,7 +22,7 @@ std::string in_brief(const RouteSummary& routes);
 
 struct ScanDetails {  // NOLINT(bugprone-exception-escape): a null Json allocates nothing
     std::optional<RouteSummary> routes;
-    Strings checked;                               // the snapshot's list of that name
+    Strings counters_unread;                       // the nodes that did not tell their counters, if others did
     std::map<std::string, Strings> switch_health;  // by switch: its parts that were read
     Json history;                                  // the links' past, as the snapshot has it; null without one
     std::string inventory;                         // as CSV; empty if no cable was read

@@ -74,12 +74,14 @@ void take_soak_scans(Report& report, const Record& soak) {
         }
         // Not of the area fabric, whose findings the last scan's snapshot replaces.
         for (Finding& finding : findings) {
-            report.add_of_scan(std::move(finding), scan.fabric);
+            report.add_of_scan({std::move(finding)}, scan.fabric);
+            report.findings.back().stage = soak.stage;
             report.findings.back().area = Area::performance;
         }
-        for (AcknowledgedFinding finding : data.acknowledged) {
-            finding.message.insert(0, label);
-            report.add_acknowledged(std::move(finding), 0);
+        for (const AcknowledgedFinding& finding : data.acknowledged) {
+            report.add_acknowledged({finding}, finding.reason, scan.fabric);
+            report.acknowledged.back().stage = soak.stage;
+            report.acknowledged.back().area = Area::performance;
         }
         for (const NotChecked& item : data.not_checked) {
             if (!said.contains(label + item.reason))

@@ -8,7 +8,7 @@
 
 namespace ibkit::report {
 namespace {
-constexpr size_t kMostSummaryRows = 10;
+constexpr size_t kMostSummaryRows = 10, kMostRanges = 6;
 
 // "The hosts" gives "the hosts", but "PCIe" and "ClusterKit" stay.
 std::string within_a_sentence(const std::string& text) {
@@ -37,7 +37,7 @@ void add_verdict_lines(Strings& summary, const Report& report) {
 }
 
 void add_todo_lines(Strings& summary, const Report& report) {
-    const std::vector<Todo> todo = todo_list(report);
+    const std::vector<Todo> todo = todo_list(report, kMostRanges);
     size_t left = report.findings.size();
     std::set<std::string_view> shown;
     for (size_t index = 0; index < todo.size(); ++index) {
@@ -52,7 +52,7 @@ void add_todo_lines(Strings& summary, const Report& report) {
 void add_acknowledged_lines(Strings& summary, const Report& report) {
     constexpr size_t kMostElsewhere = 3;
     size_t elsewhere = 0;
-    for (const AcknowledgedFinding& finding : report.acknowledged) {
+    for (const AcknowledgedFault& finding : report.acknowledged) {
         if (finding.reason == kElsewhere && ++elsewhere <= kMostElsewhere)
             summary.push_back("Elsewhere on the fabric: " + finding.message);
     }

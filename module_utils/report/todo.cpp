@@ -18,11 +18,11 @@ Strings site_of(const Report& report, const Fault& fault) {
     return at.device.empty() ? Strings() : Strings{"adapter", at.host, at.device};
 }
 
-std::string line_for_all(const Report& report, const Todo& job) {
+std::string line_for_all(const Report& report, const Todo& job, size_t most) {
     Strings subjects;
     for (const size_t index : job.findings) subjects.push_back(report.findings[index].subject);
     const std::string& pattern = report.findings[job.findings[0]].pattern;
-    return cat(fold_names(subjects), pattern.starts_with(':') ? "" : ": each", pattern);
+    return cat(fold_names(subjects, most), pattern.starts_with(':') ? "" : ": each", pattern);
 }
 
 // The scan's findings have the plan's words in their message. A host does not know them.
@@ -60,7 +60,7 @@ void add_effects(const Report& report, Todo& job, const std::vector<size_t>& eff
 
 }  // namespace
 
-std::vector<Todo> todo_list(const Report& report) {
+std::vector<Todo> todo_list(const Report& report, size_t most_ranges) {
     const std::map<size_t, size_t> causes = find_causes(report);
     std::map<Strings, size_t> alike;
     for (size_t index = 0; index < report.findings.size(); ++index) {
@@ -86,7 +86,7 @@ std::vector<Todo> todo_list(const Report& report) {
     }
     for (Todo& job : list) {
         if (job.lines.empty()) {
-            job.lines = {line_for_all(report, job)};
+            job.lines = {line_for_all(report, job, most_ranges)};
         } else {
             add_whereabouts(report, job);
         }

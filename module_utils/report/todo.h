@@ -13,7 +13,7 @@ struct Todo {
     std::vector<size_t> findings;  // indexes into the report's
 };
 
-// The worst first. Each finding is in exactly one job.
-std::vector<Todo> todo_list(const Report& report);
+// The worst first. Each finding is in exactly one job. A line names up to `most_ranges` ranges of hosts.
+std::vector<Todo> todo_list(const Report& report, size_t most_ranges = SIZE_MAX);
 
 }  // namespace ibkit::report

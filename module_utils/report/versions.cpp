@@ -15,7 +15,7 @@ std::string state_of(const VersionRow& row) {
                row.target.value_or("its target"), ".");
 }
 
-void add_version(Report& report, DeviceVersion row) {
+void add_version(Report& report, DeviceVersion row, const std::string& stage) {
     using enum VersionStatus;
     if (has_item(std::vector{failed, pending, waiting, uncovered}, row.status)) {
         const std::string own = row.message.empty()               ? cat(row.name, " ", state_of(row))
@@ -26,6 +26,7 @@ void add_version(Report& report, DeviceVersion row) {
                      cat(row.host, row.host.empty() ? "" : ": ", own),
                      {{row.host}}},
                     Area::firmware};
+        fault.stage = stage;
         fault.subject = row.host.empty() ? row.name : row.host;
         if (row.status != failed)
             fault.pattern = cat(": ", replaced(own, row.name, cat("this ", lower(kind_in_words(row.kind)))));
@@ -57,6 +58,7 @@ void add_card_finding(Report& report, const std::string& host, const CardRow& ca
          Area::firmware,
          rest,
          host});
+    report.findings.back().stage = "prepare";
 }
 
 VersionStatus status_of(const CardRow& card) {
@@ -116,7 +118,7 @@ void add_host_versions(Report& report, const std::string& host, const Stages& st
     for (const auto& [stage, record] : stages) {
         for (VersionRow row : record->data.versions) {
             if (stage == "prepare") settle(row);
-            add_version(report, {std::move(row), host});
+            add_version(report, {std::move(row), host}, stage);
         }
     }
 
@@ -143,8 +145,8 @@ void add_host_versions(Report& report, const std::string& host, const Stages& st
     }
 }
 
-void add_fabric_versions(Report& report, const RecordData& data) {
-    for (const VersionRow& row : data.versions) add_version(report, {row});
+void add_fabric_versions(Report& report, const Record& record) {
+    for (const VersionRow& row : record.data.versions) add_version(report, {row}, record.stage);
 }
 
 void mark_odd_versions(std::vector<DeviceVersion>& versions) {

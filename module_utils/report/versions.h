@@ -10,7 +10,7 @@ const RecordData& data_of_stage(const Stages& stages, const std::string& stage);
 
 // From the host's `versions`, its `cards`, and the adapters that it was last seen with.
 void add_host_versions(Report& report, const std::string& host, const Stages& stages);
-void add_fabric_versions(Report& report, const RecordData& data);
+void add_fabric_versions(Report& report, const Record& record);
 
 void mark_odd_versions(std::vector<DeviceVersion>& versions);
 

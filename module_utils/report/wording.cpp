@@ -1,8 +1,10 @@
 #include "report/wording.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "fabric/names.h"
 #include "fabric/untrusted_text.h"
 
 namespace ibkit::report {
@@ -75,6 +77,22 @@ std::string fold_names(const Strings& names, size_t most) {
         folded.push_back(cat(first.before, several ? "[" : "", join(runs, ","), several ? "]" : "", first.after));
     }
     return cat(join(folded), left > 0 ? cat(" and ", left, " more") : "");
+}
+
+std::optional<std::string> common_stem(const Strings& hosts) {
+    std::map<std::string, size_t> stems;
+    for (const auto& host : hosts)
+        ++stems[without_trailing(without_trailing(fabric::short_name(host), "0123456789"), "-_.")];
+    for (const auto& [stem, count] : stems) {
+        if (!stem.empty() && 2 * count > hosts.size()) return stem;
+    }
+    return std::nullopt;
+}
+
+std::string counted_with_commas(size_t count, std::string_view singular) {
+    std::string text = singular.empty() ? cat(count) : counted(count, singular);
+    for (size_t digits = cat(count).size(); digits > 3; digits -= 3) text.insert(digits - 3, ",");
+    return text;
 }
 
 std::string kind_in_words(VersionKind kind) {

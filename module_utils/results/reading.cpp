@@ -188,6 +188,7 @@ void read_scope(Fields& from, RecordData& data) {
         return Claims{item.text("host"), item.texts("addresses"), item.texts("port_guids"), item.texts("vf_guids")};
     });
     data.left_drained = from.texts("left_drained");
+    data.maintenance = from.texts("maintenance");
     data.partial = from.flag("partial");
 }
 
@@ -214,6 +215,7 @@ RecordData data_in(Fields& from) {
                     .vf_guids = from.texts("vf_guids"),
                     .interfaces = from.objects("interfaces", interface_in),
                     .not_checked = not_checked_in(from),
+                    .checked = from.texts("checked"),
                     .installed = from.object("installed", installed_in),
                     .stopped = from.flag("stopped"),
                     .disturbed = from.flag("disturbed"),

@@ -82,6 +82,7 @@ struct RecordData {
     Strings addresses = {}, port_guids = {}, vf_guids = {};
     std::vector<InterfaceRow> interfaces = {};
     std::vector<NotChecked> not_checked = {};
+    Strings checked = {};  // of a scan, as ib_fabric returns it; of a host's checks, those against the inventory
     std::optional<InstalledVersions> installed = {};
     bool stopped = false;            // a rollout's failures have stopped the run
     bool disturbed = false;          // the stage firmware wrote to the fabric's devices, or ClusterKit started
@@ -116,7 +117,7 @@ struct RecordData {
     // Of the stage `scope`.
     Strings skipped_stages = {};              // that tags left out
     std::vector<Claims> outside_claims = {};  // they count for duplicates, but their hosts are not in the run
-    Strings left_drained = {};
+    Strings left_drained = {}, maintenance = {};
     bool partial = false;  // the run was for a part of the cluster
 
     // The rest of a module's result, for people who read the file. Nothing decides by it.

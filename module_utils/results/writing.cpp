@@ -72,6 +72,7 @@ void put_scan(Json& json, const RecordData& data) {
         }));
     put(json, "written", data.written);
     put(json, "read_as", data.read_as);
+    put(json, "checked", data.checked);
 }
 
 Json pair_json(const MeasuredPair& pair) {
@@ -107,6 +108,7 @@ void put_scope(Json& json, const RecordData& data) {
                         {"vf_guids", claims.vf_guids}};
         }));
     put(json, "left_drained", data.left_drained);
+    put(json, "maintenance", data.maintenance);
     put(json, "partial", data.partial);
 }
 

@@ -410,6 +410,15 @@ RETURN:
     returned: with I(one_of_several)
     type: list
     elements: int
+  checked:
+    description:
+      - For programs, what was judged. C(whole) means that the scan got everywhere.
+      - The others are C(managers), C(expected_managers), C(plan), C(earlier_scan), C(guids), C(lids), C(states), C(rates),
+        C(abilities), C(firmware), C(counters), C(counter_growth), C(history), C(rails), C(partitions), C(partition_config)
+        and C(route).
+    returned: with verdict
+    type: list
+    elements: str
   not_checked:
     description: What could not be judged, and why, a sentence each. The verdict says nothing about these.
     returned: with verdict

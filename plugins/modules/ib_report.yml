@@ -25,6 +25,9 @@ DOCUMENTATION:
     run:
       description: The run's name, if not that of the records.
       type: str
+    cluster_name:
+      description: The cluster's name, on the page and in the metrics. By default, it is made from the hosts' names.
+      type: str
     snapshot:
       description:
         - The snapshot of the run's last scan, on the controller. It gives the map, the plan's labels, the routes' figures, the
@@ -58,9 +61,6 @@ DOCUMENTATION:
         - A file that the run could fill only in part stays as it is.
       type: dict
       suboptions:
-        cluster_name:
-          description: The metrics' label C(cluster). By default, what most hosts' names start with.
-          type: str
         expected:
           description: The cabling plan, on the controller. It places the hosts that are off, and has the names for NetBox.
           type: str

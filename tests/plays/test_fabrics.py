@@ -64,7 +64,8 @@ def test_the_nightly_check_judges_both_also_without_the_manager_host(ansible, cl
     page = ansible.folder / "infiniband-report" / "health" / "report.html"
     with Browser(ansible.folder / "chromium") as browser:
         browser.open(page)
-        assert browser.texts("#fabric h3")[::2] == ["Fabric 1, from node02 mlx5_0", "Fabric 2, from node02 mlx5_1"]
+        assert browser.texts("h3.fabric") == ["Fabric 1 (from node02 mlx5_0)", "Fabric 2 (from node02 mlx5_1)"]
+        assert "fabric 1 (from node02 mlx5_0) and fabric 2 (from node02 mlx5_1)" in browser.evaluate("document.title")
         assert browser.texts(".marker text") == ["2", "3"]
         assert browser.complaints == []
 

@@ -7,6 +7,7 @@ import shutil
 import pytest
 import yaml
 from browsing import Browser
+from reporting import changes
 from running import CHECKOUT
 
 from lab import HostSpec
@@ -90,3 +91,36 @@ def test_it_measures_when_asked_and_leaves_out_hosts_in_maintenance(ansible, sta
     assert "The hosts in maintenance: node03." in report["skipped"]
     stored = json.loads(cluster.hosts["node01"].read("/var/lib/ibkit/records/run.json"))["records"]
     assert [one["stage"] for one in stored] == ["fabrics", "health"]
+
+
+@pytest.mark.full
+def test_no_fault_is_gone_for_an_acknowledgement_maintenance_a_skipped_check_or_a_refusal(ansible, start_cluster):
+    cluster = start(start_cluster, 3)
+    cluster.fabric.set_counter(("leaf02", 21), "LocalLinkIntegrityErrors", 15)
+    for name in ("node02", "node03"):
+        cluster.hosts[name].change_card(CARD, pcie_width=8)
+    _, first = check_health(ansible, cluster, status=2)
+    faults = {(one["check"], one["host"]) for one in first["findings"]}
+    assert faults == {("counter_saturated", None), ("pcie", "node02"), ("pcie", "node03")}
+
+    refusal = ansible.play(cluster, HEALTH, variables={"infiniband_maintenance": ["node33"]}, status=2)
+    assert refusal.says("node33")
+    shutil.rmtree(ansible.folder / "infiniband-report")  # as in AWX
+    _, second = check_health(
+        ansible,
+        cluster,
+        infiniband_acknowledged=[{"node": "leaf02", "port": 21, "reason": "ticket 7"}],
+        infiniband_maintenance=["node03"],
+        infiniband_skip_host_checks=[*SKIPPED, "pcie"],
+    )
+
+    assert (second["previous"]["run"], second["acknowledged_count"]) == (first["run"], 1)
+    assert changes(second) == [("acknowledged", "counter_saturated"), ("unchecked", "pcie"), ("unchecked", "pcie")]
+    with Browser(ansible.folder / "chromium") as browser:
+        browser.open(ansible.folder / "infiniband-report" / "health" / "report.html")
+        assert sorted(browser.texts("#previous .badge")) == ["AAcknowledged", *["\u2013Not checked again"] * 2]
+
+    cluster.hosts["node02"].change_card(CARD, pcie_width=16)
+    _, third = check_health(ansible, cluster, status=2)
+
+    assert changes(third) == [("changed", "counter_saturated"), ("changed", "pcie"), ("gone", "pcie")]

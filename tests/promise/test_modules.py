@@ -123,7 +123,7 @@ CALLS = {
                 "max_bit_error_rate": 1e-12,
             },
             "verdict summary findings finding_count counts acknowledged acknowledged_count not_checked managers master "
-            "partitions cables route limits written cleared_ports",
+            "partitions cables route limits written cleared_ports checked",
         ),
         ({"fail_on": "never", "one_of_several": True}, "reached_ports plan_parts unused_acknowledgements"),
         ({"fail_on": "never", "cable_list": "/root/plan.csv"}, "written"),
@@ -163,7 +163,7 @@ CALLS = {
     ],
     "ib_report": [
         (
-            {"dest": "/root/report", "hosts": ["node01"], "required_stages": ["firmware"]},
+            {"dest": "/root/report", "hosts": ["node01"], "required_stages": ["firmware"], "cluster_name": "aurora"},
             "verdict findings finding_count summary written",
         ),
         ({"check": True, "dest": "/root/report", "hosts": ["node01"]}, "plan"),

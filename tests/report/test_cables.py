@@ -23,7 +23,8 @@ def finding(check, severity="error", **location):
 
 
 def scan_of(*findings, **more):
-    return {"summary": {"switches": 1, "adapters": 1, "links": 1}, "findings": findings, **more}
+    size = {"switches": 1, "adapters": 1, "links": 1}
+    return {"summary": size, "findings": findings, "checked": ["whole", "plan", "rates"], **more}
 
 
 def rails(count=4, pulled=()):

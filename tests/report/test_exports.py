@@ -21,8 +21,9 @@ def scan(folder, site, changes=None, **options):
     return call("ib_fabric", source=source, snapshot=folder / "fabric.json", fail_on="never", **options)
 
 
-def report(folder, *records, hosts=HOSTS, flow="health", check=False, **exports):
+def report(folder, *records, hosts=HOSTS, flow="health", check=False, cluster_name=None, **exports):
     options = {"flow": flow, "hosts": hosts, "snapshot": folder / "fabric.json", "_ansible_check_mode": check}
+    options["cluster_name"] = cluster_name
     checked = [one for one in records if one["stage"] == "host_checks"]
     required = ["host_checks"] if checked else []
     result = call("ib_report", records=records, dest=folder, exports=exports, required_stages=required, **options)

@@ -2,7 +2,6 @@
 
 import json
 
-from browsing import Browser
 from fabric_files import snapshot_of
 
 from lab.fabric import fat_tree
@@ -11,7 +10,7 @@ from lab.synthetic import call, record
 PAST = '[data-name="the links\' past"]'
 
 
-def test_the_report_shows_a_links_past_and_its_replacement(tmp_path):
+def test_the_report_shows_a_links_past_and_its_replacement(browser, tmp_path):
     wiring, snapshot, source = fat_tree(8, hosts_per_leaf=4), tmp_path / "fabric.json", tmp_path / "source.json"
     wiring.devices["leaf01"].description = "<img src=x>"
     days = iter(range(100))
@@ -41,12 +40,11 @@ def test_the_report_shows_a_links_past_and_its_replacement(tmp_path):
 
     assert report["verdict"] == "pass" and changes(report) == [("finding", "gone"), ("cable", "changed")]
     assert report["previous"]["differences"][1]["text"].endswith(": OLD1 was replaced")
-    with Browser(tmp_path / "chromium") as browser:
-        browser.open(tmp_path / "report.html")
-        assert browser.texts(f"{PAST} tbody td")[:3] == ["<img src=x> port 21 <-> spine01 port 1", "0", "NEW1"]
-        assert browser.texts(f"{PAST} tbody td div") == [
-            "2023-11-20: 1 down by a restart, OLD1 was replaced",
-            *(f"2023-11-{day}: 1 flap (1 down)" for day in (17, 16, 15)),
-        ]
-        assert browser.texts("img") == [] and browser.complaints == []
+    browser.open(tmp_path / "report.html")
+    assert browser.texts(f"{PAST} tbody td")[:3] == ["<img src=x> port 21 <-> spine01 port 1", "0", "NEW1"]
+    assert browser.texts(f"{PAST} tbody td div") == [
+        "2023-11-20: 1 down by a restart, OLD1 was replaced",
+        *(f"2023-11-{day}: 1 flap (1 down)" for day in (17, 16, 15)),
+    ]
+    assert browser.texts("img") == []
     assert changes(night(4, "NEW1")) == []

@@ -6,7 +6,6 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from browsing import Browser
 
 from lab import synthetic
 from lab.fabric import Wiring, fat_tree
@@ -15,27 +14,20 @@ from lab.synthetic import call
 LINKS = "[data-name=links]"
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("chromium")) as running:
-        yield running
-
-
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens the report of a run. Whatever the test then does, the page must neither load anything nor complain."""
+    """Opens the report of a run."""
     page = tmp_path / "report.html"
 
     def write_and_open(options, **view):
         result = call("ib_report", **options)
         assert not result.get("failed"), result
         browser.open(page, **view)
+        if view.get("scripts", True):
+            browser.wait_for("#verdict")
         return json.loads((tmp_path / "report.json").read_text())
 
-    yield write_and_open
-    if page.exists():  # a skipped test has no page
-        assert browser.complaints == []
-        assert browser.requests == [page.as_uri()]
+    return write_and_open
 
 
 def run_on(folder, hosts, radix=40, faults=True):
@@ -49,7 +41,7 @@ def element_count(browser):
 def test_a_small_cluster_shows_each_fault_in_the_list_on_the_map_and_in_the_heat_map(browser, show, tmp_path):
     report = show(run_on(tmp_path, 8, radix=8))
 
-    assert browser.texts("#verdict h1") == ["Fail"]
+    assert browser.texts(".title b, #verdict h1") == ["InfiniBand bring-up of node[01-08]", "Fail"]
     assert sorted(browser.texts(".todo p")) == sorted(one["message"] for one in report["findings"])
     assert browser.texts(".map .tier") == ["Spine", "Leaf", "Adapters"]
     assert sorted(browser.texts(".marker text")) == [str(number + 1) for number in range(len(report["todo"]))]
@@ -71,7 +63,7 @@ def test_the_top_says_which_hosts_stay_drained_and_that_a_run_was_partial(browse
     report = show(options)
 
     assert (report["left_drained"], report["partial"]) == (["node2", "node5"], True)
-    assert browser.texts("#left-drained") == ["Left drained by the bring-up: node2, node5"]
+    assert browser.texts("#left-drained") == ["Left drained by the bring-up: node[2,5]"]
     assert "not on the whole cluster" in browser.texts("#partial")[0]
     assert browser.texts(".todo h3")[:2] == ["Missing cable", "Degraded link"]
 
@@ -93,45 +85,6 @@ def test_tables_sort_search_and_follow_the_map(browser, show, tmp_path):
     # Only the first few hosts of a change are shown.
     browser.type("[data-name=changes] input", "node47 reboot")
     assert browser.texts("#changed td:first-child") == ["reboot"]
-
-
-def test_the_whole_to_do_list_is_printed(browser, show, tmp_path):
-    options = run_on(tmp_path, 8, radix=8, faults=False)
-    findings = [{"check": "modules", "severity": "error", "message": f"Fault {number}."} for number in range(45)]
-    options["records"].append(synthetic.record("host_checks", "node01", findings=findings))
-    show(options)
-    assert len(browser.texts(".todo li")) == 20
-
-    browser.print(tmp_path / "report.pdf")
-
-    assert len(browser.texts(".todo li")) == 45
-
-
-def test_each_cable_is_shown_and_printed_with_the_port_that_it_belongs_in(browser, show, tmp_path):
-    def port(number):
-        return {"node": "leaf01", "port": number, "label": f"{number}/1", "rack": "<b>R4", "unit": "30"}
-
-    ends = []
-    for number in range(1, 16):
-        target = {**port(number), "cable_id": f"C{number}"}
-        ends += [{"node": f"gpu{number}", "port": 1}, {**port(number + 1), "belongs": target}]
-    findings = [
-        {"check": check, "severity": "error", "message": check, "ends": cables}
-        for check, cables in (("link_degraded", ends[:2]), ("link_miswired", ends))
-    ]
-    scan = synthetic.record("health", findings=findings, summary={"links": 15}, read_as=["plan.csv: as NetBox's."])
-
-    show({"flow": "health", "records": [scan], "dest": tmp_path})
-
-    assert browser.texts("[data-name=cables] tr:first-child td")[2:] == [
-        "C1",
-        "leaf01 port 2 (label 2/1, rack <b>R4, U30)",
-        "leaf01 port 1 (label 1/1, rack <b>R4, U30)",
-        "gpu1 port 1",
-    ]
-    assert browser.texts("#fabric .note")[0] == "plan.csv: as NetBox's."
-    browser.print(tmp_path / "report.pdf")
-    assert len(browser.texts("[data-name=cables] tbody tr")) == 15
 
 
 def test_a_pass_is_compared_with_the_run_before_and_fits_a_phone(browser, show, tmp_path):
@@ -199,7 +152,8 @@ def test_selene_has_the_three_tiers_that_its_switches_names_tell(browser, show, 
 
     tiers = {(name[:2], tier) for name, tier, _ in report["nodes"] if tier > 0}
     assert tiers == {("LG", 1), ("ML", 1), ("CS", 2), ("MS", 2), ("CC", 3)}
-    assert browser.texts(".map .tier") == ["Core", "Spine", "Leaf", "Adapters"]
+    assert browser.texts(".map .tier") == ["Core", "Spine", "Leaf", "Adapters", "Pod"]
+    assert "666 links of these inside switches, for SHARP" in browser.texts(".tiles p")
     assert len(browser.texts(".chip")) == 666 and element_count(browser) < 5000
 
 
@@ -215,4 +169,14 @@ def test_10000_hosts_are_grouped(browser, show, tmp_path):
     browser.type(f"{LINKS} input", "node09999")
     assert browser.texts(f"{LINKS} td:nth-child(3)") == ["leaf00500"]
     browser.click(".marker[href='#item-33']")
-    assert browser.texts(".todo li:target .number") == ["33"]
+    assert browser.texts(".todo > li:target .number") == ["33"]
+
+
+@pytest.mark.full
+def test_10000_hosts_with_8_rails_have_a_page_of_at_most_15_mb(browser, show, tmp_path):
+    report = show(synthetic.bring_up_on_rails(tmp_path, 10000))
+
+    assert len(report["ports"]) == 80_000 and (tmp_path / "report.html").stat().st_size <= 15_000_000
+    browser.type("#search", "node09999")
+    assert len(browser.texts("[data-name='its links'] tbody tr")) == 8
+    assert len(browser.texts("[data-name='its measurements'] tbody tr")) == 8

@@ -6,7 +6,6 @@ import json
 import fabric_files
 import planning
 import pytest
-from browsing import Browser
 from routing import Tables, engine_flags, ring, two_tiers
 from running import CHECKOUT
 
@@ -16,12 +15,6 @@ from lab.synthetic import call, record
 
 DAY = 86_400
 WORST, MODELS, PLUGS = (f"[data-name='{name}']" for name in ("worst links", "cable models", "cable inventory"))
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("chromium")) as running:
-        yield running
 
 
 class Nights:
@@ -213,33 +206,16 @@ def test_keys_are_mended_only_against_the_file(nights, tmp_path):
 
 def test_a_work_sheet_has_the_serial_numbers_that_the_record_has_no_room_for(nights, tmp_path):
     scan = synthetic.scan_fat_tree(tmp_path, 8, radix=8)
-    add_readings(nights.snapshot)
+    synthetic.add_readings(nights.snapshot)
     nights.report(scan)
     serials = [row["serial_number"] for row in nights.rows("report.csv") if row["check"] == "link_degraded"]
     assert len(serials) == 2 and all(serial.startswith("MT") for serial in serials)
 
 
-def add_readings(path):
-    snapshot = json.loads(path.read_text())
-    ends = [
-        ([index, port["number"]], port["peer"])
-        for index, node in enumerate(snapshot["nodes"])
-        for port in node["ports"]
-        if "peer" in port
-    ]
-    snapshot["cables"] = [
-        {"at": at, "vendor": "Mellanox", "part_number": f"MFS1S00-H0{min(at, peer)[1]:02}E", "type": "active cable"}
-        | {"serial_number": "MT{:06}{:02}".format(*min(at, peer)), "temperature": 45.5, "rx_power_dbm": [0.5, -0.9]}
-        | {"raw_ber": 3e-9, "effective_ber": 0, "symbol_ber": 0, "judged_ber": index * 1e-18, "ber_limit": 1e-12}
-        for index, (at, peer) in enumerate(ends)
-    ]
-    path.write_text(json.dumps(snapshot))
-
-
 @pytest.mark.full
 def test_30000_cables_can_be_searched_and_sorted(browser, nights, tmp_path):
     scan = synthetic.scan_fat_tree(tmp_path, 10000, faults=False)
-    add_readings(nights.snapshot)
+    synthetic.add_readings(nights.snapshot)
     nights.report(scan)
     browser.open(tmp_path / "report.html")
 

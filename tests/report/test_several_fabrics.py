@@ -13,7 +13,7 @@ def finding(check, severity="error", **location):
 
 
 def scan_of(*findings):
-    return {"summary": {"switches": 1, "adapters": 1, "links": 1}, "findings": findings}
+    return {"summary": {"switches": 1, "adapters": 1, "links": 1}, "findings": findings, "checked": ["whole", "rates"]}
 
 
 def report_on(folder, scans, *records, own=()):

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from browsing import Browser
 
 from lab.synthetic import call, record
 
@@ -45,9 +44,8 @@ def test_a_fault_that_the_last_scan_finds_again_is_one_finding(tmp_path):
 
 
 @pytest.mark.full
-def test_the_page_states_both_figures(tmp_path):
+def test_the_page_states_both_figures(browser, tmp_path):
     report_on(tmp_path, FIGURES | BITS)
-    with Browser(tmp_path) as browser:
-        browser.open(tmp_path / "report.html")
-        [text] = browser.texts("#soak")
-        assert "(99.9%)" in text and "4.3e-15" in text and BITS["least_loaded"] in text and browser.complaints == []
+    browser.open(tmp_path / "report.html")
+    [text] = browser.texts("#soak")
+    assert "(99.9%)" in text and "4.3e-15" in text and BITS["least_loaded"] in text

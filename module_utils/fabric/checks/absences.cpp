@@ -175,6 +175,22 @@ void Absences::report_switch(const std::vector<uint32_t>& group) {
                  cables.empty() ? "" : cat("Its cables: ", cables_text(cables), ". "), advice),
              {{{&wanted_, {group[0], 0}}}});
     for (const Place& cable : cables) out_.explained.insert(cable[0].port);
+    out_.faults.back().missing = cables_of(group);
+}
+
+std::vector<Place> Absences::cables_of(const std::vector<uint32_t>& group) const {
+    std::set<Cable> wanted;
+    for (const uint32_t node : group) {
+        for (const Port& port : wanted_.topology.nodes[node].ports) {
+            const PortRef here{node, port.number};
+            if (port.peer) wanted.insert({std::min(here, *port.peer), std::max(here, *port.peer)});
+        }
+    }
+    std::vector<Place> cables;
+    for (const Cable& cable : wanted) {
+        if (!is_internal(wanted_.topology, cable)) cables.push_back({end_for(cable.one), end_for(cable.other)});
+    }
+    return cables;
 }
 
 }  // namespace ibkit::fabric

@@ -26,6 +26,7 @@ class Absences {
     bool any_silent(const std::vector<Place>& cables) const;
     std::string advice_for(const std::vector<Place>& cables, const std::string& otherwise) const;
     std::vector<Place> cables_to(uint32_t missing) const;
+    std::vector<Place> cables_of(const std::vector<uint32_t>& group) const;
     void report_host(const std::vector<Place>& cables);
     void report_switch(const std::vector<uint32_t>& group);
 

@@ -36,6 +36,7 @@ struct Fault {
     Finding finding;
     std::vector<Place> places = {};
     std::optional<std::string> acknowledged = {};  // the reason
+    std::vector<Place> missing = {};  // of a switch that is not there: its cables, and those of what lay behind it
 };
 
 struct Acknowledgement {
@@ -56,7 +57,7 @@ class Assessment {
     const Names& names;
     std::vector<Fault> faults;
     Strings not_checked;
-    Strings checked;      // what else ran in full, such as "rails": by that the report tells mended from not looked at
+    Strings checked;      // what ran, such as "rails": by that the report tells mended from not looked at
     std::string history;  // the links' past as JSON, if there is a history
     std::map<std::string, SkipCause> skip_causes;  // of those lines that the report words for itself, or leaves out
 

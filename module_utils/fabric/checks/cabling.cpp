@@ -42,6 +42,7 @@ class Comparison {
 
     void run() {
         std::ranges::copy(describe_gaps(out_.topology, cables_.left_out), std::back_inserter(out_.not_checked));
+        out_.checked.emplace_back("plan");
         report_stand_ins();
         report_guessed_rails();
         for (const Cable& cable : report_mistakes(out_, compare_cables()))

@@ -58,6 +58,8 @@ class CounterCheck {
             }
         }
         report_restarted_switches();
+        if (has_read_) out_.checked.emplace_back("counters");
+        if (has_compared_) out_.checked.emplace_back("counter_growth");
         const auto note = [&](size_t count, std::string_view what, std::string_view why) {
             if (count != 0) out_.not_checked.push_back(cat(what, " on ", counted(count, "port"), ": ", why));
         };
@@ -237,6 +239,8 @@ class CounterCheck {
         }
         const CounterSample& now = *port.counters;
         const auto windows = windows_of(ref);
+        has_read_ = true;
+        has_compared_ |= !windows.empty();
         if (windows.empty() && port.peer) ++without_baseline_;
         if (std::ranges::any_of(windows, &Window::was_reset)) ++reset_;
         for (size_t index = 0; index < kCounterCount; ++index) {
@@ -326,6 +330,7 @@ class CounterCheck {
     const LinkPasts& pasts_;
     std::map<uint32_t, Restart> restarts_;  // by switch
     size_t unread_ = 0, without_baseline_ = 0, reset_ = 0;
+    bool has_read_ = false, has_compared_ = false;
 };
 
 }  // namespace

@@ -49,6 +49,7 @@ std::set<uint32_t> check_guids(Assessment& out) {
         for (const Guid guid : guids_of(out.topology.nodes[index])) owners[guid].push_back(index);
     }
     if (owners.empty()) out.not_checked.emplace_back("Duplicate GUIDs: the source has no GUIDs.");
+    if (!owners.empty()) out.checked.emplace_back("guids");
     std::set<Nodes> reported;
     std::set<uint32_t> twins;
     for (const auto& [guid, nodes] : owners) {
@@ -76,6 +77,7 @@ void check_lids(Assessment& out, const std::set<uint32_t>& twins) {
         ranges.push_back({*port.lid, last_lid(port), ref.node});
     });
     if (ranges.empty()) out.not_checked.emplace_back("Duplicate LIDs: no port has a known LID.");
+    if (!ranges.empty()) out.checked.emplace_back("lids");
     std::ranges::sort(ranges, {}, &Range::first);
     for (size_t start = 0, end = 0; start < ranges.size(); start = end) {
         Nodes nodes;
@@ -199,12 +201,13 @@ void check_states(Assessment& out, bool twins_exist) {
     for_each_port(out.topology, [&](PortRef /*ref*/, const Port& port) { known = known || port.state; });
     if (!known) return check_states_by_lid(out);
     const auto waiting = waiting_cables(out.topology);
-    if (waiting.empty() || (out.topology.managers && !has_wanted_master(out.topology, {}))) return;
-    if (twins_exist) {
+    if (!waiting.empty() && out.topology.managers && !has_wanted_master(out.topology, {})) return;
+    if (!waiting.empty() && twins_exist) {
         out.not_checked.push_back(cat(counted(waiting.size(), "link"),
                                       " not active: OpenSM does not finish a sweep while a GUID is duplicate."));
         return;
     }
+    out.checked.emplace_back("states");
     for (const auto& [one, other] : waiting) {
         if (out.explained.contains(one) || out.explained.contains(other)) continue;
         const bool init =
@@ -282,6 +285,7 @@ void check_firmware(Assessment& out) {
     }
     if (unknown != 0)
         out.not_checked.push_back(cat("Firmware of ", counted(unknown, "node"), ": its version is not known."));
+    if (!models.empty()) out.checked.emplace_back("firmware");
     for (const auto& [model, versions] : models) {
         std::map<std::string, size_t> counts;
         for (const auto& [version, nodes] : versions) counts[version] = nodes.size();
@@ -299,7 +303,7 @@ void check_firmware(Assessment& out) {
 }  // namespace
 
 void check_completeness(Assessment& out) {
-    if (out.topology.unfinished.empty()) return;
+    if (out.topology.unfinished.empty()) return out.checked.push_back("whole");
     std::string reasons = printable(some_of(out.topology.unfinished, 4, " "));
     out.add("scan_unfinished", Severity::error,
             cat("The scan did not get everywhere: ", reasons, reasons.ends_with('.') ? "" : ".",

@@ -172,6 +172,7 @@ void Losses::report(Assessment& assessment) const {
     if (!gone_ || !is_reported_) return;
     if (!assessment.topology.unfinished.empty())
         return assessment.not_checked.push_back("Nodes and cables that are gone: the scan did not get everywhere.");
+    assessment.checked.emplace_back("earlier_scan");
     const Matching matching(*gone_, assessment.fabric, present_);
     Absences absences(assessment, *gone_, matching, Absences::Source::earlier_scan);
     for (const auto& [one, other] : gone_->topology.cables()) {

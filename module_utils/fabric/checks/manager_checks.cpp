@@ -100,6 +100,7 @@ void check_managers(Assessment& out, const std::vector<Guid>& expected) {
     if (masters.empty() && !out.topology.unfinished.empty()) {
         return out.not_checked.push_back("Subnet managers: the scan did not get everywhere.");
     }
+    out.checked.emplace_back("managers");
     if (masters.empty()) {
         const size_t waiting = waiting_cables(out.topology).size();
         return out.add(
@@ -114,6 +115,7 @@ void check_managers(Assessment& out, const std::vector<Guid>& expected) {
         out.add("masters_several", Severity::error,
                 cat(some_of(masters), ": each is master. Give them the same sm_key, or stop all but one."));
     }
+    if (!expected.empty()) out.checked.emplace_back("expected_managers");
     Strings wanted;
     for (const Guid guid : expected) wanted.push_back(guid.text());
     for (const Manager& manager : managers) {

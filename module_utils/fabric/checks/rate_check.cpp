@@ -45,6 +45,8 @@ class RateCheck {
             judge(cable);
         }
         report();
+        out_.checked.emplace_back("rates");
+        if (unjudged < cables_.size()) out_.checked.emplace_back("abilities");
         if (unjudged == 0) return;
         out_.not_checked.push_back(cat("Width and speed against what both ends support, on ", counted(unjudged, "link"),
                                        ": that is not known. Rates were compared with the plan and with each other."));

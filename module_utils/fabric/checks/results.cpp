@@ -55,7 +55,18 @@ Json as_json(const Fault& fault) {
 
 // End by end, since one finding may be about all cables, and its JSON would take hundreds of megabytes.
 std::string whole_text_of(const Fault& fault) {
-    std::string text = to_text(head_of(fault));
+    Json head = head_of(fault);
+    if (fault.places.size() > 1 && std::ranges::all_of(fault.places, [](const Place& one) { return one.size() == 1; }))
+        head["single_ends"] = true;
+    for (const Place& cable : fault.missing) {
+        Json& row = head["missing"].emplace_back(Json::array());
+        for (const End& end : cable) {
+            row.insert(row.end(),
+                       {end.fabric->names.label(end.port.node), end.port.port,
+                        end.fabric->topology.node(end.port).is_switch(), as_json(end).value("cable_id", "")});
+        }
+    }
+    std::string text = to_text(head);
     text.pop_back();
     text += R"(,"ends":[)";
     for (const Place& place : fault.places) {
@@ -129,6 +140,7 @@ void describe_verdict(Json& result, const Assessment& assessment) {
     result["acknowledged_count"] = assessment.faults.size() - findings.size();
     result["findings"] = returned_faults(assessment, false);
     result["acknowledged"] = returned_faults(assessment, true);
+    result["checked"] = assessment.checked;
     result["not_checked"] = assessment.not_checked;
     Json& causes = result["not_checked_causes"] = Json::array();
     for (const auto& line : assessment.not_checked) {

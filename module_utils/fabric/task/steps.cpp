@@ -122,6 +122,7 @@ Route follow_route(Assessment& assessment, const ScanSettings& settings, const I
     const PortRef to = find_route_end(assessment.fabric, "route.to", ends.to);
     Route route = trace_route(settings, assessment.topology, from, to);
     check_route(assessment, route, from, to);
+    assessment.checked.emplace_back("route");
     return route;
 }
 

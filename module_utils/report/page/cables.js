@@ -7,7 +7,7 @@ const hasWords = (end) => ["label", "rack", "unit", "cable_id", "belongs"].some(
 function endInWords(end) {
   const rack = end.rack && (/^rack/i.test(end.rack) ? end.rack : `rack ${end.rack}`);
   const known = [end.label && `label ${end.label}`, rack, end.unit && `U${end.unit}`].filter(Boolean);
-  return `${end.node} port ${end.port}` + (known.length > 0 ? ` (${known.join(", ")})` : "");
+  return end.node + (end.port ? ` port ${end.port}` : "") + (known.length > 0 ? ` (${known.join(", ")})` : "");
 }
 
 // Each once, with the first item that names it, and a plug that is to move first.
@@ -41,14 +41,12 @@ function recablingOf({ ends, isSurplus }) {
 function cablesTable(report) {
   const cables = cablesToSeeTo(report);
   if (!cables.some((cable) => cable.ends.some(hasWords))) return null;
-  const table = new DataTable("cables", [
+  return new DataTable("cables", [
     numberColumn("Item", (cable) => cable.item, 0),
     textColumn("Fault", (cable) => report.titles[cable.check]),
     textColumn("Cable ID", idOfCable),
     proseColumn("Plug", (cable) => endInWords(cable.ends[0])),
     proseColumn("Belongs in", recablingOf),
     proseColumn("Other end", (cable) => endInWords(cable.ends[1])),
-  ], cables);
-  window.addEventListener("beforeprint", () => table.showMore(cables.length));
-  return table.element;
+  ], cables).element;
 }

@@ -17,16 +17,19 @@ const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const note = (...text) => html("p", { class: "note" }, text);
-const legend = (items) => html("ul", { class: "legend" }, items.map((item) => html("li", {}, item)));
+const bullets = (items, classes = null) => items.length > 0 && html("ul", { class: classes }, items.map((item) => html("li", {}, item)));
+const legend = (items) => bullets(items, "legend");
 
 // Each state has a sign and a word, so none depends on its colour.
 const STATES = {
-  pass: { sign: "✓", word: "Pass", rank: 3 },
+  pass: { sign: "✓", word: "Pass", rank: 4 },
   warn: { sign: "!", word: "Warning", rank: 1 },
   fail: { sign: "✕", word: "Fail", rank: 0 },
-  skipped: { sign: "–", word: "Not checked", rank: 2 },
+  known: { sign: "A", word: "Acknowledged", rank: 2 },
+  skipped: { sign: "–", word: "Not checked", rank: 3 },
 };
 const STATE_OF_SEVERITY = { error: "fail", warning: "warn" };
+const WORD_OF_SEVERITY = { error: "Fault", warning: "Warning" };
 
 const sign = (state) => html("span", { class: `sign ${state}`, "aria-hidden": "true" }, STATES[state].sign);
 const badge = (state, word = STATES[state].word) => html("span", { class: `badge ${state}` }, sign(state), word);
@@ -42,6 +45,28 @@ const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 
 function someOf(names, most = 4) {
   const rest = names.length - most;
   return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${wholeNumber(rest)} more` : "");
+}
+
+const inSentence = (items) => new Intl.ListFormat("en").format(items);
+
+// All of the names: "node[01-03,07] mlx5_0, switch-a". The number is the last one of the first word.
+function foldNames(names) {
+  const parts = [...new Set(names)].sort(naturally).map((name) => name.match(/^(\S*?)(\d{1,9})([^\d\s]*(?:\s.*)?)$/) ?? [name, name, "", ""]);
+  return [...groupBy(parts, ([, before, digits, after]) => [before, digits.length, after].join("\n")).values()].map((alike) => {
+    const [name, before, , after] = alike[0];
+    const runs = [];
+    for (const [, , digits] of alike) {
+      if (runs.length > 0 && Number(runs.at(-1).at(-1)) + 1 === Number(digits)) runs.at(-1)[1] = digits;
+      else runs.push([digits]);
+    }
+    return alike.length === 1 ? name : `${before}[${runs.map((run) => run.join("-")).join(",")}]${after}`;
+  }).join(", ");
+}
+
+// Calls `redraw` with whether the page is being printed, whenever that changes.
+function onPrint(redraw) {
+  window.addEventListener("beforeprint", () => redraw(true));
+  window.addEventListener("afterprint", () => redraw(false));
 }
 
 function groupBy(items, keyOf) {

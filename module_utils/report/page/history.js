@@ -26,20 +26,23 @@ function pastInWords({ events, earlier }) {
   return [...days, ...(folded.length > 0 ? [`On other days: ${folded.join(", ")}`] : [])];
 }
 
+const nameOfPast = ({ ends }) => ends.map((end) => `${end.node} port ${end.port}`).join(" <-> ");
+const PAST_COLUMN = { ...proseColumn("Past", (link) => pastInWords(link).join("\n")), cell: (link) => pastInWords(link).map((day) => html("div", {}, day)) };
+
 function historySection(report) {
   const scans = report.fabrics.filter((scan) => scan.history);
   if (scans.length === 0) return [note("No history was kept.")];
   const labelOf = (scan) => (report.fabrics.length > 1 ? `Fabric ${scan.number}: ` : "");
-  const links = scans.flatMap((scan) => scan.history.links.map((link) => ({ ...link, label: labelOf(scan), past: pastInWords(link) })));
+  const links = scans.flatMap((scan) => scan.history.links.map((link) => ({ ...link, label: labelOf(scan) })));
   return [
     scans.map(({ history, ...scan }) => note(
       `${labelOf(scan)}Since ${dayOf(history.started_at)}, something has happened to ${counted(history.link_count, "link")}.`,
       history.link_count > history.links.length && ` The worst ${wholeNumber(history.links.length)} are listed.`)),
     links.length > 0 && new DataTable("the links' past", [
-      textColumn("Link", (link) => link.label + link.ends.map((end) => `${end.node} port ${end.port}`).join(" <-> ")),
+      textColumn("Link", (link) => link.label + nameOfPast(link)),
       numberColumn("Flaps in 30 days", (link) => link.flaps, 0),
       textColumn("Serial number", (link) => [...new Set(link.ends.map((end) => end.serial_number).filter(Boolean))].join(", ") || null),
-      { ...proseColumn("Past", (link) => link.past.join("\n")), cell: (link) => link.past.map((day) => html("div", {}, day)) },
+      PAST_COLUMN,
     ], links.sort((a, b) => b.flaps - a.flaps)).element,
   ];
 }

@@ -18,6 +18,14 @@ function stateOfVersion(row) {
   return ["pass", row.status === "updated" ? "Updated" : row.target === null ? "Like the others" : "At its target"];
 }
 
+const VERSION_COLUMNS = [
+  stateColumn("State", stateOfVersion),
+  textColumn("Device", (row) => row.device),
+  textColumn("Kind", kindOf),
+  textColumn("Version", (row) => row.current),
+  textColumn("Target", (row) => row.target),
+];
+
 function devicesIn(versions) {
   return versions.reduce((sum, row) => sum + row.count, 0);
 }
@@ -33,15 +41,10 @@ function versionsSection(report) {
     { title: "Count", value: devicesIn, cell: (rows) => wholeNumber(devicesIn(rows)), numeric: true },
     { title: "Odd", value: ([row]) => (row.odd ? "odd one out" : null), cell: ([row]) => (row.odd ? badge("warn", "Odd one out") : "") },
     namesColumn("On", (rows) => rows.map((row) => row.device)),
-  ], alike, 25);
+  ], alike, { firstRows: 25 });
   const rank = (row) => STATES[stateOfVersion(row)[0]].rank;
-  const devices = new DataTable("devices", [
-    stateColumn("State", stateOfVersion),
-    textColumn("Device", (row) => row.device),
-    textColumn("Kind", kindOf),
-    textColumn("Version", (row) => row.current),
-    textColumn("Target", (row) => row.target),
-  ], [...report.versions].sort((a, b) => rank(a) - rank(b)), 5);
+  const devices = new DataTable("devices", VERSION_COLUMNS, [...report.versions].sort((a, b) => rank(a) - rank(b)),
+    { firstRows: 5, matters: (row) => stateOfVersion(row)[0] !== "pass" });
   return [inUse.element, devices.element];
 }
 
@@ -59,41 +62,77 @@ function changesSection(report) {
   ], [...groupBy(changes, (change) => change.what).values()]).element];
 }
 
-function skippedSection(report) {
-  const list = (name, items) => items.length > 0 && new DataTable(name, [proseColumn("What, and why", (text) => text)], items, 20).element;
+function checkedSection(report) {
+  const areas = Object.keys(AREAS).filter((area) => report.coverage.areas[area].checked.length > 0);
+  if (areas.length === 0) return [note("Nothing.")];
   return [
-    note(report.skipped.length > 0 ? "The verdict says nothing about these." : "Nothing was skipped."),
-    list("skipped steps", report.skipped),
-    list("acknowledged findings", report.acknowledged),
+    note("The run checked whether each of these holds. Where one does not, there is a finding."),
+    html("div", { class: "side-by-side" },
+      areas.map((area) => html("div", {}, html("h3", {}, AREAS[area]), bullets(report.coverage.areas[area].checked)))),
   ];
 }
+
+function skippedSection(report) {
+  const lost = report.coverage.stages.host_checks?.not_on ?? (report.coverage.checked_hosts === 0 ? report.host_names : []);
+  return [
+    note(report.skipped.length + lost.length > 0 ? "The verdict says nothing about these." : "Nothing was left out."),
+    lost.length > 0 && html("p", { class: "notice skipped" }, html("b", {}, "Hosts that were not checked: "), foldNames(lost)),
+    report.skipped.length > 0 &&
+      new DataTable("what was left out", [proseColumn("What, and why", (text) => text)], report.skipped, { firstRows: 20 }).element,
+  ];
+}
+
+function acknowledgedSection(report, cluster) {
+  if (report.acknowledged.length === 0) return [note("None.")];
+  const marks = cluster.marks.filter((mark) => mark.state === "known");
+  return [
+    note("These were found, but do not count for the verdict."),
+    new DataTable("acknowledged findings", [
+      textColumn("Severity", ({ finding }) => WORD_OF_SEVERITY[finding.severity]),
+      proseColumn("Finding", ({ finding }) => finding.message),
+      proseColumn("Reason", ({ finding }) => finding.reason),
+    ], marks).element,
+    report.acknowledged.slice(marks.length).map((line) => note(line)),
+  ];
+}
+
+function stateOfDifference({ kind, change, from, to }) {
+  if (kind !== "finding") return ["warn", change === "gone" ? "No longer there" : inWords(change)];
+  if (change === "gone") return ["pass", "Gone"];
+  if (change === "unchecked") return ["skipped", "Not checked again"];
+  if (change === "acknowledged") return ["known", "Acknowledged"];
+  const words = { acknowledged: "No longer acknowledged", unchecked: "Still there", warning: "Now a fault", error: "Now a warning" };
+  return [STATE_OF_SEVERITY[to] ?? "fail", words[from] ?? "New"];
+}
+
+const DIFFERENCE_COLUMNS = [
+  stateColumn("Change", stateOfDifference),
+  textColumn("Kind", (difference) => inWords(difference.kind)),
+  proseColumn("What", ({ text, reason }) => (reason ? `${text} (${reason})` : text)),
+];
 
 function previousSection({ previous }) {
   if (!previous) return [note("There is no earlier report to compare with.")];
-  const stateOf = ({ kind, change }) => {
-    if (change === "unchecked") return ["skipped", "Not checked again"];
-    if (kind === "finding") return change === "new" ? ["fail", "New"] : ["pass", "Gone"];
-    return ["warn", inWords(change)];
-  };
+  const older = (previous.unchecked_findings ?? []).length - previous.differences.filter(({ change }) => change === "unchecked").length;
   return [
     note(`The run of ${timeOfRun(previous.run) || "an unknown time"} had the verdict ${previous.verdict}. `,
-      previous.differences.length === 0 && "Nothing differs."),
-    previous.differences.length > 0 && new DataTable("differences", [
-      stateColumn("Change", stateOf),
-      textColumn("Of", (difference) => inWords(difference.kind)),
-      proseColumn("What", (difference) => difference.text),
-    ], previous.differences).element,
+      previous.differences.length === 0 && "Nothing differs in what both runs checked."),
+    previous.differences.length > 0 && new DataTable("differences", DIFFERENCE_COLUMNS, previous.differences).element,
+    older > 0 && new DataTable("earlier findings that no run has checked again",
+      [proseColumn("Finding", (finding) => finding.message)], previous.unchecked_findings, { firstRows: 5 }).element,
   ];
 }
 
-function findingsSection(report) {
-  const rows = report.todo.flatMap((job, index) => job.findings.map((at) => ({ item: index + 1, ...report.findings[at] })));
-  if (rows.length === 0) return [note("None.")];
-  return [new DataTable("findings", [
-    stateColumn("Severity", (row) => [STATE_OF_SEVERITY[row.severity], row.severity === "error" ? "Fault" : "Warning"]),
-    numberColumn("Item", (row) => row.item, 0),
-    textColumn("Area", (row) => AREAS[row.area]),
-    textColumn("Check", (row) => row.check),
-    proseColumn("Finding", (row) => row.message),
-  ], rows).element];
+const stateOfMark = ({ state, finding }) => [state, state === "known" ? "Acknowledged" : WORD_OF_SEVERITY[finding.severity]];
+const MARK_COLUMNS = [
+  stateColumn("Severity", stateOfMark),
+  { ...numberColumn("Item", (mark) => mark.item, 0), cell: itemLink },
+  textColumn("Area", ({ finding }) => AREAS[finding.area]),
+  textColumn("Check", ({ finding }) => finding.check),
+  proseColumn("Finding", ({ finding }) => finding.message + (finding.reason ? ` (${finding.reason})` : "")),
+];
+
+function findingsSection(report, cluster) {
+  const marks = cluster.marks.filter((mark) => mark.item);
+  return [marks.length === 0 ? note("None.") : new DataTable("findings", MARK_COLUMNS, marks).element];
 }

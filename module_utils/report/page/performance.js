@@ -10,6 +10,13 @@ const PORT_STATES = {
   untested: ["skipped", "Not tested"],
 };
 const stateOfPort = (port) => PORT_STATES[port.status] ?? PORT_STATES.unknown;
+const PORT_COLUMNS = [
+  stateColumn("State", stateOfPort),
+  textColumn("Port", (port) => port.port),
+  textColumn("Leaf", (port) => port.leaf),
+  numberColumn("Gb/s", (port) => port.bandwidth_gbps, 1),
+  numberColumn("Latency, µs", (port) => port.latency_us, 2),
+];
 
 // A measure gives each port a figure and a shade, from 0 to 4.
 function bandwidthMeasure(report) {
@@ -66,7 +73,7 @@ const labelledRow = (name, cells) =>
   html("div", { class: "leaf" }, html("span", { title: name }, name), html("div", { class: "cells" }, cells));
 
 function heatMap(measure, groups, isGrouped, table) {
-  const portRow = ([name, ports]) => labelledRow(name, ports.map((port) => heatCell(measure, name, [port], () => table.find(port.port))));
+  const portRow = ([name, ports]) => labelledRow(name, ports.map((port) => heatCell(measure, name, [port], () => table.find(port.port, true))));
   const opened = html("div", { class: "opened" });
   const leafRow = (leaves) => {
     const open = (leaf) => {
@@ -93,18 +100,13 @@ function pairTable(name, pairs) {
     numberColumn("Latency, µs", (pair) => pair.latency_us, 2),
     numberColumn("99th percentile", (pair) => pair.latency_p99_us, 2),
     ...(pairs.some((pair) => pair.error) ? [proseColumn("Error", (pair) => pair.error)] : []),
-  ], slowestFirst, 5).element;
+  ], slowestFirst, { firstRows: 5, matters: (pair) => !pair.ok }).element;
 }
 
 function portHeatMaps(report) {
   const rank = (port) => STATES[stateOfPort(port)[0]].rank;
-  const table = new DataTable("ports", [
-    stateColumn("State", stateOfPort),
-    textColumn("Port", (port) => port.port),
-    textColumn("Leaf", (port) => port.leaf),
-    numberColumn("Gb/s", (port) => port.bandwidth_gbps, 1),
-    numberColumn("Latency, µs", (port) => port.latency_us, 2),
-  ], [...report.ports].sort((a, b) => rank(a) - rank(b) || a.bandwidth_gbps - b.bandwidth_gbps), 5);
+  const table = new DataTable("ports", PORT_COLUMNS, [...report.ports].sort((a, b) => rank(a) - rank(b) || a.bandwidth_gbps - b.bandwidth_gbps),
+    { firstRows: 5, matters: (port) => port.status !== "good" });
   const groups = portsByLeaf(report.ports);
   const isGrouped = report.ports.length > MOST_PORT_CELLS;
   const fitSideBySide = !isGrouped && groups.every(([, ports]) => ports.length <= 8);

@@ -27,8 +27,8 @@ argument_specs:
         default: infiniband-report
       infiniband_cluster_name:
         description: >-
-          The cluster's name, which the Prometheus metrics have as their label C(cluster). Default: what most hosts' names start with,
-          or else C(infiniband).
+          The cluster's name, in the report's title and as the label C(cluster) of the Prometheus metrics. By default, the title has the
+          hosts' names, and the label is what most of those start with, or else C(infiniband).
         type: str
       infiniband_slurm_nodes:
         description: >-

@@ -59,7 +59,7 @@ TEST(FirstRelease, Report) {
     const Json old = Json::parse(stored("report.json"));
     Json now = old;
     now["findings"] = Json::array();
-    const Json previous = report::compare_reports(old, now, "file");
+    const Json previous = report::compare_reports(stored("report.json"), to_text(now), "file").previous;
     EXPECT_EQ(previous["verdict"], "fail");
     EXPECT_EQ(previous["differences"].size(), old["findings"].size());
 }

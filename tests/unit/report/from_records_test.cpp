@@ -50,13 +50,13 @@ class RunReport : public testing::Test {
     std::string summary() const { return join(render_summary(built()), "\n"); }
     Strings differences_from(const Json& earlier) const {
         Strings texts;
-        const Json previous = compare_reports(earlier, as_json(built()), "file");
-        for (const Json& one : previous.value("differences", Json::array()))
+        Json previous = compare_reports(to_text(earlier), render_json(built()), "file").previous;
+        for (const Json& one : previous["differences"])
             texts.push_back(cat(plain_text(one["change"]), " ", plain_text(one["text"])));
         return texts;
     }
     Json as_earlier() const {
-        Json json = as_json(built());
+        Json json = Json::parse(render_json(built()));
         json["run"] = "0";
         return json;
     }
