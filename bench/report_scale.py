@@ -1,4 +1,4 @@
-"""Show that ten times the hosts costs ib_report about ten times the time and the bytes."""
+"""Show that ten times the hosts costs ib_report about ten times as much, and what 8 rails cost."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bench.targets import Target, positive, progress, report
@@ -13,8 +14,9 @@ from lab import synthetic
 from lab.paths import CHECKOUT
 
 MOST_GROWTH = 12
+MOST_PAGE_KB, MOST_MEMORY_MB = 15_000, 1000
 FILES = ("report.html", "report.json", "report.xml", "report.csv")
-TIME = "processor seconds"
+TIME, MEMORY, PAGE = "processor seconds", "peak memory, MB", "report.html, KB"
 
 
 def run_once(module: Path, arguments: Path) -> tuple[float, float]:
@@ -27,19 +29,28 @@ def run_once(module: Path, arguments: Path) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def measure(module: Path, hosts: int, runs: int) -> dict[str, float]:
+def prepare(folder: Path, hosts: int, on_rails: bool) -> None:
+    if on_rails:
+        options = synthetic.bring_up_on_rails(folder, hosts)
+    else:
+        options = synthetic.bring_up(folder, synthetic.scan_fat_tree(folder, hosts))
+    (folder / "arguments.json").write_text(json.dumps(options, default=str))
+
+
+def measure(module: Path, hosts: int, runs: int, on_rails: bool = False) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         progress(f"{hosts} hosts")
-        options = synthetic.bring_up(folder, synthetic.scan_fat_tree(folder, hosts))
-        (folder / "arguments.json").write_text(json.dumps(options, default=str))
+        # In a process of its own, since a child's peak memory starts at its parent's size.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(prepare, folder, hosts, on_rails).result()
         # The first run is not counted: it leaves the report that the others are compared with.
         seconds, megabytes = min([run_once(module, folder / "arguments.json") for _ in range(runs + 1)][1:])
         written = json.loads((folder / "report.json").read_text())
         if written["hosts"] != hosts or not written["links"]:
             sys.exit(f"The report of {hosts} hosts is not whole: {written['skipped']}")
         sizes = {f"{file}, KB": (folder / file).stat().st_size / 1000 for file in FILES}
-        return {TIME: seconds, "peak memory, MB": megabytes, **sizes}
+        return {TIME: seconds, MEMORY: megabytes, **sizes}
 
 
 def main() -> int:
@@ -49,15 +60,20 @@ def main() -> int:
     parser.add_argument("--module", type=Path, default=CHECKOUT / "build/bin/ib_report")
     given = parser.parse_args()
     small, large = (measure(given.module, hosts, given.runs) for hosts in (given.hosts, 10 * given.hosts))
+    rails = measure(given.module, 10 * given.hosts, given.runs, on_rails=True)
 
-    print(f"{'hosts':<20}{given.hosts:>10}{10 * given.hosts:>10}")
+    print(f"{'hosts':<20}{given.hosts:>10}{10 * given.hosts:>10}{'8 rails':>10}")
     for figure in small:
-        print(f"{figure:<20}{small[figure]:>10.2f}{large[figure]:>10.2f}")
+        print(f"{figure:<20}{small[figure]:>10.2f}{large[figure]:>10.2f}{rails[figure]:>10.2f}")
     growth = {figure: large[figure] / small[figure] for figure in small}
     return report(
         [
-            Target(f"{figure}: {times:.1f} times, at most {MOST_GROWTH}", times <= MOST_GROWTH)
-            for figure, times in growth.items()
+            *(
+                Target(f"{figure}: {times:.1f} times, at most {MOST_GROWTH}", times <= MOST_GROWTH)
+                for figure, times in growth.items()
+            ),
+            Target(f"With 8 rails, a page of at most {MOST_PAGE_KB} KB", rails[PAGE] <= MOST_PAGE_KB),
+            Target(f"With 8 rails, under {MOST_MEMORY_MB} MB of memory", rails[MEMORY] < MOST_MEMORY_MB),
         ]
     )
 
