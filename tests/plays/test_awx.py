@@ -183,15 +183,21 @@ def test_the_second_set_up_changes_nothing(shared_site):
 
 
 @pytest.mark.full
-def test_a_later_set_up_adds_hosts_drops_the_approval_and_keeps_the_login(site):
+def test_a_later_set_up_adds_hosts_and_keeps_the_approval_and_the_login(site):
     site.set_up(**FIRST_SET_UP, infiniband_awx_slices=3)
     site.set_up(infiniband_awx_hosts="ib-node-[01-230]", infiniband_awx_host_manager="ib-node-07", programs=NEWEST)
 
     assert len(site.objects.all("hosts")) == 230
     assert site.names_in("ib_host_manager") == ["ib-node-07"]
-    assert not {"plan", "approval"} & set(site.nodes()) and site.nodes()["prepare"]["job_slice_count"] == 1
+    nodes = site.nodes()
+    assert site.objects.members(nodes["plan"], "always_nodes") == [nodes["approval"]]
+    assert site.objects.members(nodes["approval"], "success_nodes") == [nodes["check"]]
+    assert nodes["prepare"]["job_slice_count"] == 1
     firmware = site.objects.named("job_templates", "IB Fabric Firmware")
     assert [one["name"] for one in site.objects.members(firmware, "credentials")].count("IB Switches") == 1
+
+    site.set_up(infiniband_awx_approval=False)
+    assert not {"plan", "approval"} & set(site.nodes())
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ infiniband_awx_inventory: IB Cluster Inventory
 infiniband_awx_hosts: ""
 infiniband_awx_host_manager: ""
 infiniband_awx_subnet_managers: ""
-infiniband_awx_approval: false
 infiniband_awx_slices: 1
 infiniband_awx_forks: 50
 infiniband_awx_nightly: true

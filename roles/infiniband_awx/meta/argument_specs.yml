@@ -66,9 +66,10 @@ argument_specs:
 
       # Subject: Workflow and schedule (awx.md#the-workflow)
       infiniband_awx_approval:
-        description: Whether the workflow first shows what it would change, and then waits for an approval.
+        description: >-
+          Whether the workflow first shows what it would change, and then waits for an approval. Default: the workflow stays as it is,
+          and a new one has no approval.
         type: bool
-        default: false
       infiniband_awx_slices:
         description: How many parallel jobs (slices) the workflow splits each of the stages C(prepare) and C(configure) into.
         type: int

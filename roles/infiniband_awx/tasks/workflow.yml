@@ -59,3 +59,4 @@
       in_any_case: [approval]  # a fault in one host is for the approver to weigh
   loop_control:
     label: "{{ item.identifier }}"
+  when: infiniband_awx_approval | default(none) is not none
