@@ -3,6 +3,26 @@
 - name: Read the inventory
   ansible.builtin.import_playbook: inventory.yml
 
+# These names win over NVIDIA's, which the answers have. In a play of its own, this costs a job without such answers nothing.
+- name: Apply the answers about adapters, if AWX's survey has any
+  hosts: "{{ lookup('ibkit.infiniband.planned', 'cluster') if _infiniband_image or _infiniband_psid else '!all' }}"
+  strategy: linear
+  gather_facts: false
+  vars:
+    _infiniband_image: "{{ infiniband_survey_hca_fw_image_url | default('', true) | trim }}"
+    _infiniband_psid: "{{ infiniband_survey_hca_psid | default('', true) | trim }}"
+  tasks:
+    - name: Replace the inventory's images, unless it spares the host
+      ansible.builtin.set_fact:
+        infiniband_firmware_images: ["{{ _infiniband_image }}"]
+      when: _infiniband_image | length > 0 and infiniband_firmware_images | default(true) is truthy
+      no_log: true  # a URL may hold a password
+
+    - name: Replace the inventory's PSIDs
+      ansible.builtin.set_fact:
+        infiniband_firmware_psid: "{{ _infiniband_psid }}"
+      when: _infiniband_psid | length > 0
+
 - name: Read the cluster
   hosts: "{{ lookup('ibkit.infiniband.planned', 'cluster') }}"
   strategy: linear

@@ -200,6 +200,14 @@ def test_a_later_set_up_adds_hosts_and_keeps_the_approval_and_the_login(site):
     assert not {"plan", "approval"} & set(site.nodes())
 
 
+@pytest.mark.full
+def test_a_new_password_for_the_switches_is_stored(site):
+    for password in ("old", PASSWORD):
+        run = site.set_up(mlnxos_switch_username="admin", mlnxos_switch_password=password)
+        assert site.objects.named("credentials", "IB Switches")["inputs"]["password"] == password
+    assert "s3cret" not in run.output
+
+
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
@@ -232,20 +240,34 @@ def test_ranges_are_read_as_the_modules_read_them():
 NO_SSH = "[all:vars]\nansible_ssh_args='-F /dev/null -o ProxyCommand=false'\n"
 
 
-def test_a_blank_answer_leaves_the_inventorys_value(each_ansible):
-    (each_ansible.folder / "hosts").write_text(f"a mft_version=1\nb mft_version=2\n{NO_SSH}hpcx_version=3\n")
-    shown = "{{ inventory_hostname }} gets {{ mft_version }}, {{ hpcx_version }} and {{ hca_psid }}."
+def show_after_answers(ansible, hosts, answers, shown, status=0):
+    """Starts a job with the answers as AWX writes them, and then shows a text for each host."""
+    (ansible.folder / "hosts").write_text(hosts)
     plays = [
         {"import_playbook": "ibkit.infiniband.configure", "vars": {"infiniband_stage_in_bringup": True}},
         {"hosts": "all", "gather_facts": False, "tasks": [{"debug": {"msg": shown}}]},
     ]
-    (each_ansible.folder / "play.yml").write_text(yaml.dump(plays))
-    (each_ansible.folder / "answers.yml").write_text(
-        "infiniband_survey_mft_version: !unsafe ' '\n"
-        "infiniband_survey_hpcx_version: !unsafe '2.10 '\n"
-        "infiniband_survey_hca_psid: !unsafe '{{ 1 + 1 }}'\n"
-    )
-    run = each_ansible.run("ansible-playbook", "-i", "hosts", "-e", "@answers.yml", "play.yml")
+    (ansible.folder / "play.yml").write_text(yaml.dump(plays))
+    answers = {f"infiniband_survey_{name}": answer for name, answer in answers.items()}
+    (ansible.folder / "answers.yml").write_text(yaml.dump(answers, Dumper=UnsafeDumper))
+    return ansible.run("ansible-playbook", "-i", "hosts", "-e", "@answers.yml", "play.yml", status=status)
+
+
+def test_an_answer_about_adapters_replaces_our_names_too_but_spares_a_host_without_an_image(ansible):
+    hosts = "a infiniband_firmware_images=/old.bin infiniband_firmware_psid=MT_1\nb infiniband_firmware_images=[]\n"
+    shown = "{{ inventory_hostname }} gets ({{ [infiniband_firmware_images] | flatten | join }}) "
+    shown += "for {{ infiniband_firmware_psid | default('all') }}."
+    run = show_after_answers(ansible, hosts + NO_SSH, {"hca_fw_image_url": "/new.bin ", "hca_psid": " "}, shown)
+    assert run.says("a gets (/new.bin) for MT_1.") and run.says("b gets () for all.")
+    run = show_after_answers(ansible, hosts + NO_SSH, {"hca_fw_image_url": "", "hca_psid": "MT_2"}, shown)
+    assert run.says("a gets (/old.bin) for MT_2.")
+
+
+def test_a_blank_answer_leaves_the_inventorys_value(each_ansible):
+    hosts = f"a mft_version=1\nb mft_version=2\n{NO_SSH}hpcx_version=3\n"
+    answers = {"mft_version": " ", "hpcx_version": "2.10 ", "hca_psid": "{{ 1 + 1 }}"}
+    shown = "{{ inventory_hostname }} gets {{ mft_version }}, {{ hpcx_version }} and {{ hca_psid }}."
+    run = show_after_answers(each_ansible, hosts, answers, shown)
     assert run.says("a gets 1, 2.10 and {{ 1 + 1 }}.") and run.says("b gets 2, 2.10 and {{ 1 + 1 }}.")
 
 

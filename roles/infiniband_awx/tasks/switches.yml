@@ -15,6 +15,7 @@
         mlnxos_switch_password: !unsafe "{{ password }}"
   register: _infiniband_awx_switch_type
 
+# AWX does not show a password, so it cannot be compared. The second pass sends it in any case, and cannot tell a change.
 - name: Store the login
   awx.awx.credential:
     name: "{{ _infiniband_awx_switch_credential }}"
@@ -23,7 +24,10 @@
     inputs:
       username: "{{ mlnxos_switch_username | string }}"
       password: "{{ mlnxos_switch_password | string }}"
-    update_secrets: false  # AWX does not show a password, so it cannot be compared
+    update_secrets: "{{ item == 'password' }}"
+  loop: [username, password]
+  register: _infiniband_awx_login
+  changed_when: item == 'username' and _infiniband_awx_login is changed
   when: mlnxos_switch_password is defined
 
 # Without one the jobs get none, since its blank values would hide the inventory's.

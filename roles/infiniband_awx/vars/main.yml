@@ -39,7 +39,7 @@ _infiniband_awx_host_questions:
     question_description: ufm_telemetry_package_url
   - variable: infiniband_survey_hca_fw_image_url
     question_name: Adapter firmware image
-    question_description: hca_fw_image_url. It has no effect where the inventory sets infiniband_firmware_images
+    question_description: hca_fw_image_url. It also replaces infiniband_firmware_images, except on a host where that is empty
   - variable: infiniband_survey_hca_psid
     question_name: Adapter PSID
     question_description: hca_psid, such as MT_0000000228
