@@ -13,6 +13,7 @@ from ..plugin_utils import cabling_plan, inventory
 from ..plugin_utils.connections import connect
 from ..plugin_utils.exclusions import refuse_nvidias_exclusions
 from ..plugin_utils.planner import run_here, run_planner
+from ..plugin_utils.survey import refuse_misread_versions
 from ..plugin_utils.transfers import download, relay, upload
 from .binary import Result, as_failure
 from .progress import ActionModule as WithProgress
@@ -103,6 +104,7 @@ class ActionModule(WithProgress):
 
     def _call_variable_names(self, hosts: list[str]) -> Result:
         """Also the values of infiniband_maintenance, which must hold whichever host's variable it is."""
+        refuse_misread_versions(self._variables)
         each = {host: self._variables["hostvars"][host] for host in self._variables["groups"]["all"]}
         if self._task.args.get("playbook") not in WRITE_NO_FIRMWARE:
             refuse_nvidias_exclusions(self._templar, self._variables, each)

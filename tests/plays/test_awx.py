@@ -271,6 +271,14 @@ def test_a_blank_answer_leaves_the_inventorys_value(each_ansible):
     assert run.says("a gets 1, 2.10 and {{ 1 + 1 }}.") and run.says("b gets 2, 2.10 and {{ 1 + 1 }}.")
 
 
+def test_a_version_that_may_have_lost_its_last_zero_is_refused(tmp_path):
+    """Only newer releases read an answer as a number."""
+    show = partial(show_after_answers, Ansible(NEWEST, tmp_path), f"a\n{NO_SSH}", shown="a gets {{ hpcx_version }}.")
+    assert show({"hpcx_version": "2.11"}).says("a gets 2.11.")
+    run = show({"hpcx_version": "2.10"}, status=2)
+    assert run.says("infiniband_survey_hpcx_version may be 2.1 or 2.10") and not run.says("a gets")
+
+
 def test_a_host_that_is_lost_in_one_job_is_handed_on_to_the_report_with_the_runs_name(each_ansible):
     """Newer releases read the strings among AWX's extra variables anew, and a run's name looks like a time."""
     folder = each_ansible.folder

@@ -27,7 +27,7 @@ _infiniband_awx_host_questions:
     question_description: ofed_version, such as 5.6-1.0.3.3
   - variable: infiniband_survey_infiniband_ofed_version
     question_name: Driver version, from NVIDIA's repository
-    question_description: infiniband_ofed_version, such as 24.10-1.1.4.0
+    question_description: infiniband_ofed_version, such as 24.10-1.1.4.0. Type a space after a short one, such as 24.10
   - variable: infiniband_survey_mft_version
     question_name: MFT version
     question_description: mft_version, such as 4.20.0-34
