@@ -3,6 +3,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from ansible import template
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
 
@@ -19,7 +20,8 @@ description:
   - A host that has an InfiniBand address gets C(infiniband_ipoib_interfaces), with its C(IB_NIC_NAME) as I(slot), its
     addresses from C(IB_IP), C(IB_IPV4) and C(IB_IPV6), and the prefix lengths and DNS servers of C(ib_network).
   - In the edition without these columns, the address is the subnet of C(ib_network) plus the host bits of C(ADMIN_IP),
-    and the port is chosen by I(first_linked) of M(ibkit.infiniband.ib_ipoib).
+    and the port is chosen by I(first_linked) of M(ibkit.infiniband.ib_ipoib). That is only a default, which gives way to
+    an C(infiniband_ipoib_interfaces) of any group or host.
   - Both files must be in UTF-8.
   - Both files are checked whole. If there is a fault, no host is loaded, and each fault is reported with its row and
     column. Other columns and keys are not judged, and whether a slot has the port is judged on the host.
@@ -43,7 +45,6 @@ options:
   derive_addresses:
     description:
       - Whether a mapping file without InfiniBand columns gives each host the address that Omnia derives for it.
-      - Turn it off if your own group variables set C(infiniband_ipoib_interfaces), which the host's would override.
     type: bool
     default: true
 """
@@ -54,6 +55,9 @@ plugin: ibkit.infiniband.omnia
 pxe_mapping_file: /opt/omnia/input/project_default/pxe_mapping_file.csv
 network_spec: /opt/omnia/input/project_default/network_spec.yml
 """
+
+INTERFACES = "infiniband_ipoib_interfaces"
+DERIVED = "_infiniband_omnia_interfaces"
 
 
 class InventoryModule(BaseInventoryPlugin):
@@ -85,7 +89,16 @@ class InventoryModule(BaseInventoryPlugin):
                 inventory.add_host(node.name, inventory.add_group(group))
             inventory.set_variable(node.name, "ansible_host", node.admin_address)
             if node.addresses:
-                inventory.set_variable(node.name, "infiniband_ipoib_interfaces", [_interface(node, spec)])
+                inventory.set_variable(node.name, INTERFACES if node.nic_name else DERIVED, [_interface(node, spec)])
+        if any(node.addresses and not node.nic_name for node in nodes):
+            _default_to_derived(inventory)
+
+
+def _default_to_derived(inventory: Any) -> None:
+    """A host's variable would beat the user's group variables. One that an inventory gives `all` loses to each."""
+    if INTERFACES not in inventory.groups["all"].vars:
+        trusted = getattr(template, "trust_as_template", str)  # from ansible-core 2.19 on
+        inventory.set_variable("all", INTERFACES, trusted("{{ " + DERIVED + " | default([]) }}"))
 
 
 def _interface(node: Node, spec: NetworkSpec) -> dict[str, Any]:

@@ -99,14 +99,38 @@ def test_the_later_edition_gives_both_address_families(ansible):
     assert run.says("netmask_bits of ib_network (24) and admin_network (16) differ")
 
 
+def interfaces_in_a_play(ansible, *sources):
+    """As one host sees those of all, which is how the planner reads them for hosts outside a limit."""
+    values = "groups.all | map('extract', hostvars, 'infiniband_ipoib_interfaces')"
+    content = "{{ dict(groups.all | zip(" + values + ")) | to_json }}"
+    task = {"copy": {"content": content, "dest": str(ansible.folder / "seen.json")}}
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": [task]}
+    (ansible.folder / "play.yml").write_text(json.dumps([play]))
+    run = ansible.run("ansible-playbook", *(f"--inventory={source}" for source in sources), "play.yml")
+    assert "WARNING" not in run.output
+    return json.loads((ansible.folder / "seen.json").read_text())
+
+
+def test_the_users_own_interfaces_win_over_a_derived_address(each_ansible):
+    folder = each_ansible.folder
+    source = write(folder, EARLY_MAPPING, EARLY_SPEC)
+    own = [{"iface": "ib0", "offset": 1, "prefix": 16}]
+    (folder / "group_vars").mkdir()
+    (folder / "group_vars" / "rack1.yml").write_text(json.dumps({"infiniband_ipoib_interfaces": own}))
+    derived = [{"first_linked": True, "address": "10.20.0.4/24"}]
+    assert interfaces_in_a_play(each_ansible, source) == {"node01": own, "node02": own, "login01": derived}
+
+    (folder / "earlier.yml").write_text("all: {vars: {infiniband_ipoib_interfaces: []}}")
+    assert interfaces_in_a_play(each_ansible, "earlier.yml", source)["login01"] == []
+
+
 def test_the_edition_without_infiniband_columns_gets_omnias_addresses_unless_turned_off(ansible):
     source = write(ansible.folder, EARLY_MAPPING, EARLY_SPEC)
+    (ansible.folder / "others").write_text("other\n")
 
-    found, run = listing(ansible, source)
+    interfaces = interfaces_in_a_play(ansible, source, "others")
 
-    assert "WARNING" not in run.output
-    interfaces = found["_meta"]["hostvars"]["node02"]["infiniband_ipoib_interfaces"]
-    assert interfaces == [{"first_linked": True, "address": "10.20.0.3/24"}]
+    assert (interfaces["node02"], interfaces["other"]) == ([{"first_linked": True, "address": "10.20.0.3/24"}], [])
     with open(source, "a") as file:
         file.write("derive_addresses: false\n")
     assert listing(ansible, source)[0]["_meta"]["hostvars"]["node02"] == {"ansible_host": "192.168.121.3"}
