@@ -41,6 +41,12 @@ def _convert(path: Path, copy: Path) -> None:
         Display().warning(
             f"{path.name}: hidden sheets are left out of the plan: {names}. Unhide any that belongs to it."
         )
+    for name, rows in sheets.struck.items():
+        listed = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10} more" if rows[10:] else "")
+        Display().warning(
+            f"{path.name}: struck-through rows of the sheet {name!r} are left out of the plan: {listed}. "
+            "Remove the line from any that belongs to it."
+        )
     with replacing(copy) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(f"{line}\n" for line in sheets.lines)
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -40,6 +41,8 @@ MONTH_AND_DAY_FORMATS = (56, 58)
 LITERAL_IN_FORMAT = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].')
 CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]+")
 NEEDS_QUOTES = re.compile(r'[,"]|^#\s*sheet', re.I)
+# Below an empty line, a row without a name would take that of the wrong row above. A comment ends that.
+STRUCK_ROW = "# struck through"
 
 
 class WorkbookError(Exception):
@@ -50,6 +53,7 @@ class WorkbookError(Exception):
 class Sheets:
     lines: list[str] = field(default_factory=list)
     hidden: list[str] = field(default_factory=list)  # their names
+    struck: dict[str, list[int]] = field(default_factory=dict)  # the rows that were left out, by sheet
 
 
 def is_workbook(path: Path) -> bool:
@@ -145,6 +149,7 @@ class _Workbook:
         self._reader = ExcelReader(archive.fp, read_only=True, data_only=True, keep_links=False)
         self._reader.archive = archive
         self._formats: list[str] = []  # of numbers, by style
+        self._struck_styles: set[int] = set()
         self._cells = _Budget(MOST_CELLS, "{:,} cells, counting the empty ones between them")
         self._merged_cells = _Budget(MOST_MERGED_CELLS, "{:,} merged cells")
         self._characters = _Budget(MOST_CHARACTERS, "{:,} characters")
@@ -172,7 +177,7 @@ class _Workbook:
         self._read_formats()
 
         for name, part in visible:
-            found.lines += [f"#sheet: {name}", *self._lines(name, part)]
+            found.lines += [f"#sheet: {name}", *self._lines(name, part, found)]
         if len(found.lines) == len(visible):
             hidden = f", but for its hidden sheets: {', '.join(found.hidden)}. Unhide the plan" if found.hidden else ""
             raise WorkbookError(f"is empty{hidden}.")
@@ -191,8 +196,10 @@ class _Workbook:
         }
         bare = {number: LITERAL_IN_FORMAT.sub("", text[:LONGEST_FORMAT]).lower() for number, text in known.items()}
         self._formats = [bare.get(style.numFmtId, "") for style in book._cell_styles]
+        struck = {number for number, font in enumerate(book._fonts) if font.strike}
+        self._struck_styles = {number for number, style in enumerate(book._cell_styles) if style.fontId in struck}
 
-    def _lines(self, name: str, part: str) -> Iterator[str]:
+    def _lines(self, name: str, part: str, found: Sheets) -> Iterator[str]:
         from openpyxl.utils.cell import range_boundaries
         from openpyxl.worksheet._reader import WorkSheetParser
 
@@ -202,13 +209,17 @@ class _Workbook:
         )
         rows: dict[int, list[str]] = {}
         merged = []
+        struck_cells: Counter[int] = Counter()  # by row
         with self._archive.open(part) as stream:
             for _, element in iterparse(stream):
                 if element.tag == ROW:
                     _require_on_sheet(1, len(element) or 1)
                     for node, cell in zip(element, parser.parse_row(element)[1]):
                         if cell["value"] is not None:
-                            self._put(rows, cell["row"], cell["column"], self._text(cell["value"], cell["style_id"]))
+                            text = self._text(cell["value"], cell["style_id"])
+                            self._put(rows, cell["row"], cell["column"], text)
+                            if text and cell["style_id"] in self._struck_styles:
+                                struck_cells[cell["row"]] += 1
                         elif _lacks_value(node):
                             raise WorkbookError(
                                 f"has a formula without a stored value: sheet {name!r}, cell {node.get('r')}. "
@@ -217,7 +228,12 @@ class _Workbook:
                     element.clear()
                 elif element.tag == MERGED_RANGE:
                     merged.append(range_boundaries(element.get("ref")))
+        # Not all cells: a remark beside the cable, or a name that is merged over further rows, is seldom struck.
+        struck = [row for row, count in struck_cells.items() if 2 * count > sum(map(bool, rows[row]))]
         self._fill(rows, merged)
+        for row in struck:
+            rows[row] = [STRUCK_ROW]
+            found.struck.setdefault(name, []).append(row)
 
         for cells in rows.values():
             while cells and not cells[-1]:

@@ -10,6 +10,7 @@ import openpyxl
 import pytest
 from fabric_files import call, checks, snapshot_of
 from openpyxl.chart import BarChart
+from openpyxl.styles import Font
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.xml.constants import SHARED_STRINGS
 
@@ -130,6 +131,32 @@ def test_hidden_sheets_and_charts_are_left_out_but_hidden_rows_and_columns_stay(
     book["Links"].auto_filter.add_filter_column(0, ["a"])
     book.create_chartsheet("Chart").add_chart(BarChart())
     assert read_workbook(save(book)) == workbook.Sheets(["#sheet: Links", "a,b", "c,d"], ["Old", "Older"])
+
+
+def strike(sheet, area):
+    for row in sheet[area]:
+        for cell in row:
+            cell.font = Font(strike=True)
+
+
+def test_a_row_is_left_out_if_most_of_its_cells_are_struck_through(save):
+    book = book_of(Links=[["a", 1, "b", 1, "gone in May"], [None, 2, "b", 2], ["a", 3, "b", 3], ["a", 4, "b", 4], []])
+    book.active.merge_cells("A1:A2")
+    for area in ("B1:D1", "C3:D3", "A5:D5"):
+        strike(book.active, area)
+    for cell in book.active[4]:
+        cell.font = Font(strike=False)
+    found = read_workbook(save(book))
+    assert found.lines[1:] == ["# struck through", "a,2,b,2", "a,3,b,3", "a,4,b,4"]
+    assert found.struck == {"Links": [1]}
+
+
+def test_a_name_is_not_handed_down_across_a_struck_row(save, tmp_path):
+    rows = [["leaf01", 1, "spine01", 1], ["leaf02", 1, "spine02", 1], [None, 2, "spine03", 1]]
+    book = book_of(Links=[["node", "port", "peer", "peer_port"], *rows])
+    strike(book.active, "A3:D3")
+    (tmp_path / "text").write_text("".join(f"{line}\n" for line in lines(save(book))))
+    assert "row 4: an end of this cable has no name" in call(source=tmp_path / "text")["msg"]
 
 
 def test_a_workbook_with_macros_is_read(save):
@@ -292,6 +319,15 @@ def with_titles_and_totals():
     return book
 
 
+def with_struck_rows():
+    """One cable is gone, and one was moved."""
+    sheets = p2p_sheets()
+    sheets["Hosts"][3:3] = [["R1", 10, "gpu09", 1, "R9", 30, "leaf01", "5/1"], [*sheets["Hosts"][1][:7], "9/1"]]
+    book = book_of(**sheets)
+    strike(book["Hosts"], "A4:H5")
+    return book
+
+
 def changed(change):
     return book_of(**{name: change(rows) for name, rows in p2p_sheets().items()})
 
@@ -299,6 +335,7 @@ def changed(change):
 BOOKS = {
     "several sheets": lambda: book_of(Notes=[["Ask Kim before", "any change"]], **p2p_sheets(), Empty=[]),
     "merged cells": with_merged_cells,
+    "struck rows": with_struck_rows,
     "dates, month first": lambda: with_dates(day_first=False),
     "dates, day first": lambda: with_dates(day_first=True),
     "titles and totals": with_titles_and_totals,
