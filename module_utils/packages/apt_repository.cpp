@@ -21,7 +21,7 @@ struct SourceLine {
         Strings all = options;
         all.push_back("signed-by=" + keyring);
         Strings place = location;
-        place[0] = UrlLogin(place[0]).plain_url();
+        place[0] = UrlLogin(place[0]).public_url();
         return cat(type, " [", join(all, " "), "] ", join(place, " "), "\n");
     }
 

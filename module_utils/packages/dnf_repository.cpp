@@ -72,7 +72,7 @@ class DnfRepository final : public Repository {
     void plan_files(Plan& plan, const Strings& keys) const override {
         plan.write_file(host_.files, kKeyFile, key_file(keys));
         // The dnf of another user warns of a file that it cannot read, and goes on without it.
-        const bool is_secret = login_.has_login() || contains(url_, "?");
+        const bool is_secret = login_.has_login();
         const bool had_login = contains(host_.files.read(kRepoFile).value_or(""), "\nusername=");
         const auto mode = is_secret ? 0600 : had_login ? std::optional<mode_t>(0644) : std::nullopt;
         if (plan.write_file(host_.files, kRepoFile, render(), mode)) hide_logins(plan);
@@ -149,7 +149,7 @@ class DnfRepository final : public Repository {
 
     // dnf writes the base URL to logs that every user can read, so the login stands apart.
     std::string render() const {
-        return cat(kManagedHeader, "[infiniband]\nname=InfiniBand repository\nbaseurl=", login_.plain_url(), "\n",
+        return cat(kManagedHeader, "[infiniband]\nname=InfiniBand repository\nbaseurl=", login_.public_url(), "\n",
                    login_.has_login() ? cat("username=", login_.user(), "\npassword=", login_.password(), "\n") : "",
                    "enabled=1\ngpgcheck=1\ngpgkey=file://", kKeyFile, "\npriority=", priority_, "\n");
     }

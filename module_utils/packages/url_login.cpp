@@ -43,6 +43,12 @@ std::string UrlLogin::added_to(const std::string& url) const {
     return has_login() && is_same_server ? replaced(url, "://", cat("://", login_, "@")) : url;
 }
 
+const std::string& UrlLogin::public_url() const {
+    if (!contains(plain_url_, "?")) return plain_url_;
+    throw Error("The repository's URL ", plain_url_, " has a query, which the package manager would store where every ",
+                "user can read it. Give a token as a login instead: USER:TOKEN@ in front of the server's name.");
+}
+
 void hide_logins(Plan& plan) {
     for (std::string* text : {&plan.steps.back().before, &plan.steps.back().after}) {
         std::string shown;

@@ -17,6 +17,8 @@ class UrlLogin {
     const std::string& password() const { return password_; }
     // Another URL of the same server, with this login.
     std::string added_to(const std::string& url) const;
+    // The plain URL, for a file or a log that every user can read. Throws if it has a query, which may be a token.
+    const std::string& public_url() const;
 
   private:
     std::string login_, plain_url_, user_, password_;

@@ -15,6 +15,7 @@ DOCUMENTATION:
         - If unset, it is derived from I(mirror), I(stack), I(version) and the host's OS and CPU.
         - A login in it is kept out of results, and stored where only root reads it. For apt that is
           /etc/apt/auth.conf.d/ibkit-infiniband.conf. For dnf it is the repository's file, which other users' dnf then skips.
+        - A URL with a query, such as C(?token=), is refused.
       type: str
     gpg_keys:
       description:

@@ -400,6 +400,14 @@ def test_logs_in_with_a_password_that_only_root_can_read(host):
     assert host.run(["stat", "--format=%a", SOURCE[host.name]]).stdout == "644\n"
 
 
+def test_refuses_a_token_in_the_url_but_still_removes_the_repository(host):
+    url = f"{url_for(host)}?token=s3cret"
+    message = refused(host, url=url, gpg_keys=[VENDOR])
+    assert "Give a token as a login" in message and "s3cret" not in message
+    host.write(SOURCE[host.name], f"# {url}\n")
+    assert set_up(host, url=url, state="absent")["changed"] and not host.exists(SOURCE[host.name])
+
+
 def test_check_mode_predicts_the_run_and_writes_only_our_cache(host):
     set_up(host, version=OLDER)
     before = snapshot(host, "/etc", "/var", "/usr", "/root")
