@@ -11,6 +11,8 @@
 namespace ibkit::packages {
 namespace {
 
+constexpr const char* kAutofsMaps = "/etc/auto.* /etc/auto.master.d/* /etc/autofs/auto* /etc/auto_*";
+
 // A line that shows a kind of storage.
 struct StorageSign {
     std::string files;  // shell patterns
@@ -27,7 +29,7 @@ struct StorageKind {
 
 std::vector<StorageKind> storage_kinds() {
     const std::string tables = "/etc/fstab /proc/mounts";
-    const std::string maps = "/etc/auto.* /etc/auto.master.d/* /etc/autofs/auto* /etc/auto_*";
+    const std::string maps = kAutofsMaps;
     const std::string mount_units = "/etc/systemd/system/*.mount /etc/systemd/system/*.mount.d/*.conf";
     const std::string scripts =
         "/etc/rc.local /etc/rc.d/rc.local /etc/systemd/system/*.service /etc/network/interfaces "
@@ -123,6 +125,29 @@ std::optional<std::string> nfs_server_setting(const Files& files) {
     return file_with(files, {"/etc/nfs.conf /etc/nfs.conf.d/*.conf", "^rdma ?= ?(y|t|on|[1-9]|nfsrdma)"});
 }
 
+// A map in LDAP, NIS or SSSD may say rdma, and an idle host has nothing of it mounted. The source of an autofs mount
+// is its map's name.
+std::optional<std::string> unread_autofs_map(const Files& files) {
+    Strings known{"systemd-1", "-hosts"};
+    for (const auto& pattern : words(kAutofsMaps)) {
+        for (const auto& path : files_like(files, pattern)) {
+            if (!file_with(files, {path, "^[+]"})) known.push_back(path);  // +NAME includes another map
+        }
+    }
+    for (const auto& line : lines(files.attribute("/proc/mounts").value_or(""))) {
+        const Strings fields = words(line);
+        if (fields.size() > 2 && fields[2] == "autofs" && !has_item(known, fields[0]))
+            return "the autofs map " + fields[0];
+    }
+    return std::nullopt;
+}
+
+// What may or may not be NFS over RDMA.
+std::optional<std::string> doubtful_nfs(const Files& files) {
+    const auto setting = nfs_server_setting(files);
+    return setting ? setting : unread_autofs_map(files);
+}
+
 }  // namespace
 
 const std::vector<StorageModules>& all_storage_modules() {
@@ -136,15 +161,15 @@ std::vector<StorageUser> find_storage_users(const Host& host, const std::string&
     for (const auto& kind : storage_kinds()) {
         const bool is_nfs = kind.modules && kind.modules->transport == "rpcrdma";
         const auto evidence = evidence_of(host.files, kind);
-        if (evidence) {
-            users.push_back({kind.title, *evidence, kind.modules});
-        } else if (const auto setting = is_nfs ? nfs_server_setting(host.files) : std::nullopt) {
-            users.push_back({kind.title, *setting, kind.modules, true});
-        }
-        if (!evidence || !is_nfs) continue;
+        const auto sign = evidence || !is_nfs ? evidence : doubtful_nfs(host.files);
+        if (!sign) continue;
         // NVIDIA's rpcrdma fits only the kernel's NFS, which some makers of storage replace as a whole.
-        if (const auto own = rdma::read_module_on_disk(host, "sunrpc", kernel); own && own->out_of_tree)
-            users.back() = {"a vendor's own NFS over RDMA", own->file, std::nullopt};
+        const auto own = is_nfs ? rdma::read_module_on_disk(host, "sunrpc", kernel) : std::nullopt;
+        if (!own || !own->out_of_tree) {
+            users.push_back({kind.title, *sign, kind.modules, !evidence});
+        } else if (evidence) {
+            users.push_back({"a vendor's own NFS over RDMA", own->file, std::nullopt});
+        }
     }
     return users;
 }

@@ -30,6 +30,27 @@ TEST(StorageUsers, NfsIsFoundWhereverItIsMountedOrServed) {
               "NFS over RDMA");
 }
 
+TEST(StorageUsers, AnAutofsMapThatCannotBeReadMayBeNfsOverRdma) {
+    const auto with_map = [](const std::string& map) {
+        return TestHost::Tree{{"/proc/mounts", map + " /home autofs rw,relatime,fd=6,indirect 0 0\n"},
+                              {"/etc/auto.misc", "cd -fstype=iso9660 :/dev/cdrom\n"},
+                              {"/etc/auto.home", "guest a:/guest\n+auto.home\n"}};
+    };
+    for (const char* map : {"auto.home", "ou=auto.home,dc=site", "/etc/auto.home", "/opt/site/homes"}) {
+        const auto users = packages::find_storage_users(TestHost(with_map(map)).host(), "6.1");
+        ASSERT_EQ(users.size(), 1U) << map;
+        EXPECT_EQ(users[0].text(), cat("NFS over RDMA (see the autofs map ", map, ")"));
+        EXPECT_TRUE(users[0].is_doubtful) << map;
+    }
+    for (const char* map : {"systemd-1", "-hosts", "/etc/auto.misc"}) EXPECT_EQ(storage_of(with_map(map)), "") << map;
+
+    TestHost with_own_nfs(with_map("auto.home"));
+    with_own_nfs.add_tool("modinfo", [](const Strings&) {
+        return Output{0, "filename: /lib/modules/6.1/extra/vendor/sunrpc.ko\n"};
+    });
+    EXPECT_TRUE(packages::find_storage_users(with_own_nfs.host(), "6.1").empty());
+}
+
 TEST(StorageUsers, NvmeIsFoundAsHostAndAsTarget) {
     expect_each("NVMe over RDMA",
                 {{"/sys/class/nvme/nvme3/transport", "rdma\n"},
