@@ -20,8 +20,8 @@ description:
   - A host that has an InfiniBand address gets C(infiniband_ipoib_interfaces), with its C(IB_NIC_NAME) as I(slot), its
     addresses from C(IB_IP), C(IB_IPV4) and C(IB_IPV6), and the prefix lengths and DNS servers of C(ib_network).
   - In the edition without these columns, the address is the subnet of C(ib_network) plus the host bits of C(ADMIN_IP),
-    and the port is chosen by I(first_linked) of M(ibkit.infiniband.ib_ipoib). That is only a default, which gives way to
-    an C(infiniband_ipoib_interfaces) of any group or host.
+    and the port is chosen by I(first_linked) of M(ibkit.infiniband.ib_ipoib). That is only a default, which gives way
+    to an C(infiniband_ipoib_interfaces) of any group or host.
   - Both files must be in UTF-8.
   - Both files are checked whole. If there is a fault, no host is loaded, and each fault is reported with its row and
     column. Other columns and keys are not judged, and whether a slot has the port is judged on the host.
