@@ -56,7 +56,7 @@ void store_last_scan(const Files& files, LastScan scan) {
         const auto content = files.read(original);
         if (!content) throw Error(option, " is ", original, ", but this host has no such file.");
         scan.options[option] = cat(folder, "/", name);
-        // A workbook's other sheets may hold passwords.
+        // A plan's other columns may hold passwords.
         const auto mode = std::string_view(option) == "expected" ? std::optional<mode_t>(0600) : std::nullopt;
         copies.write_file(files, scan.options[option], *content, mode);
     }

@@ -84,7 +84,7 @@ class ActionModule(WithProgress):
     def _call_upload(self, files: dict[str, str], **options: Any) -> Result:
         if cabling_plan.VARIABLE in files:
             files[cabling_plan.VARIABLE] = cabling_plan.readable(files[cabling_plan.VARIABLE])
-        # A workbook's other sheets may hold passwords.
+        # A plan's other columns may hold passwords.
         return upload(self, files, private=[cabling_plan.VARIABLE], **options)
 
     def _call_download(self, **options: Any) -> Result:

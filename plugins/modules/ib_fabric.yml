@@ -434,6 +434,13 @@ RETURN:
     returned: with verdict, if a file was read
     type: list
     elements: str
+  unused_sheets:
+    description:
+      - The sheets that have no table of the plan, each with its C(number), from 1, and a C(stand_in). That is a line which gives
+        the same findings as the sheet's rows. The playbooks copy it to the hosts in their place.
+    returned: if I(source) is the text of a workbook with such sheets
+    type: list
+    elements: dict
   managers:
     description:
       - The subnet managers, the master first, each with C(guid), C(priority), C(state) and C(name). Null if the source does

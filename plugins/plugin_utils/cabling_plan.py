@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,29 @@ def _convert(path: Path, copy: Path) -> None:
             f"{path.name}: struck-through rows of the sheet {name!r} are left out of the plan: {listed}. "
             "Remove the line from any that belongs to it."
         )
-    with replacing(copy) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in sheets.lines)
+    with replacing(copy) as draft:
+        _write(draft, sheets.lines)
+        result = run_here("ib_fabric", {"source": str(draft), "fail_on": "never"})
+        if result.get("failed"):
+            raise AnsibleError(result["msg"].replace(str(draft), str(path)))
+        # The copy goes to the hosts, and a sheet without cables may hold passwords.
+        _write(draft, _without_sheets(sheets.lines, result.get("unused_sheets", [])))
+
+
+def _write(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def _without_sheets(lines: list[str], unused: list[dict[str, Any]]) -> Iterator[str]:
+    stand_ins = {sheet["number"]: sheet["stand_in"] for sheet in unused}
+    number = 0
+    for line in lines:
+        if line.startswith("#sheet:"):
+            number += 1
+            yield from (line, stand_ins[number]) if number in stand_ins else (line,)
+        elif number not in stand_ins:
+            yield line
 
 
 def read_here(options: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import io
 import re
 import sys
 from datetime import date, time
+from pathlib import Path
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import openpyxl
@@ -15,7 +16,7 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.xml.constants import SHARED_STRINGS
 
 from lab.fabric import Wiring
-from plugins.plugin_utils import workbook
+from plugins.plugin_utils import cabling_plan, workbook
 from plugins.plugin_utils.workbook import WorkbookError, is_workbook, read_workbook
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -360,3 +361,22 @@ def test_a_workbook_gives_the_findings_of_the_clean_csv(save, judge, found, tmp_
     assert result.get("warnings") == clean.get("warnings")
     # So a bring-up reads it at its start, when no switch's model is known.
     assert call(source=tmp_path / "text")["summary"]["links"] == len(rows) - 1
+
+
+def test_the_copy_for_the_hosts_lacks_the_sheets_without_a_table_but_gives_the_same_findings(
+    save, judge, found, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cabling_plan, "run_folder", lambda: tmp_path)
+    book = book_of(
+        Logins=[["user", "password"], ["admin", "s3cret!"]],
+        **p2p_sheets(),
+        Maybe=[["BMC"], ["gpu01", "bmc01", 23, "s3cret!"]],
+        Untitled=[[], [], ["leaf03", 1, "gpu03", "mlx5_0", "s3cret!"]],
+    )
+    copy = Path(cabling_plan.readable(str(save(book))))
+
+    assert "s3cret" not in copy.read_text()
+    result = judge(found, expected=copy)
+    assert "'Maybe', row 2: this may be a cable" in str(result) and "'Untitled', row 3: this looks like" in str(result)
+    copy.write_text("".join(f"{line}\n" for line in lines(save(book))))
+    assert result == judge(found, expected=copy)

@@ -28,6 +28,7 @@ def test_a_scan_is_compared_with_all_visible_sheets_and_never_replaces_the_workb
             sheet.append([int(cell) if str(cell).isdigit() else cell for cell in row])
         sheet.merge_cells("A1:E1")
     book["Rev A"].sheet_state = "hidden"
+    book.create_sheet("BMC logins").append(["admin", "s3cret"])
     book.save(ansible.folder / "plan.xlsx")
 
     run = play(ansible, cluster, "discover", "plan.xlsx", status=0)
@@ -35,6 +36,9 @@ def test_a_scan_is_compared_with_all_visible_sheets_and_never_replaces_the_workb
     assert run.says("plan.xlsx: hidden sheets are left out of the plan: 'Rev A'")
     assert run.output.count("hidden sheets") == 1
     assert json.loads((ansible.folder / "fabric.json").read_text())["findings"] == []
+    search = "grep -rl '{}' /var/cache/ibkit/uploads /var/lib/ibkit"
+    copies = [cluster.hosts["node01"].run(search.format(text), check=False).stdout for text in ("Hall 2", "s3cret")]
+    assert copies[0] and not copies[1]
 
     # A workbook is known by its content, so it can have the name of a download.
     plan = (ansible.folder / "plan.xlsx").rename(ansible.folder / "found-cables.csv")

@@ -108,6 +108,7 @@ CALLS = {
         )
     ],
     "ib_fabric": [
+        ({"fail_on": "never", "source": "/root/workbook"}, "unused_sheets"),
         (
             {
                 "fail_on": "never",
@@ -183,6 +184,7 @@ def host(start_shared_cluster):
     ends = [{"number": 1, "guid": hex(index + 1), "peer": [1 - index, 1]} for index in range(2)]
     nodes = [{"kind": "adapter", "description": "", "ports": [end]} for end in ends]
     host.write("/root/pair.json", json.dumps({"format": "ibkit.infiniband.fabric", "version": 1, "nodes": nodes}))
+    host.write("/root/workbook", "#sheet: Cover\nHall 2\n#sheet: Links\nnode,port,peer,peer_port\nleaf01,1,spine01,1\n")
     succeed(host, "ib_ofed", stack="inbox")
     succeed(host, "ib_opensm", priority=15)
     succeed(host, "ib_bundle", **CALLS["ib_bundle"][0][0])

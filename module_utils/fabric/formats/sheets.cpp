@@ -10,6 +10,7 @@ namespace sheet {
 namespace {
 
 constexpr std::string_view kSheetMark = "#sheet:";
+constexpr std::string_view kWithheldMark = "#sheet withheld:";  // and the sheet's StrayLines
 constexpr size_t kMostTitleLines = 200;
 constexpr size_t kMostTables = 10'000;
 
@@ -34,6 +35,19 @@ struct StrayLines {
     uint32_t sure = kNone, possible = kNone;
 };
 
+std::string stand_in_for(const StrayLines& strays) {
+    const auto shown = [](uint32_t line) { return line == StrayLines::kNone ? "-" : cat(line); };
+    return cat(kWithheldMark, " ", shown(strays.sure), " ", shown(strays.possible));
+}
+
+std::optional<StrayLines> read_stand_in(std::string_view rows) {
+    if (!rows.starts_with(kWithheldMark)) return std::nullopt;
+    const Strings numbers = words(rows.substr(kWithheldMark.size()));
+    if (numbers.size() != 2) return std::nullopt;
+    const auto line = [](const std::string& text) { return parse_integer<uint32_t>(text).value_or(StrayLines::kNone); };
+    return StrayLines{line(numbers[0]), line(numbers[1])};
+}
+
 class SheetReader {
   public:
     explicit SheetReader(const std::string& file) : draft_{.plan = {.file = file}} {}
@@ -47,7 +61,9 @@ class SheetReader {
         }
         if (!draft_.plan.cables.empty()) {
             lookups_.apply();
-            return draft_.finish();
+            TopologyFile file = draft_.finish();
+            if (workbook) file.unused_sheets = std::move(unused_);
+            return file;
         }
         if (workbook) {
             throw Error(draft_.plan.file,
@@ -82,10 +98,13 @@ class SheetReader {
 
     // Among other sheets, one without titles may as well be a cover with "Racks, 4, Switches, 12".
     bool read_sheet(std::string_view text, bool may_lack_titles) {
-        StrayLines strays;
+        StrayLines strays = read_stand_in(text).value_or(StrayLines());
         const bool found = find_table(text, strays) || (may_lack_titles && find_untitled_table(text, strays));
         report(strays, found ? draft_.line : StrayLines::kNone);
-        if (!found) return false;
+        if (!found) {
+            unused_.push_back({draft_.plan.sheets.size(), stand_in_for(strays)});
+            return false;
+        }
         while (!text.empty()) read_row(text);
         finish_table();
         return true;
@@ -208,6 +227,7 @@ class SheetReader {
     P2pLookups lookups_{draft_};
     std::optional<CableTable> cables_;  // the table that is being read: this or the next
     std::optional<P2pLookups::Table> lookup_;
+    std::vector<UnusedSheet> unused_;
     size_t tables_ = 0;
     char separator_ = ',';
     std::string_view raw_;  // the last row

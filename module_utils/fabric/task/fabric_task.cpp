@@ -22,6 +22,8 @@ void run_fabric_task(Task& task, const Observer& observer) {
     HistoryCheck history(task, options);
     Inputs inputs(task.host, options, observer.source_read);
     for (const auto& warning : inputs.warnings) task.warn(warning);
+    for (const auto& unused : inputs.unused_sheets)
+        task.result["unused_sheets"].push_back({{"number", unused.number}, {"stand_in", unused.stand_in}});
     const bool live = !inputs.source;
     PhysicalCheck physical(request, live && !options.managers_only);
     Topology found = read_or_scan(request, inputs, options.managers_only);

@@ -87,7 +87,10 @@ Inputs::Inputs(const Host& host, const IbFabricOptions& options,
         plan.emplace(std::move(planned->topology), name_map);
     }
     if (const auto path = absolute_path(options.partition_config)) wanted_keys = read_partition_config(host, *path);
-    if (auto file = load(options.source)) source = topology_of(std::move(*file));
+    if (auto file = load(options.source)) {
+        unused_sheets = file->unused_sheets;
+        source = topology_of(std::move(*file));
+    }
 }
 
 }  // namespace ibkit::fabric

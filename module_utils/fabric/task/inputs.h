@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fabric/checks/counter_checks.h"
-#include "fabric/formats/cable_plan.h"
+#include "fabric/formats/topology_file.h"
 #include "fabric/known_hosts.h"
 #include "fabric/partitions/wanted_keys.h"
 #include "options/ib_fabric.h"
@@ -29,6 +29,7 @@ struct Inputs {
     std::optional<NamedFabric> plan;
     bool plan_is_of_other_fabrics = false;
     std::optional<Topology> source;
+    std::vector<UnusedSheet> unused_sheets;  // of the source
     std::optional<partitions::WantedKeys> wanted_keys;
     Strings unread, read_as, warnings;
 };
