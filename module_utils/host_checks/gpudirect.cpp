@@ -10,6 +10,7 @@
 #include "rdma/cards.h"
 #include "rdma/kernel_modules.h"
 #include "system/descriptor.h"
+#include "system/version.h"
 
 namespace ibkit::host_checks {
 namespace {
@@ -88,10 +89,29 @@ bool is_virtual_machine(const Files& files) {
     return has_item(words(files.attribute("/proc/cpuinfo").value_or("")), "hypervisor");
 }
 
+// Linux has it from 5.12 on. Only its symbols tell whether an older kernel or its RDMA stack has a backport.
+std::optional<bool> has_rdma_dma_buf(const Files& files, const std::string& kernel) {
+    if (Version(kernel) >= Version("5.12")) return true;
+    const std::string symbols = files.attribute("/proc/kallsyms").value_or("");
+    if (contains(symbols, " ib_umem_dmabuf_get")) return true;
+    // Otherwise the module that would have it is not loaded.
+    return contains(symbols, " ib_umem_release") ? std::optional(false) : std::nullopt;
+}
+
 void check_gpu_memory(HostReport& report, const GpuDirect& state) {
     if (state.peer_memory) return;
     if (!state.open_driver) return report.leave_out("gpudirect", "The GPUs' driver, nvidia, is not loaded.");
-    if (*state.open_driver) return;
+    if (*state.open_driver) {
+        if (!state.kernel_has_dma_buf) {
+            report.leave_out("gpudirect", "Whether this kernel has dma-buf for RDMA: it is older than 5.12, and ",
+                             "/proc/kallsyms does not show ib_uverbs.");
+        } else if (!*state.kernel_has_dma_buf) {
+            report.add("gpudirect", Severity::warning, "The adapters cannot reach the GPUs' memory: nvidia_peermem is ",
+                       "not loaded, and this kernel has no dma-buf for RDMA. Load nvidia_peermem and name it in ",
+                       "/etc/modules-load.d, or boot Linux 5.12 or later.");
+        }
+        return;
+    }
     report.add("gpudirect", Severity::warning, "The adapters cannot reach the GPUs' memory: nvidia_peermem is not ",
                "loaded, and dma-buf takes NVIDIA's open driver. Load nvidia_peermem and name it in ",
                "/etc/modules-load.d, or install the open driver.");
@@ -117,7 +137,8 @@ void check_acs(HostReport& report, const GpuDirect& state) {
 
 }  // namespace
 
-GpuDirect read_gpudirect(const Files& files, const std::vector<const rdma::Device*>& devices) {
+GpuDirect read_gpudirect(const Files& files, const std::vector<const rdma::Device*>& devices,
+                         const std::string& kernel) {
     constexpr unsigned kNvidia = 0x10de, kVgaController = 0x0300, k3dController = 0x0302;
     GpuDirect state;
     for (const auto& name : files.list("/sys/bus/pci/devices")) {
@@ -141,6 +162,7 @@ GpuDirect read_gpudirect(const Files& files, const std::vector<const rdma::Devic
     // The kernel marks a module that has a proprietary licence with P.
     if (rdma::is_module_loaded(files, "nvidia"))
         state.open_driver = !contains(files.attribute("/sys/module/nvidia/taint").value_or(""), "P");
+    if (!state.peer_memory && state.open_driver == true) state.kernel_has_dma_buf = has_rdma_dma_buf(files, kernel);
     state.virtual_machine = is_virtual_machine(files);
     return state;
 }

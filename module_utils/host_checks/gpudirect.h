@@ -20,11 +20,13 @@ struct Gpu {
 struct GpuDirect {
     std::vector<Gpu> gpus;
     bool peer_memory = false;
-    std::optional<bool> open_driver = {};  // empty while none is loaded
+    std::optional<bool> open_driver = {};         // empty while none is loaded
+    std::optional<bool> kernel_has_dma_buf = {};  // for RDMA. Empty if it is not known, or does not matter
     bool virtual_machine = false;
 };
 
-// GPUs that guests hold do not count.
-GpuDirect read_gpudirect(const Files& files, const std::vector<const rdma::Device*>& devices);
+// GPUs that guests hold do not count. `kernel` is the running one's release.
+GpuDirect read_gpudirect(const Files& files, const std::vector<const rdma::Device*>& devices,
+                         const std::string& kernel);
 
 }  // namespace ibkit::host_checks

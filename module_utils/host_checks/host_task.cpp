@@ -97,8 +97,9 @@ HostReport check_host(const Host& host, const IbHostCheckOptions& options, const
     run("port_rate", [&] { check_port_rates(report, ports, options.rate_gbps); });
     run("pcie", [&] { check_pcie(report, host.files, ports); });
     run("gpudirect", [&] {
-        report.gpudirect = read_gpudirect(host.files, ports.devices());
-        check_gpudirect(report, *report.gpudirect, read_os(host.files).architecture);
+        const Os os = read_os(host.files);
+        report.gpudirect = read_gpudirect(host.files, ports.devices(), os.kernel);
+        check_gpudirect(report, *report.gpudirect, os.architecture);
     });
     run("memory_registration", [&] { check_registration(report, ports, rdma::try_registration); });
     run("memory_lock", [&] { check_memory_lock(report, host, memory_lock); });

@@ -68,7 +68,7 @@ class PcieTree : public testing::Test {
     }
     GpuDirect state() const {
         const auto devices = rdma::read_devices(host.files());
-        return read_gpudirect(host.files(), choose_ports(devices, {}).devices());
+        return read_gpudirect(host.files(), choose_ports(devices, {}).devices(), kernel);
     }
     std::string readiness(const std::string& architecture = "x86_64") const {
         HostReport report;
@@ -83,6 +83,7 @@ class PcieTree : public testing::Test {
                                 *kSlot1 = "0000:40:01.0", *kGpuSlot = "0000:40:02.0", *kCard0 = "0000:41:00.0",
                                 *kCard1 = "0000:42:00.0", *kGpu = "0000:43:00.0";
     TestHost host;
+    std::string kernel = "5.12.0";
 
   private:
     std::map<std::string, std::string> folders_{{"", "/sys/devices/pci0000:00"}};
@@ -154,6 +155,23 @@ TEST_F(PcieTree, GpuMemoryTakesPeerMemoryOrTheOpenDriver) {
     EXPECT_EQ(readiness(), "");
     set(kGpu, "driver", "->/sys/bus/pci/drivers/vfio-pci");
     EXPECT_TRUE(state().gpus.empty());
+}
+
+TEST_F(PcieTree, TheOpenDriverAloneTakesAKernelWithDmaBuf) {
+    add_gpu(kGpu, kGpuSlot);
+    load_gpu_driver("OE\n");
+    EXPECT_EQ(readiness(), "");
+    kernel = "5.4.0-216-generic";
+    EXPECT_EQ(readiness(), "not checked");
+    const std::string uverbs = "0000000000000000 t ib_umem_release\t[ib_uverbs]\n";
+    host.add({{"/proc/kallsyms", uverbs}});
+    EXPECT_TRUE(mentions(readiness(), {"warning:", "this kernel has no dma-buf"}));
+
+    kernel = "4.18.0-553.el8_10.x86_64";
+    host.add({{"/proc/kallsyms", uverbs + "0000000000000000 t ib_umem_dmabuf_get\t[ib_uverbs]\n"}});
+    EXPECT_EQ(readiness(), "");
+    host.add({{"/proc/kallsyms", uverbs}, {"/sys/module/nvidia_peermem/version", "570.1\n"}});
+    EXPECT_EQ(readiness(), "");
 }
 
 TEST_F(PcieTree, AcsIsWarnedOfOnlyWhereItRedirectsBetweenGpuAndAdapterOnBareMetal) {
