@@ -111,6 +111,11 @@ void name_unloaded_cables(Verdict& verdict, const Network& network) {
         verdict.skipped.push_back(
             cat("Bandwidth of ", cables - loaded.size(), " of the ", all, ": no pair's route is known to use them."));
     }
+    if (network.routing == Routing::unknown && !loaded.empty()) {
+        add_once(verdict.skipped,
+                 "That the tests followed the forwarding tables, and so loaded each cable between switches (the "
+                 "routing engine is not known). Set `infiniband_other_routing_engine`.");
+    }
 }
 
 }  // namespace

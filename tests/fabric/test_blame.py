@@ -36,6 +36,7 @@ def test_every_port_of_every_rail_sends_and_receives(cluster, leaves, hosts_per_
 
 def test_pairs_are_chosen_within_and_across_leaves_and_share_no_cable(cluster):
     simulation = cluster(spines=2)
+    simulation.site.trees[0].engine = "ftree"
 
     judgement = simulation.run()
 

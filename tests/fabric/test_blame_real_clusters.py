@@ -298,6 +298,12 @@ def test_a_run_that_loads_no_cable_between_switches_is_no_plain_pass(cluster):
     assert judgement["verdict"] == "warn" and "No test loaded any of the 24 cables" in message(judgement)
 
 
+def test_an_unknown_engine_proves_no_cable(cluster):
+    [line] = route_by(cluster(), "sprayed", None).run()["skipped"]
+    assert "infiniband_other_routing_engine" in line
+    assert route_by(cluster(), "static", "ftree").run()["skipped"] == []
+
+
 def test_adaptive_routes_clear_no_cable(cluster):
     judgement = route_by(cluster(), "sprayed", "ar_updn").run()
     assert judgement["findings"] == [] and "routing is adaptive" in judgement["skipped"][0]
