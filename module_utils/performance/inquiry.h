@@ -47,6 +47,12 @@ class Inquiry {
     void suspect_ports(const Readings& readings);
     bool blame_by_exclusion(const Readings& readings);
 
+    // By round and uplinks: how many tests were slow enough to have shared a cable.
+    using UplinkUsers = std::map<std::pair<size_t, Part>, double>;
+    // Whether it may have shared a cable that no table shows.
+    bool may_have_met(const Reading& one) const;
+    bool is_share_of_an_uplink(const Reading& one, const UplinkUsers& users) const;
+
     Verdict& verdict_;
     const Analysis& analysis_;
     const Testbed& bed_;

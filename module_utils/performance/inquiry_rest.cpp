@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "performance/evidence.h"
 #include "performance/inquiry.h"
 
@@ -125,10 +127,47 @@ void Inquiry::name_slow_pairs() {
                       " Check the cables between their switches, and look for a fault that comes and goes.")});
 }
 
+bool Inquiry::may_have_met(const Reading& one) const {
+    return !one.quiet && (!one.path.follows_tables() || restless_.contains(bed_.network_of(one.path.parts[0])));
+}
+
+// Flows that a hash sends over one cable get equal shares of it, so each has others beside it that are slow too.
+// Anything else takes a fault, such as a slow spine under sprayed packets, which shows only under load and so in no
+// retest.
+bool Inquiry::is_share_of_an_uplink(const Reading& one, const UplinkUsers& users) const {
+    constexpr double kPayload = 0.97, kTolerance = 0.1;
+    if (one.grade != Grade::slow || one.gbps() <= 0 || !may_have_met(one)) return false;
+    // Its cables and spines are only those of tables that the packets did not follow.
+    const auto never_did_well = [&](Part part) {
+        return (bed_.is_port(part) || bed_.kind(part) == PartKind::uplinks) && analysis_.parts[part].best < one.limit;
+    };
+    if (std::ranges::any_of(one.open, never_did_well)) return false;
+    return std::ranges::any_of(one.path.uplinks, [&](Part uplinks) {
+        const double flows = bed_.element(uplinks).gbps / one.gbps();
+        const double whole = std::round(flows);
+        return whole >= 2 && whole <= users.at({one.trial->round, uplinks}) &&
+               std::abs(whole / flows - kPayload) <= kTolerance;
+    });
+}
+
 void Inquiry::name_the_rest() {
+    constexpr double kHalfWithNoise = 0.55;
+    UplinkUsers users;
+    for (const Reading& one : analysis_.readings) {
+        for (const Part uplinks : one.path.uplinks) {
+            const bool got_at_most_half =
+                one.has_figures() && one.gbps() <= kHalfWithNoise * bed_.element(uplinks).gbps;
+            users[{one.trial->round, uplinks}] += got_at_most_half ? 1 : 0;
+        }
+    }
     Readings failed, slow;
     size_t behind = analysis_.summary.unexplained;
+    size_t shares = 0;
     for (const Reading* one : unsolved_readings()) {
+        if (is_share_of_an_uplink(*one, users)) {
+            ++shares;
+            continue;
+        }
         if (one->grade == Grade::marginal) ++behind;
         if (one->is_far_behind()) (one->grade == Grade::failed ? failed : slow).push_back(one);
         for (const Part part : one->is_far_behind() ? one->open : std::vector<Part>()) {
@@ -138,6 +177,10 @@ void Inquiry::name_the_rest() {
     if (behind > 0)
         verdict_.skipped.push_back(cat("Blame for ", counted(behind, "test"),
                                        " that were a little behind their peers, which no retest bore out."));
+    if (shares > 0) {
+        verdict_.skipped.push_back(cat("Blame for ", counted(shares, "test"), " that got an even share of one uplink, ",
+                                       "as under hash-based routing. The ports did well in other tests."));
+    }
     if (!failed.empty()) {
         verdict_.add({"test_failed", Severity::warning,
                       cat(verdict_.figures(failed), ". No retest repeated that. ", list_suspects(failed))});
@@ -146,18 +189,15 @@ void Inquiry::name_the_rest() {
     // Those that nothing else can have slowed down come first.
     std::ranges::stable_sort(slow, {},
                              [](const Reading* one) { return std::pair(!one->quiet, one->gbps() / one->limit); });
-    const bool may_have_met = std::ranges::any_of(slow, [&](const Reading* one) {
-        return !one->quiet && (one->path.routing == Routing::adaptive || !one->path.follows_tables() ||
-                               restless_.contains(bed_.network_of(one->path.parts[0])));
-    });
+    const bool any_may_have_met = std::ranges::any_of(slow, [&](const Reading* one) { return may_have_met(*one); });
     Readings telling = slow;
-    if (may_have_met && slow[0]->quiet) std::erase_if(telling, [](const Reading* one) { return !one->quiet; });
+    if (any_may_have_met && slow[0]->quiet) std::erase_if(telling, [](const Reading* one) { return !one->quiet; });
     verdict_.add(
         {"slow_at_times", Severity::warning,
          cat(analysis_.summary.trials > 0 ? "At least " : "", slow.size(), " of ", analysis_.trial_count(), " tests ",
              slow.size() == 1 ? "was" : "were", " far too slow, and no retest bore that out: ", verdict_.figures(slow),
              ". ", list_suspects(telling), " Look for other traffic, or a fault that comes and goes.",
-             may_have_met
+             any_may_have_met
                  ? " Pairs that ran together may also have met on an uplink, as they do under hash-based routing."
                  : "")});
 }

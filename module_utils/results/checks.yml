@@ -616,8 +616,8 @@ Performance:
       title: Slow at times
       severity: warning
       meaning: >-
-        Some tests were far too slow, but no retest was. The message lists the suspects. Under hash-based routing, a healthy fabric can
-        get this warning.
+        Some tests were far too slow, but no retest was. The message lists the suspects. Tests that got an even share of one uplink, as
+        under [hash-based routing](verification.md#adaptive-routing), do not count.
       action: Look for other traffic, or for a fault that comes and goes.
     - name: link_rate
       area: performance

@@ -197,8 +197,10 @@ def test_a_healthy_cluster_whose_ports_take_turns_needs_one_timetable(
     judgement = simulation.run(routes, schedule=schedule)
 
     assert {port["status"] for port in judgement["ports"]} == {"good"}
-    if schedule == "full" and routes != "tables" and leaves == 4:  # three pairs meet on an uplink that no table shows
+    if schedule == "full" and routes == "none" and leaves == 4:  # three pairs meet on an uplink that no scan shows
         assert blame(judgement) == [("slow_at_times", "unknown", "")]
+    elif schedule == "full" and routes == "leaves" and leaves == 4:
+        assert judgement["verdict"] == "pass"
     else:
         assert (judgement["verdict"], len(simulation.timetables)) == ("pass", 1)
 
@@ -237,6 +239,7 @@ def test_a_pair_comes_after_the_last_one_on_each_of_its_cables(cluster):
 @pytest.mark.parametrize("schedule", ["quick", "full"])
 def test_rounds_that_ran_into_each_other_get_nothing_blamed(cluster, schedule):
     simulation = cluster(faults=Faults(rounds_overlap=True))
+    simulation.site.trees[0].engine = "ftree"
 
     judgement = simulation.run(schedule=schedule)
 

@@ -310,14 +310,25 @@ def test_adaptive_routes_clear_no_cable(cluster):
 
 
 @pytest.mark.parametrize("engine", ["ar_ftree", None])
-def test_flows_that_meet_under_hashing_are_one_warning(cluster, engine):
+def test_flows_that_meet_under_hashing_are_no_finding(cluster, engine):
     judgement = route_by(cluster(6, 8, 8), "hashed", engine).run()
-    assert (judgement["verdict"], blame(judgement), not_good(judgement)) == (
-        "warn",
-        [("slow_at_times", UNKNOWN, "")],
-        {},
-    )
-    assert "hash-based" in message(judgement)
+    assert (judgement["verdict"], blame(judgement), not_good(judgement)) == ("pass", [], {})
+    assert any("hash-based" in line for line in judgement["skipped"])
+
+
+@pytest.mark.parametrize(("forwarding", "share"), [("sprayed", 0.3), ("hashed", 0.7)])
+def test_a_slow_spine_that_no_retest_shows_is_not_taken_for_flows_that_met(cluster, forwarding, share):
+    faults = Faults(switches={"spine01": share}, rounds={"spine01": range(3)} if forwarding == "hashed" else {})
+    judgement = route_by(cluster(6, 4, 2, faults=faults), forwarding, "ar_updn").run()
+    assert blame(judgement) == [("slow_at_times", UNKNOWN, "")]
+
+
+def test_a_lone_test_at_half_speed_has_met_no_other(cluster):
+    healthy = route_by(cluster(), "sprayed", "ar_updn")
+    healthy.run()
+    sender, _ = next(pair for pair in healthy.rounds[1] if healthy.stages(*pair))
+    simulation = route_by(cluster(faults=Faults(sending={sender: 0.5}, rounds={sender: {2}})), "sprayed", "ar_updn")
+    assert blame(simulation.run()) == [("slow_at_times", UNKNOWN, "")]
 
 
 def test_under_adaptive_routing_only_the_counters_name_a_cable(cluster):
