@@ -10,7 +10,7 @@ namespace ibkit::firmware {
 struct Firmware {
     std::string psid;
     Version version;
-    std::optional<Version> running;  // only while it differs: burnt, but not yet loaded
+    std::optional<Version> running;  // a query tells it only while it differs: burnt, but not yet loaded
 };
 
 // Empty without a PSID and a version. A version of all zeros is a failed read.

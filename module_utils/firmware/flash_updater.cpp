@@ -11,6 +11,15 @@ constexpr std::string_view kBurnNoteFormat = "1";  // then the version burnt, an
 
 Version running_version(const Firmware& firmware) { return firmware.running.value_or(firmware.version); }
 
+// A version that starts with another number is another product's, and so a failed read.
+std::optional<Version> scanned_version(const FabricView& fabric, rdma::Guid node, const Version& flash) {
+    const auto index = fabric.find(node);
+    if (!index) return std::nullopt;
+    const Version told(fabric.topology.nodes[*index].firmware.value_or(""));
+    const Version product(flash.text().substr(0, flash.text().find('.')));
+    return told.starts_with(product) ? std::optional(told) : std::nullopt;
+}
+
 // Each port of a card is a node of its own, and the card's system GUID is that of its first. Some makers give one
 // system GUID to all cards of a host, whose node GUIDs are then farther from it.
 rdma::Guid card_of(const fabric::Node& node) {
@@ -44,6 +53,21 @@ std::string FlashUpdater::note_of(const RolloutDevice& device) const {
     return cat(host_.state_folder, "/rollout/burnt/", device.id);
 }
 
+void FlashUpdater::write_note(const RolloutDevice& device, const std::string& burnt, const std::string& running) const {
+    host_.files.replace(note_of(device), cat(kBurnNoteFormat, " ", burnt, " ", running, "\n"));
+}
+
+// The next scan may lose the device's answer, which must not pass for a restart.
+void FlashUpdater::update_note(const RolloutDevice& device, const Reading& reading) const {
+    if (check_mode_ || !reading.firmware || !reading.firmware->running) return;
+    const Firmware& firmware = *reading.firmware;
+    if (reading.running_is_scanned && running_version(firmware) != firmware.version) {
+        write_note(device, firmware.version.text(), running_version(firmware).text());
+    } else {
+        host_.files.remove(note_of(device));
+    }
+}
+
 std::optional<Version> FlashUpdater::ran_before(const RolloutDevice& device, const Firmware& firmware) const {
     if (firmware.running) return std::nullopt;
     const std::string text = host_.files.read(note_of(device)).value_or("");
@@ -71,6 +95,12 @@ std::vector<FlashUpdater::Reading> FlashUpdater::read(const RolloutBatch& batch,
             });
     }
     queries.run();
+    for (size_t index = 0; index < batch.size(); ++index) {
+        auto& firmware = readings[index].firmware;
+        if (!firmware || firmware->running) continue;
+        firmware->running = scanned_version(fabric, batch[index]->part.value().node, firmware->version);
+        readings[index].running_is_scanned = firmware->running.has_value();
+    }
     return readings;
 }
 
@@ -85,7 +115,7 @@ void FlashUpdater::assess(std::vector<RolloutDevice>& devices, const FabricView&
             device.message = cat("The firmware of ", device.name, " cannot be read: ", readings[index].error);
             continue;
         }
-        if (firmware->running && !check_mode_) host_.files.remove(note_of(device));  // left by a killed run
+        update_note(device, readings[index]);
         if (const auto before = ran_before(device, *firmware)) firmware->running = before;
         device.model = firmware->psid;
         device.current = running_version(*firmware).text();
@@ -123,10 +153,8 @@ void FlashUpdater::mark_written(RolloutDevice& device, const Firmware& firmware)
 void FlashUpdater::write(const RolloutBatch& batch, const FabricView& fabric) {
     NodeCommands burns(host_, fabric);
     for (RolloutDevice* device : batch) {
-        if (can_restart() && !device->needs.empty()) {
-            host_.files.replace(note_of(*device),
-                                cat(kBurnNoteFormat, " ", device->target.value(), " ", device->current.value(), "\n"));
-        }
+        if (can_restart() && !device->needs.empty())
+            write_note(*device, device->target.value(), device->current.value());
         burns.add(
             device->part.value().node,
             [&](const std::string& name) { return burn_command(host_, name, image_for(device->model)->path); },
@@ -142,7 +170,7 @@ void FlashUpdater::write(const RolloutBatch& batch, const FabricView& fabric) {
     for (size_t index = 0; index < batch.size(); ++index) {
         RolloutDevice& device = *batch[index];
         const auto& firmware = readings[index].firmware;
-        if (firmware && firmware->running) host_.files.remove(note_of(device));
+        update_note(device, readings[index]);
         if (device.status == UpdateStatus::failed) continue;
         if (!firmware) {
             device.fail(cat(device.name, " cannot be read back after its burn: ", readings[index].error));

@@ -13,7 +13,8 @@ class FlashUpdater : public DeviceUpdater {
   protected:
     struct Reading {
         std::optional<Firmware> firmware;
-        std::string error;  // why there is none
+        std::string error;                // why there is none
+        bool running_is_scanned = false;  // the query told none, so it is the scan's, and may equal the flash's
     };
 
     FlashUpdater(const Host& host, std::vector<Image> images, bool allow_downgrade, std::string needs, bool check_mode);
@@ -23,8 +24,8 @@ class FlashUpdater : public DeviceUpdater {
     void assess(std::vector<RolloutDevice>& devices, const FabricView& fabric) const;
     std::vector<Reading> read(const RolloutBatch& batch, const FabricView& fabric) const;
 
-    // Some switches tell only what their flash holds. So from its burn until it has told what it runs, or has been seen
-    // to restart, a switch has a note of what it ran before.
+    // Some devices tell a query only what their flash holds. Such a device has a note of what it ran before, until a
+    // scan finds it running the new version, or it has been seen to restart.
     std::string note_of(const RolloutDevice& device) const;
     std::optional<Version> ran_before(const RolloutDevice& device, const Firmware& firmware) const;
 
@@ -32,6 +33,8 @@ class FlashUpdater : public DeviceUpdater {
 
   private:
     const Image* image_for(const std::string& psid) const;
+    void write_note(const RolloutDevice& device, const std::string& burnt, const std::string& running) const;
+    void update_note(const RolloutDevice& device, const Reading& reading) const;
     void mark_written(RolloutDevice& device, const Firmware& firmware) const;
 
     std::vector<Image> images_;
