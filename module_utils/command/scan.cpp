@@ -5,6 +5,7 @@
 
 #include "command/flags.h"
 #include "command/watch.h"
+#include "fabric/checks/plan_parts.h"
 #include "fabric/checks/results.h"
 #include "fabric/routing/stored_routes.h"
 #include "fabric/task/paths.h"
@@ -84,9 +85,7 @@ Strings not_checked_in_scan(const Json& result) {
             sentences.at(index) = "The cabling: give a plan with --expected.";
     }
     for (const Json& part : result.value("plan_parts", Json::array())) {
-        if (part.at("found") == false)
-            sentences.push_back(
-                cat("The part of the plan with ", plain_text(part.at("name")), ": it is not on this fabric."));
+        if (part.at("found") == false) add_once(sentences, fabric::describe_absent_part(plain_text(part.at("name"))));
     }
     return sentences;
 }

@@ -109,8 +109,9 @@ DOCUMENTATION:
         - The cluster has other fabrics too, and I(expected), I(managers) and I(acknowledged) may be about those as well.
         - Parts of the plan and managers' ports that are not on this fabric are left out. Whether each is on some fabric is for
           the caller to tell, from C(plan_parts) and C(reached_ports).
+        - If unset, parts of the plan are left out only if its cables between switches show that they are other fabrics. They are
+          then listed in C(not_checked). If false, the whole plan must be on this fabric.
       type: bool
-      default: false
     wait_for_master:
       description:
         - First wait up to this many seconds until there is a master (with I(managers), one of those), and this host's port is active.
@@ -401,7 +402,7 @@ RETURN:
     description:
       - Each part of I(expected), which is switches that cables join, with its C(name) and whether it was C(found) on this fabric.
       - The names are the same in every scan with that plan.
-    returned: with I(one_of_several)
+    returned: with I(one_of_several), or if parts of the plan were left out
     type: list
     elements: dict
     sample: [{name: leaf01, found: true}, {name: store-leaf01, found: false}]

@@ -18,11 +18,19 @@ STORAGE = rows("sw-store", "mlx5_2")
 
 
 @pytest.fixture
-def compare(tmp_path):
-    def run(found, planned=COMPUTE + STORAGE):
+def judge_rows(tmp_path):
+    def run(found, planned=COMPUTE + STORAGE, **options):
         for name, lines in (("found", found), ("plan", planned)):
             (tmp_path / name).write_text(HEADER + "\n".join([*lines, ""]))
-        result = call(source=tmp_path / "found", expected=tmp_path / "plan", one_of_several=True, fail_on="never")
+        return call(source=tmp_path / "found", expected=tmp_path / "plan", fail_on="never", **options)
+
+    return run
+
+
+@pytest.fixture
+def compare(judge_rows):
+    def run(found, planned=COMPUTE + STORAGE):
+        result = judge_rows(found, planned, one_of_several=True)
         assert [part["name"] for part in result["plan_parts"]] == ["leaf01", "sw-store"]
         parts = [part["name"] for part in result["plan_parts"] if part["found"]]
         return parts, [finding["check"] for finding in result["findings"]]
@@ -39,6 +47,24 @@ def test_each_fabric_is_compared_with_its_own_part(compare):
     assert compare(COMPUTE) == (["leaf01"], [])
     assert compare(STORAGE) == (["sw-store"], [])
     assert compare(COMPUTE[1:]) == (["leaf01"], ["link_missing"])
+
+
+@pytest.mark.parametrize(("found", "other"), [(COMPUTE, "sw-store"), (STORAGE, "leaf01")])
+def test_a_plan_whose_trunks_show_another_fabric_needs_no_option(judge_rows, found, other):
+    result = judge_rows(found)
+    assert result["findings"] == [] and "warnings" not in result
+    assert f"The part of the plan with {other}: it is not on this fabric." in result["not_checked"]
+    assert judge_rows(found[1:])["verdict"] == judge_rows(found, one_of_several=False)["verdict"] == "fail"
+
+
+def test_a_dead_leaf_in_a_plan_without_trunks_is_no_other_fabric(judge_rows):
+    result = judge_rows([*COMPUTE[:4], "leaf01,21,spine01,1"], COMPUTE[:8])
+    assert result["verdict"] == "fail" and "leaf02" in result["findings"][0]["message"]
+    assert "--one-of-several" in result["warnings"][0]
+
+
+def test_a_plan_of_which_nothing_is_here_fails(judge_rows):
+    assert judge_rows(STORAGE, COMPUTE)["verdict"] == "fail"
 
 
 def test_a_stray_cable_does_not_bring_the_other_part_along(compare):

@@ -1,6 +1,7 @@
 #include "fabric/checks/plan_parts.h"
 
 #include "fabric/checks/matching.h"
+#include "fabric/checks/plan_scope.h"
 
 namespace ibkit::fabric {
 namespace {
@@ -24,7 +25,7 @@ class PartFinder {
 
     PlanShare share() const {
         PlanShare share;
-        for (const auto& [name, found] : found_) share.parts.push_back({name, found});
+        for (const auto& [name, found] : found_) share.parts.push_back({name, found, with_trunks_.contains(name)});
         share.topology = with_cables(plan_.topology, [&](const Cable& cable) {
             return !is_internal(plan_.topology, cable) && found_.at(part_of(cable.one));
         });
@@ -48,7 +49,10 @@ class PartFinder {
             for (const uint32_t node : switches) name = std::min(name, plan_.names.label(node));
             for (const uint32_t node : switches) switch_parts_[node] = name;
         }
-        for (const Cable& cable : plan_.topology.cables()) found_.emplace(part_of(cable.one), false);
+        for (const Cable& cable : plan_.topology.cables()) {
+            found_.emplace(part_of(cable.one), false);
+            if (joins_switches(plan_.topology, plan_.names, cable)) with_trunks_.insert(part_of(cable.one));
+        }
     }
 
     // A cable between two hosts is a part by itself.
@@ -118,12 +122,24 @@ class PartFinder {
     const NamedFabric& plan_;
     const NamedFabric& fabric_;
     std::map<uint32_t, std::string> switch_parts_;
+    std::set<std::string> with_trunks_;                          // parts
     std::map<std::string, bool> found_;                          // by part
     std::map<std::string, std::vector<PortRef>> planned_ports_;  // by host
     std::map<std::string, size_t> port_counts_;                  // by host, on the fabric
 };
 
 }  // namespace
+
+bool PlanShare::is_rest_elsewhere() const {
+    const auto all_have_trunks = [&](bool found) {
+        return std::ranges::all_of(parts, [&](const PlanPart& part) { return part.found != found || part.has_trunks; });
+    };
+    return all_have_trunks(true) || all_have_trunks(false);
+}
+
+std::string describe_absent_part(const std::string& name) {
+    return cat("The part of the plan with ", name, ": it is not on this fabric.");
+}
 
 PlanShare share_of_plan(const NamedFabric& plan, const NamedFabric& fabric) { return PartFinder(plan, fabric).share(); }
 

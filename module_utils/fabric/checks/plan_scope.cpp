@@ -19,6 +19,10 @@ bool joins_modules(const std::string& one, const std::string& other) {
 
 }  // namespace
 
+bool joins_switches(const Topology& plan, const Names& names, const Cable& cable) {
+    return is_trunk(plan, cable) && !joins_modules(names.name(cable.one.node), names.name(cable.other.node));
+}
+
 PlanScope::PlanScope(const Topology& plan, const Names& names) {
     for (const Cable& cable : plan.cables()) {
         if (is_internal(plan, cable)) continue;

@@ -21,6 +21,9 @@ struct PlanScope {
     bool has_hosts = false, has_trunks = false, has_backplanes = false;
 };
 
+// Whether it is a cable between two switches, and not a link within a chassis.
+bool joins_switches(const Topology& plan, const Names& names, const Cable& cable);
+
 // A sentence for each kind of link that the plan leaves out.
 Strings describe_gaps(const Topology& topology, const std::vector<Cable>& left_out);
 

@@ -28,16 +28,17 @@ void run_fabric_task(Task& task, const Observer& observer) {
     PhysicalCheck physical(request, live && !options.managers_only);
     Topology found = read_or_scan(request, inputs, options.managers_only);
     physical.read(found);
-    if (options.one_of_several) task.result["reached_ports"] = reached_ports(found);
+    if (options.one_of_several == true) task.result["reached_ports"] = reached_ports(found);
     // Counters are reset chip by chip.
     std::optional<NamedFabric> chips;
     if (options.clear_counters && has_planes(found)) chips.emplace(found, inputs.name_map);
     fold_planes(found);
     NamedFabric fabric(std::move(found), inputs.name_map);
-    fit_plan(inputs, fabric, options.one_of_several);
+    fit_plan(inputs, fabric, options.one_of_several == true);
     if (!inputs.read_as.empty()) task.result["read_as"] = inputs.read_as;
     acknowledge_maintenance(task.result, request, fabric, inputs);
-    if (options.one_of_several) narrow_plan(task.result, fabric, inputs);
+    if (options.one_of_several == true) narrow_plan(task.result, fabric, inputs);
+    if (!options.one_of_several.has_value()) narrow_plan_if_of_several(task, fabric, inputs);
     std::optional<Matching> matching;
     if (inputs.plan) adopt_plans_words(fabric, matching.emplace(*inputs.plan, fabric), inputs.name_map);
 

@@ -67,7 +67,7 @@ LinkPasts HistoryCheck::record(Assessment& assessment, const Request& request) {
     known_.maintenance = NamedPorts(devices.resolve(request.maintenance));
     known_.mended = NamedPorts(devices.resolve(request.accept_mended));
     if (const Strings unknown = devices.unmatched(nodes_in(request.accept_mended));
-        !unknown.empty() && !options_.one_of_several)
+        !unknown.empty() && options_.one_of_several != true)
         task_.warn(cat("accept_mended names ", some_of(unknown), ", which the fabric lacks. Correct it."));
     if (!known_.mended.empty()) {
         assessment.not_checked.push_back(

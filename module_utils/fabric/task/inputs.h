@@ -28,6 +28,7 @@ struct Inputs {
     std::optional<CablePlan> cables;  // a plan whose labels wait for the scan
     std::optional<NamedFabric> plan;
     bool plan_is_of_other_fabrics = false;
+    Strings absent_parts;  // of the plan, which were left out without one_of_several
     std::optional<Topology> source;
     std::vector<UnusedSheet> unused_sheets;  // of the source
     std::optional<partitions::WantedKeys> wanted_keys;

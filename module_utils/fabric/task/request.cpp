@@ -113,7 +113,7 @@ Request read_request(const IbFabricOptions& options, bool check_mode) {
         auto& ports = request.managers.hosts.emplace_back();
         for (const Json& guid : as_list(item)) ports.push_back(read_guid("managers", guid));
     }
-    request.managers.of_several_fabrics = options.one_of_several;
+    request.managers.of_several_fabrics = options.one_of_several == true;
     request.master_timeout = seconds(options.within(options.wait_for_master, 0, kDay));
     request.cables = {options.cable_details != "never", options.cable_details == "all",
                       seconds(options.within(options.cable_details_seconds, 1, kDay)),

@@ -56,11 +56,28 @@ void narrow_plan(Json& result, const NamedFabric& fabric, Inputs& inputs) {
     if (!inputs.plan_is_of_other_fabrics) inputs.plan.emplace(std::move(share.topology), inputs.name_map);
 }
 
+void narrow_plan_if_of_several(Task& task, const NamedFabric& fabric, Inputs& inputs) {
+    if (!inputs.plan) return;
+    const PlanShare share = share_of_plan(*inputs.plan, fabric);
+    Strings absent;
+    for (const PlanPart& part : share.parts) {
+        if (!part.found) absent.push_back(part.name);
+    }
+    // A plan of which nothing is here is more likely the wrong one.
+    if (absent.empty() || absent.size() == share.parts.size()) return;
+    if (!share.is_rest_elsewhere()) {
+        return task.warn(cat("The plan does not tell whether this fabric should have ", some_of(absent),
+                             ". If the plan has several fabrics, set one_of_several (--one-of-several)."));
+    }
+    inputs.absent_parts = std::move(absent);
+    narrow_plan(task.result, fabric, inputs);
+}
+
 void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, const Request& request) {
-    if (options.one_of_several) task.result["unused_acknowledgements"] = Json::array();
+    if (options.one_of_several == true) task.result["unused_acknowledgements"] = Json::array();
     for (size_t index = 0; index < options.acknowledged.size(); ++index) {
         if (request.acknowledged[index].used) continue;
-        if (options.one_of_several) {
+        if (options.one_of_several == true) {
             task.result["unused_acknowledgements"].push_back(index);
         } else if (!options.managers_only) {
             task.warn(cat("acknowledged[", index, "] covers no finding. Remove it if the fault is mended."));
@@ -78,6 +95,7 @@ void check_fabric(Assessment& assessment, const Inputs& inputs, const std::optio
     } else {
         assessment.leave_out("The cabling: no plan is given as expected.", SkipCause::no_cabling_plan);
     }
+    for (const auto& name : inputs.absent_parts) assessment.not_checked.push_back(describe_absent_part(name));
     memory.report_losses(assessment);
     check_health(assessment);
     check_counters(assessment, limits, memory.counters(), pasts);

@@ -17,6 +17,8 @@ void acknowledge_maintenance(Json& result, Request& request, const NamedFabric& 
 Strings reached_ports(const Topology& topology);
 // Leaves in `inputs` only the parts of the plan that are on this fabric. The result says which those are.
 void narrow_plan(Json& result, const NamedFabric& fabric, Inputs& inputs);
+// The same, if the plan itself shows that its other parts are other fabrics.
+void narrow_plan_if_of_several(Task& task, const NamedFabric& fabric, Inputs& inputs);
 // Warns of acknowledgements that cover nothing, or returns them if they may be meant for another fabric.
 void note_unused_acknowledgements(Task& task, const IbFabricOptions& options, const Request& request);
 
