@@ -67,6 +67,17 @@ def test_a_plan_of_which_nothing_is_here_fails(judge_rows):
     assert judge_rows(STORAGE, COMPUTE)["verdict"] == "fail"
 
 
+def test_uplinks_are_compared_within_each_fabric_of_a_file(tmp_path):
+    def findings(lines):
+        (tmp_path / "plan").write_text(HEADER + "\n".join([*lines, ""]))
+        return [one["message"] for one in call(source=tmp_path / "plan", fail_on="never")["findings"]]
+
+    assert findings(COMPUTE + STORAGE) == []
+    third = [*rows("leaf03", "mlx5_3"), "leaf03,21,spine01,3", "leaf03,22,spine01,4", "leaf02,22,spine01,5"]
+    [uneven] = findings(COMPUTE + STORAGE + third)
+    assert uneven.startswith("leaf01: 1 uplink, where most leaf switches have 2")
+
+
 def test_a_stray_cable_does_not_bring_the_other_part_along(compare):
     assert compare([*COMPUTE, "leaf01,9,gpu01,mlx5_2"]) == (["leaf01"], ["node_extra"])
     assert compare(unnamed([*COMPUTE, "leaf01,9,gpu01,mlx5_2"]))[0] == ["leaf01"]

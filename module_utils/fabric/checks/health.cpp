@@ -3,6 +3,7 @@
 #include "fabric/checks/card_check.h"
 #include "fabric/checks/manager_checks.h"
 #include "fabric/checks/rate_check.h"
+#include "fabric/graph.h"
 #include "fabric/routing/routes.h"
 #include "fabric/untrusted_text.h"
 
@@ -271,6 +272,20 @@ void check_uplinks(Assessment& out, const std::set<uint32_t>& leaves) {
     }
 }
 
+// A file may hold several fabrics, whose leaves are no measure for each other.
+void check_uplinks_by_fabric(Assessment& out, const std::set<uint32_t>& leaves) {
+    std::vector<bool> open(out.topology.nodes.size());
+    for (uint32_t node = 0; node < open.size(); ++node) open[node] = out.topology.nodes[node].is_switch();
+    for (const uint32_t start : leaves) {
+        if (!open[start]) continue;
+        std::set<uint32_t> joined;
+        for (const uint32_t node : take_connected(out.topology, start, open)) {
+            if (leaves.contains(node)) joined.insert(node);
+        }
+        check_uplinks(out, joined);
+    }
+}
+
 void check_firmware(Assessment& out) {
     std::map<std::pair<uint32_t, uint16_t>, std::map<std::string, Nodes>> models;
     size_t unknown = 0;
@@ -326,7 +341,7 @@ void check_health(Assessment& out) {
     check_silence(out, leaves);
     check_answers(out);
     // A plan says how many uplinks and cards each should have.
-    if (!out.plan_scope || !out.plan_scope->has_trunks) check_uplinks(out, leaves);
+    if (!out.plan_scope || !out.plan_scope->has_trunks) check_uplinks_by_fabric(out, leaves);
     if (!out.plan_scope || !out.plan_scope->has_hosts) check_cards(out);
 }
 
