@@ -283,6 +283,23 @@ def test_minhop_crowds_the_spines_of_three_tiers_and_both_cures_work(routed):
     assert checks(scan(fabric)) == []
 
 
+def test_scatter_ports_makes_flows_meet_in_two_tiers_and_no_finding_shows_it(routed):
+    """Why the role does not set it by default."""
+
+    def shared_cables(**options):
+        fabric, tables = routed(fat_tree(32, radix=8), **options)
+        assert checks(scan(fabric)) == []
+        hosts, exits = sorted(tables.lids), []
+        for sender, receiver in zip(hosts, hosts[6:] + hosts[:6], strict=True):
+            node, _ = fabric.wiring.peer((sender, 1))
+            while node != receiver:
+                exits.append((node, tables.ports[node][tables.lid(receiver)]))
+                node, _ = fabric.wiring.peer(exits[-1])
+        return len(exits) - len(set(exits))
+
+    assert shared_cables() == 0 < shared_cables(scatter_ports=8)
+
+
 @pytest.mark.parametrize(("cores", "gbps"), [pytest.param(4, 1600, marks=full), (1, 400)])
 def test_the_bisection_bandwidth_is_that_of_the_cores_that_are_there(routed, cores, gbps):
     leaves, spines = ([f"{kind}{pod}{n}" for pod in "ab" for n in range(count)] for kind, count in (("l", 2), ("s", 4)))
