@@ -172,7 +172,8 @@ void CableUpdater::judge_by_version(RolloutDevice& device) const {
     device.status = running == request_.version ? UpdateStatus::current : UpdateStatus::planned;
     if (request_.version < running && !request_.allow_downgrade) {
         device.fail(cat("version is ", request_.version, ", which is older than ", running, " in the cable at ",
-                        device.name, ". Use a newer image, exclude the cable, or set allow_downgrade."));
+                        device.name, ". Use a newer image, exclude the cable, or set allow_downgrade ",
+                        "(in a bring-up: infiniband_allow_downgrade)."));
     }
 }
 

@@ -88,7 +88,7 @@ Plan CardUpdater::plan(const std::vector<CardState>& states) {
             if (target < state.firmware->version && !settings_.allow_downgrade) {
                 throw Error("The image ", state.image->origin, " holds firmware ", target, ", which is older than ",
                             state.firmware->version, " on ", state.card,
-                            ". Use a newer image, or set allow_downgrade.");
+                            ". Use a newer image, or set allow_downgrade (infiniband_allow_downgrade in the role).");
             }
             outdated.push_back(state);
             names.push_back(cat(target, " onto ", state.card.address()));

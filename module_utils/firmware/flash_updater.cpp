@@ -131,7 +131,8 @@ void FlashUpdater::assess(std::vector<RolloutDevice>& devices, const FabricView&
         const Version newest = std::max(firmware->version, running_version(*firmware));
         if (target < newest && !allow_downgrade_) {
             device.fail(cat("The image ", image->origin, " holds firmware ", target, ", which is older than ", newest,
-                            " on ", device.name, ". Use a newer image, exclude the device, or set allow_downgrade."));
+                            " on ", device.name, ". Use a newer image, exclude the device, or set allow_downgrade ",
+                            "(in a bring-up: infiniband_allow_downgrade)."));
             continue;
         }
         // By the flash, not by what runs: a device that waits for its restart must not be burnt again.

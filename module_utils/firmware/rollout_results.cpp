@@ -36,10 +36,11 @@ std::string barred_message(const RolloutDevice& device) {
     const std::string start = cat(device.name, " waits for ", device.target.value_or("its image"), ": its ",
                                   device.needs.empty() ? "restart" : device.needs);
     if (device.barred_cuts.empty()) {
-        return cat(
-            start, " might cut off hosts outside this run (in a bring-up: outside --limit or infiniband_hosts), ",
-            "since its place on the fabric is unknown. Work from a host that can scan its fabric, and give it ",
-            "the same name there, or in node_name_map. Or run without may_cut_off (in a bring-up: on all hosts).");
+        return cat(start,
+                   " might cut off hosts outside this run (in a bring-up: outside --limit or infiniband_hosts), ",
+                   "since its place on the fabric is unknown. Work from a host that can scan its fabric, and give it ",
+                   "the same name there, or in node_name_map (infiniband_node_name_map). ",
+                   "Or run without may_cut_off (in a bring-up: on all hosts).");
     }
     const bool is_one = device.barred_cuts.size() == 1;
     const char* them = is_one ? "that host" : "those hosts";

@@ -231,8 +231,9 @@ class Managers {
         const std::string first = setup_.build.routing_engine(instance.options);
         if (const auto used = logs_[index].routing_engine(); used && used != first) {
             task_.warn(cat("The routing engine ", first, " could not route the fabric at ", instance.port,
-                           ", so OpenSM fell back to ", *used, ". Check root_guids and the cabling, and see ",
-                           instance.options.at("log_file"), "."));
+                           ", so OpenSM fell back to ", *used,
+                           ". Check root_guids (infiniband_opensm_root_guids in the ",
+                           "role) and the cabling, and see ", instance.options.at("log_file"), "."));
         }
     }
 

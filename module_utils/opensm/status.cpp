@@ -74,7 +74,8 @@ void check_no_takeover(const Instance& instance, const View& view, const std::ve
         (view.has_silent_nodes || std::ranges::any_of(view.mute_managers, is_foreign))) {
         throw Error(
             "Cannot tell whether the fabric at ", instance.port, " has a master: a node or a subnet ",
-            "manager does not answer, and ib_fabric names it. To start OpenSM all the same, set allow_takeover.");
+            "manager does not answer, and ib_fabric names it. To start OpenSM all the same, set allow_takeover ",
+            "(infiniband_opensm_allow_takeover in the role).");
     }
     const SeenManager wanted{instance.port.guid, instance.priority(), ManagerState::standby, ""};
     if (master != nullptr && !has_item(ours, master->guid) &&

@@ -158,9 +158,10 @@ void plan_identities(Plan& plan, const Host& host, net::Links& links, const Port
         // The old role never rebound. A VF that serves someone as it is, with the right GUIDs stored, can wait.
         if (const auto user =
                 never_rebound && !guids_differ && !allow_vf_loss ? user_of(*vf, links.list()) : std::nullopt) {
-            plan.warnings.push_back(
-                cat("The VF ", *user, " of ", port.device, " is in use, so it has not been rebound ",
-                    "and keeps its old node GUID until the next boot. Set allow_vf_loss to rebind it now."));
+            plan.warnings.push_back(cat("The VF ", *user, " of ", port.device,
+                                        " is in use, so it has not been rebound ",
+                                        "and keeps its old node GUID until the next boot. Set allow_vf_loss ",
+                                        "(infiniband_allow_vf_loss in the role) to rebind it now."));
             never_rebound = false;
         }
         const bool rebinds = guids_differ || never_rebound;

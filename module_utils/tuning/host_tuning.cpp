@@ -27,7 +27,8 @@ void warn_of_ports_left_out(Task& task, const std::vector<MpiPort>& chosen, cons
     }
     if (left_out.empty()) return;
     task.warn(cat("The MPI defaults leave out ", join(left_out),
-                  ", for lack of a link. Run this again once a link is up, or name the ports in mpi_ports."));
+                  ", for lack of a link. Run this again once a link is up, or name the ports in mpi_ports ",
+                  "(infiniband_mpi_ports in the role)."));
 }
 
 }  // namespace

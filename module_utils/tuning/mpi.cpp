@@ -193,7 +193,7 @@ void plan_mpi_defaults(Plan& plan, const Files& files, const std::vector<MpiPort
     if (folders.empty()) {
         plan.warnings.emplace_back(
             "No Open MPI was found, so none got its defaults. Run the task again once it is "
-            "installed, or name its folder in open_mpi_homes.");
+            "installed, or name its folder in open_mpi_homes (infiniband_open_mpi_homes in the role).");
     }
 }
 

@@ -199,7 +199,8 @@ void ProtocolSwitcher::refuse_port_in_use(const ProtocolWish& wish) const {
     }
     if (users.empty()) return;
     throw Error(wish.place, ": switching ", wish, " to ", title_of(wish.protocol), " would take away ", join(users),
-                ", which is in use. Free the port first, or set allow_disconnect.");
+                ", which is in use. Free the port first, or set allow_disconnect ",
+                "(infiniband_allow_disconnect in the role).");
 }
 
 std::string ProtocolSwitcher::obstacle_to_reset(const rdma::Card& card, const Wishes& pending) const {

@@ -277,6 +277,7 @@ def test_minhop_crowds_the_spines_of_three_tiers_and_both_cures_work(routed):
     [finding] = of_routes(scan(fabric))
     assert "3.0 times its part" in finding["message"] and "set OpenSM's scatter_ports to 8" in finding["message"]
     assert all(name.startswith("spine") for name in switches(finding))
+    assert "infiniband_opensm_options" in finding["message"]
     fabric.sweep(scatter_ports=8)
     assert checks(scan(fabric)) == []
     fabric.sweep(*engine_flags(fabric, "ftree", [name for name in fabric.wiring.devices if name.startswith("core")]))

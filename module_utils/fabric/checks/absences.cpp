@@ -71,7 +71,9 @@ std::string Absences::advice_for(const std::vector<Place>& cables, const std::st
         }
     }
     if (source_ == Source::plan) return advice;
-    return advice + " An earlier scan saw it. If it was removed on purpose, name it once in accept_removed.";
+    return advice +
+           " An earlier scan saw it. If it was removed on purpose, name it once in accept_removed "
+           "(in a playbook: infiniband_accept_removed).";
 }
 
 void Absences::report_cable(Place cable) {

@@ -85,7 +85,8 @@ class CardCheck {
         out_.add(
             "cards_missing", Severity::warning,
             cat(some_of(labels), ": ", counted(cards, "port"), " on the fabric, where most like hosts have ", usual,
-                ". Look for the other cards (lspci) and their cables, or give the intended cabling as expected."),
+                ". Look for the other cards (lspci) and their cables, or give the intended cabling as expected ",
+                "(in a playbook: infiniband_expected_topology)."),
             std::move(places));
     }
 

@@ -103,10 +103,13 @@ class CounterCheck {
         if (only_totals) {
             all = found.totals;
             found.advice = {cat(found.still_growing ? "They grow slowly" : "These may be old",
-                                ": reset them (clear_counters), and reseat or replace this cable if they return.")};
+                                ": reset them with clear_counters (in a playbook: in infiniband_fabric_options), ",
+                                "and reseat or replace this cable if they return.")};
         }
         if (!found.saturated.empty())
-            found.advice.emplace_back("Reset the counters (clear_counters), and check again.");
+            found.advice.emplace_back(
+                "Reset the counters with clear_counters (in a playbook: in infiniband_fabric_options), and check "
+                "again.");
         const char* check = only_totals               ? "counter_total"
                             : found.has_flapped       ? "link_flapping"
                             : !found.grown.empty()    ? "counter_growth"
@@ -130,7 +133,9 @@ class CounterCheck {
         found.severity = std::min(found.severity, *past.flapping);
         std::erase(found.advice, advice_for(Counter::link_downed));
         std::erase(found.advice, advice_for(Counter::symbol_error));
-        found.advice.emplace_back("Replace this cable, or reseat it and name it once in accept_mended.");
+        found.advice.emplace_back(
+            "Replace this cable, or reseat it and name it once in accept_mended (in a playbook: "
+            "infiniband_accept_mended).");
     }
 
     // A host's restarts, and all downs of a cable that was replaced or mended.

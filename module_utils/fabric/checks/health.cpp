@@ -117,7 +117,7 @@ void check_descriptions(Assessment& out, const std::set<uint32_t>& twins) {
     add_for_nodes(
         out, alike, "nodes_unnamed", Severity::warning,
         cat("these ", alike.size(), " nodes have only their factory's description. Run rdma-ndd on the hosts, ",
-            "and name unmanaged switches in a node_name_map."));
+            "and name unmanaged switches in a node_name_map (in a playbook: infiniband_node_name_map)."));
 }
 
 std::set<uint32_t> leaves_of(const Topology& topology) {
@@ -267,7 +267,7 @@ void check_uplinks(Assessment& out, const std::set<uint32_t>& leaves) {
         out.add("uplinks_uneven", Severity::warning,
                 cat(some_of(labels), ": ", counted(above.size(), "uplink"), ", where most leaf switches have ", usual,
                     ". Check the cables", idle.empty() ? "" : cat(" of ", some_of(idle)),
-                    ", or give the intended cabling as expected."),
+                    ", or give the intended cabling as expected (in a playbook: infiniband_expected_topology)."),
                 std::move(places));
     }
 }
@@ -320,9 +320,10 @@ void check_firmware(Assessment& out) {
 void check_completeness(Assessment& out) {
     if (out.topology.unfinished.empty()) return out.checked.push_back("whole");
     std::string reasons = printable(some_of(out.topology.unfinished, 4, " "));
-    out.add("scan_unfinished", Severity::error,
-            cat("The scan did not get everywhere: ", reasons, reasons.ends_with('.') ? "" : ".",
-                " Remove the cause, or raise scan_seconds, and scan again."));
+    out.add(
+        "scan_unfinished", Severity::error,
+        cat("The scan did not get everywhere: ", reasons, reasons.ends_with('.') ? "" : ".",
+            " Remove the cause, or raise scan_seconds (in a playbook: in infiniband_fabric_options), and scan again."));
 }
 
 void check_health(Assessment& out) {

@@ -129,7 +129,7 @@ void check_managers(Assessment& out, const std::vector<Guid>& expected) {
             out.add(
                 "manager_unexpected", Severity::warning,
                 cat(describe(manager), " runs a subnet manager that is not expected, and may take over. Stop it, or ",
-                    "add it to managers."),
+                    "add it to managers (in a playbook: the group ib_subnet_managers)."),
                 {out.cable_at(manager.port)});
         }
     }

@@ -111,7 +111,9 @@ class SwitchLabels {
         std::string way_out = cat("Write this switch's ports as its console does, with IB before them (IB1/2), or by ",
                                   "their numbers (P", one[index].number, ").");
         if (planned_.panels.size() > 1)
-            way_out += " If the fabric does not know it by this name, give a node_name_map.";
+            way_out +=
+                " If the fabric does not know it by this name, give a node_name_map "
+                "(in a playbook: infiniband_node_name_map).";
         if (has_dates())
             way_out = "A spreadsheet has made dates of labels: format the column as text, and type them again.";
         refuse(index, ", which may be ", text(one[index]), " or ", text(other[index]), " as ibnetdiscover counts. ",

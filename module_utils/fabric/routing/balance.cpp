@@ -81,10 +81,12 @@ std::optional<Overload> find_overload(const Tree& tree, const RouteSurvey& surve
 void report_overloads(Assessment& out, const SwitchGraph& graph, const RouteSurvey& survey, int tier,
                       std::vector<Overload> found) {
     // They balance all entries of a table, but a spine gets only every nth LID from below, and those share a port.
-    const char* cure = tier > 1 ? "minhop and updn do this in three tiers: set OpenSM's scatter_ports to 8, or use "
-                                  "ftree with the top switches as roots."
-                                : "Restart the subnet manager, so that it routes afresh. If it stays, see that its "
-                                  "engine has all top switches as roots, or use nue.";
+    const char* cure = tier > 1
+                           ? "minhop and updn do this in three tiers: set OpenSM's scatter_ports to 8 (in a playbook: "
+                             "in infiniband_opensm_options), or use "
+                             "ftree with the top switches as roots."
+                           : "Restart the subnet manager, so that it routes afresh. If it stays, see that its "
+                             "engine has all top switches as roots, or use nue.";
     std::ranges::stable_sort(found, std::greater(), &Overload::times);
     const Overload& worst = found.front();
     Strings others;

@@ -237,6 +237,7 @@ TEST_F(Scanned, SharedDescriptionsAreOneFindingAndAggregationNodesNone) {
         for (size_t node = 1; node <= 3; ++node) topology.nodes[node].description = description;
         EXPECT_TRUE(is_one(health(), {check, "0x0000000000000030"}));
     }
+    EXPECT_TRUE(is_one(health(), {"infiniband_node_name_map"}));
     for (size_t node = 1; node <= 3; ++node)
         topology.nodes[node].description = "Mellanox Technologies Aggregation Node";
     EXPECT_EQ(health(), Strings());

@@ -90,5 +90,9 @@ TEST_F(BurntDevice, CheckModeWritesNoNote) {
     EXPECT_FALSE(machine.files().exists(machine.host().state_folder + "/rollout"));
 }
 
+TEST_F(BurntDevice, ARefusedDowngradeNamesThePlaybooksVariable) {
+    EXPECT_TRUE(mentions(read(adapters, "27.2010.1000").message, {"infiniband_allow_downgrade"}));
+}
+
 }  // namespace
 }  // namespace ibkit::test
