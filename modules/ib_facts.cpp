@@ -3,6 +3,7 @@
 #include "facts/link_wait.h"
 #include "facts/network.h"
 #include "facts/software.h"
+#include "rdma/jobs.h"
 
 namespace ibkit {
 
@@ -27,6 +28,7 @@ void run_module(Task& task) {
                   {"kernel", os.kernel},
                   {"boot_id", or_null(read_boot_id(task.host.files))},
                   {"has_command_settings", task.host.files.exists(command::kHostFile)},
+                  {"rdma_jobs", rdma::read_job_names(task.host.files)},
                   {"reboot_reasons", RebootLedger::reasons_of_this_boot(task.host)}};
     facts::add_network(task, infiniband);
 }

@@ -51,6 +51,15 @@ Clearance may_disturb(Job& job, const ClusterHost& host) {
     return cannot_be_drained ? Clearance::never : Clearance::drain_first;
 }
 
+std::string objection_to_reboot(const ClusterHost& host) {
+    const Strings jobs = ModuleResult{host.facts}.texts("rdma_jobs");
+    if (jobs.empty() || host.variables.is_on("infiniband_drain_tasks") ||
+        host.variables.is_on("infiniband_allow_undrained"))
+        return "";
+    return cat("Jobs use RDMA on this host (", some_of(jobs, 5), "). Set infiniband_drain_tasks, run again when the ",
+               "jobs have ended, or set infiniband_allow_undrained: true to reboot the host whatever runs on it.");
+}
+
 Call read_drain_note() { return {"ib_record drain", {{"scope", "drain"}}}; }
 
 Call drain_note(Job& job, const ClusterHost& host, Drain drain) {

@@ -13,6 +13,9 @@ bool is_ours(Drain drain);
 
 // Every step that disturbs a host asks this.
 Clearance may_disturb(Job& job, const ClusterHost& host);
+// Why the host must not be rebooted, if it had jobs when it was read and nothing drains it; otherwise empty. The reboot
+// itself looks again.
+std::string objection_to_reboot(const ClusterHost& host);
 
 // Adds the tasks of roles/infiniband_stage/tasks/drain.yml, if the host must be drained first.
 void add_drain(Job& job, const ClusterHost& host, Order& order);

@@ -61,11 +61,12 @@ VariableTable VariableTable::for_the_run(const Json& declarations) {
 }
 
 VariableTable VariableTable::for_each_host(const Json& declarations) {
-    return table_of(declarations, "host_variables",
-                    {"infiniband_allow_reboot", "infiniband_allow_driver_reload", "infiniband_throttle_reboot",
-                     "infiniband_upgrade", "infiniband_drain_tasks", "infiniband_resume_tasks",
-                     "infiniband_exclude_devices", "infiniband_port_protocols", "infiniband_ipoib_interfaces",
-                     "infiniband_firmware_psid", "infiniband_install_command", "infiniband_command_path"});
+    return table_of(
+        declarations, "host_variables",
+        {"infiniband_allow_reboot", "infiniband_allow_driver_reload", "infiniband_throttle_reboot",
+         "infiniband_upgrade", "infiniband_drain_tasks", "infiniband_resume_tasks", "infiniband_exclude_devices",
+         "infiniband_port_protocols", "infiniband_ipoib_interfaces", "infiniband_firmware_psid",
+         "infiniband_install_command", "infiniband_command_path", "infiniband_allow_undrained"});
 }
 
 Strings VariableTable::names() const {

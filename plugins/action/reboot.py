@@ -12,7 +12,10 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action.reboot import ActionModule as StockReboot
+
+from .binary import ActionModule as Binary
 
 
 @contextmanager
@@ -47,6 +50,25 @@ class ActionModule(StockReboot):
         with one_of(self._task.throttle or 0):
             return self._reboot(tmp, task_vars)
 
+    def _objection(self, variables: dict[str, Any]) -> str:
+        """Reads the host afresh, since a job may have started while the host waited for its turn."""
+        own, self._task.args = self._task.args, {"exclude": ["*"], "counters": False}
+        reader = Binary(
+            self._task, self._connection, self._play_context, self._loader, self._templar, self._shared_loader_obj
+        )
+        try:
+            read = reader._deliver("ib_facts", variables)
+        finally:
+            self._task.args = own
+        if read.get("failed"):
+            return f"the host cannot be asked for its jobs: {read.get('msg')}"
+        if jobs := read["ansible_facts"]["infiniband"]["rdma_jobs"]:
+            return (
+                f"jobs use RDMA on this host ({', '.join(jobs[:5])}). Set infiniband_drain_tasks, run again when the"
+                " jobs have ended, or set infiniband_allow_undrained: true to reboot the host whatever runs on it."
+            )
+        return ""
+
     def _reboot(self, tmp: str | None, task_vars: dict[str, Any] | None) -> dict[str, Any]:
         # Hosts run in separate processes, which share this run's temporary folder.
         lost_host = Path(constants.DEFAULT_LOCAL_TMP) / "ibkit-lost-host"
@@ -57,8 +79,11 @@ class ActionModule(StockReboot):
             return {"failed": True, "msg": self._task.args["failure"]}
         if lost_host.exists():
             return {"failed": True, "msg": f"Not rebooted, because {lost_host.read_text(encoding='utf-8')}"}
+        spares_jobs = boolean(self._task.args.pop("spare_jobs", False))
         result: dict[str, Any]
         try:
+            if spares_jobs and (objection := self._objection(task_vars or {})):
+                return {"failed": True, "msg": f"Not rebooted, because {objection}"}
             result = super().run(tmp, task_vars)
         except AnsibleConnectionFailure as error:
             result = {"failed": True, "connection_lost": True, "msg": str(error)}

@@ -117,6 +117,12 @@ RETURN:
           has_command_settings:
             description: Whether a run has stored settings for C(ibkit host), which the role then keeps up to date.
             type: bool
+          rdma_jobs:
+            description:
+              - The names of the programs that have an RDMA device open, even an excluded one. Those of root are left out.
+              - It has C(unknown programs) if a device is open, and the module may not look into the users' processes.
+            type: list
+            elements: str
           reboot_reasons:
             description: What this collection's modules last asked a reboot for, since the host booted.
             type: list

@@ -10,6 +10,10 @@ DOCUMENTATION:
       description: How many seconds the host may take to come back.
       type: int
       default: 600
+    spare_jobs:
+      description: Whether to fail instead if M(ibkit.infiniband.ib_facts) finds C(rdma_jobs) on the host.
+      type: bool
+      default: false
     failure:
       description: For a host that came back broken. Reboots nothing, but fails with this message and stops all reboots.
       type: str

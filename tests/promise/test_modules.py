@@ -170,7 +170,7 @@ CALLS = {
         ({"check": True, "dest": "/root/report", "hosts": ["node01"]}, "plan"),
     ],
 }
-FACTS = ["devices", "interfaces", "cards", "driver", "os", "kernel", "default_ipv4", "reboot_reasons"]
+FACTS = ["devices", "interfaces", "cards", "driver", "os", "kernel", "default_ipv4", "reboot_reasons", "rdma_jobs"]
 # These take a failed change on a real kernel, and a bring-up's records. The tiers kernel and report read them.
 NOT_REACHED = {"ib_sriov": {"default_prefix_refused"}, "ib_ipoib": {"rolled_back"}, "ib_report": {"plan_file"}}
 

@@ -180,6 +180,7 @@ SCENES = [
 # A dry run neither drains nor reboots, so these have real runs.
 DRAINING = {f"infiniband_{step}_tasks": f"{{{{ playbook_dir }}}}/{step}.yml" for step in ("drain", "resume")}
 REBOOTING = {"infiniband_throttle_reboot": 2, "infiniband_reboot_timeout": 1}
+UNDRAINED = {"infiniband_allow_undrained": True}
 
 
 @pytest.fixture(scope="module")
@@ -232,7 +233,7 @@ def dry_runs(ansible, cluster, runs):
 
 
 def test_each_documented_variable_has_a_case():
-    tested = variables_of(SCENES) | {*DRAINING, *REBOOTING}
+    tested = variables_of(SCENES) | {*DRAINING, *REBOOTING, *UNDRAINED}
     assert tested == declared_variables("infiniband") == documented_variables("Hosts")
 
 
@@ -257,6 +258,24 @@ def test_the_drain_and_resume_tasks_run_around_a_reboot(start_cluster, tmp_path)
     Ansible(OLDEST, tmp_path).play(cluster, role("reboot"), variables={**NO_DRIVER, **DRAINING})
 
     assert cluster.hosts["node01"].read("/root/steps") == "drain 1\nresume 2\n"
+
+
+def test_a_host_with_a_job_is_rebooted_undrained_only_if_that_is_allowed(start_cluster, tmp_path):
+    cluster = needing_a_reboot(start_cluster(HostSpec("node01")))
+    host, ansible = cluster.hosts["node01"], Ansible(OLDEST, tmp_path)
+    host.run("modprobe ib_uverbs && mkdir -p /dev/infiniband && install -m 666 /dev/null /dev/infiniband/uverbs9")
+    host.run("systemd-run --uid=nobody -p Type=exec -p StandardInput=file:/dev/infiniband/uverbs9 sleep 600")
+    host.hold_module("ib_uverbs")
+    assert succeed(host, "ib_facts")["ansible_facts"]["infiniband"]["rdma_jobs"] == ["sleep"]
+
+    run = ansible.play(cluster, role("reboot"), variables=NO_DRIVER, status=2)
+
+    # Over ssh, the lab's root may not look into other users' processes, so the job has no name there.
+    assert run.says("Not rebooted, because jobs use RDMA on this host") and host.reboots == 0
+
+    ansible.play(cluster, role("reboot"), variables={**NO_DRIVER, **UNDRAINED})
+
+    assert host.reboots == 1
 
 
 def test_two_hosts_reboot_at_once_and_are_given_up_after_the_timeout(start_cluster, tmp_path):

@@ -93,6 +93,17 @@ void note_canaries(Job& job, const Canaries& unproven) {
     }
 }
 
+bool changes_driver_or_cards(const Job& job, const ClusterHost& host) {
+    return changes_driver(host) || (burns(job, host) && host.dry_run["ib_hca_fw"].changed());
+}
+
+// Under jobs neither a driver is reloaded nor a card reset, so the run would end in a reboot that it must refuse.
+std::string objection_to_change(const Job& job, const ClusterHost& host) {
+    const bool reboot_follows =
+        (job.settings.runs("reboot") || job.settings.in_workflow) && host.variables.is_on("infiniband_allow_reboot");
+    return reboot_follows && has_work(host) && changes_driver_or_cards(job, host) ? objection_to_reboot(host) : "";
+}
+
 void plan_rollout(Job& job) {
     std::vector<RolloutEntry> entries;
     Canaries unproven;
@@ -103,6 +114,8 @@ void plan_rollout(Job& job) {
         burning += burns(job, *host) ? 1 : 0;
         if (!refusals.empty()) {
             job.fail(*host, join(refusals, " "));
+        } else if (const std::string objection = objection_to_change(job, *host); !objection.empty()) {
+            job.fail(*host, "Left as it is, because its new driver or firmware would take a reboot. " + objection);
         } else if (!has_work(*host)) {
             record_results(job, *host, {});
             if (!leaves_cards(job, *host)) host->awaited.clear();
@@ -149,8 +162,7 @@ Order order_for(Job& job, const ClusterHost& host) {
         if (may_reboot_canary(job, host)) order["reboot"];
         order["links"] = {{await_links(job, host, job.state.canary_ports.at(host.name))}};
     }
-    const bool writes_cards = burns(job, host) && host.dry_run["ib_hca_fw"].changed();
-    if (changes_driver(host) || writes_cards || order.contains("reboot")) add_drain(job, host, order);
+    if (changes_driver_or_cards(job, host) || order.contains("reboot")) add_drain(job, host, order);
     return order;
 }
 

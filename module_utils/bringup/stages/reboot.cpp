@@ -19,8 +19,13 @@ void plan_reboots(Job& job) {
     for (ClusterHost* host : job.hosts_in_stage()) {
         job.record(*host).data.reboot_reasons = host->reboot_reasons;
         // A canary has had its one reboot.
-        if (host->reboot_reasons.empty() || host->rebooted || job.settings.check_mode) continue;
+        if (host->reboot_reasons.empty() || host->rebooted) continue;
         if (!host->variables.is_on("infiniband_allow_reboot")) continue;
+        if (const std::string objection = objection_to_reboot(*host); !objection.empty()) {
+            job.fail(*host, "Not rebooted. " + objection);
+            continue;
+        }
+        if (job.settings.check_mode) continue;
         // After the reboot its driver and cards are brought up to date, which must not overtake a canary.
         if (!host->awaited.empty() && !host->variables.is_on("infiniband_replace_canary")) {
             job.fail(*host,

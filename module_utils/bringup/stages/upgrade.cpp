@@ -32,11 +32,11 @@ void check_waiting_times(const Variables& variables) {
     }
 }
 
-void refuse_undrained(Job& job, const std::vector<ClusterHost*>& hosts) {
+void refuse_undrained(const std::vector<ClusterHost*>& hosts) {
     Strings undrained, unresumed;
     for (const ClusterHost* host : hosts) {
         if (!host->variables.is_on("infiniband_drain_tasks")) {
-            undrained.push_back(host->name);
+            if (!host->variables.is_on("infiniband_allow_undrained")) undrained.push_back(host->name);
         } else if (!host->variables.is_on("infiniband_resume_tasks")) {
             unresumed.push_back(host->name);
         }
@@ -44,7 +44,7 @@ void refuse_undrained(Job& job, const std::vector<ClusterHost*>& hosts) {
         if (path.starts_with('/') && !std::filesystem::is_regular_file(path))
             throw Error("infiniband_busy_tasks is ", path, ", but the controller has no such file. Correct the path.");
     }
-    if (!undrained.empty() && !job.variables().is_on("infiniband_allow_undrained")) {
+    if (!undrained.empty()) {
         throw Error("Without infiniband_drain_tasks, the upgrade cannot know that ", report::fold_names(undrained),
                     " would be free of jobs. Set it and infiniband_resume_tasks, or set infiniband_allow_undrained: ",
                     "true to change and reboot hosts whatever runs on them.");
@@ -145,7 +145,7 @@ void plan_upgrade(Job& job) {
         for (ClusterHost* host : job.hosts_in_stage()) plan_host_upgrade(job, *host);
         std::erase_if(upgrade.masters, [&](const std::string& name) { return !upgrade.managers.contains(name); });
         const auto hosts = hosts_to_upgrade(job);
-        refuse_undrained(job, hosts);
+        refuse_undrained(hosts);
         hold_for_unfinished(job, hosts);
     } catch (const Error& error) {
         job.state.refusal = error.what();

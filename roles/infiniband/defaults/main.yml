@@ -27,6 +27,7 @@ infiniband_guid_prefix: ""
 infiniband_allow_reboot: true
 infiniband_throttle_reboot: 1
 infiniband_reboot_timeout: 1200
+infiniband_allow_undrained: false
 infiniband_allow_driver_reload: >-
   {{ infiniband_allow_reboot }}
 infiniband_allow_downgrade: false

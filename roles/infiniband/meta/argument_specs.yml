@@ -265,6 +265,12 @@ argument_specs:
         description: >-
           The absolute path of your task file that puts a drained host back into service. C(examples/slurm-resume.yml) is one for Slurm.
         type: str
+      infiniband_allow_undrained:
+        description: >-
+          Whether a host that has no C(infiniband_drain_tasks) may be rebooted or upgraded whatever runs on it. If false, such a host is
+          not rebooted while jobs use RDMA on it, and the playbook C(upgrade) refuses to start.
+        type: bool
+        default: false
       infiniband_allow_driver_reload:
         description: >-
           Whether a changed driver may be loaded without a reboot, if nothing uses the driver. Default: as C(infiniband_allow_reboot).

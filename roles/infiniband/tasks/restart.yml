@@ -6,6 +6,7 @@
 - name: Reboot
   ibkit.infiniband.reboot:
     reboot_timeout: "{{ infiniband_reboot_timeout }}"
+    spare_jobs: "{{ not (infiniband_drain_tasks | default(false) or infiniband_allow_undrained | bool) }}"
   throttle: "{{ infiniband_throttle_reboot }}"
 
 - name: Finish the work, and see that the reboot had its effect

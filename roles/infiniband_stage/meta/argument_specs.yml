@@ -292,12 +292,6 @@ argument_specs:
         description: How many seconds an upgrade pauses before it asks the busy hosts again.
         type: int
         default: 60
-      infiniband_allow_undrained:
-        description: >-
-          Whether an upgrade may change hosts that have no C(infiniband_drain_tasks), whatever runs on them. If false, such a run is
-          refused.
-        type: bool
-        default: false
       infiniband_allow_manager_outage:
         description: Whether an upgrade may change the host of a fabric's only subnet manager. If false, that host is left as it is.
         type: bool

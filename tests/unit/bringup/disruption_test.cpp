@@ -329,5 +329,34 @@ TEST(Resume, IsLeftToAnOperatorWhoHasTakenTheHostOverMeanwhile) {
     EXPECT_TRUE(left_drained(site).empty());
 }
 
+TEST(Undrained, AHostWithJobsIsLeftAsItIsAndHoldsUpNoOther) {
+    for (const auto work : {&Server::old_driver, &Server::old_firmware, &Server::needs_reboot}) {
+        Site site(3);
+        site.variables["infiniband_drain_tasks"] = nullptr;
+        site.servers["n2"].*work = site.servers["n3"].*work = true;
+        site.servers["n2"].rdma_jobs = {"lmp"};
+        site.play("bringup");
+        EXPECT_EQ(site.done_to("n2"), "");
+        EXPECT_FALSE(site.servers["n3"].*work);
+        EXPECT_TRUE(site.failed && mentions(site.output, {"(lmp)", "infiniband_drain_tasks"}));
+    }
+}
+
+TEST(Undrained, JobsHoldUpNothingWithDrainTasksWithPermissionOrWithoutAReboot) {
+    const auto done = [](const char* playbook, const Json& variables) {
+        Site site(1);
+        site.servers["n1"].variables = variables;
+        site.servers["n1"].old_firmware = true;
+        site.servers["n1"].rdma_jobs = {"lmp"};
+        site.play(playbook);
+        return site.done_to("n1");
+    };
+    const Json undrained{"infiniband_drain_tasks", nullptr};
+    EXPECT_TRUE(done("bringup", Json::object()).starts_with("drain burn reboot"));
+    EXPECT_TRUE(done("bringup", {undrained, {"infiniband_allow_undrained", true}}).starts_with("burn reboot"));
+    EXPECT_TRUE(done("bringup", {undrained, {"infiniband_allow_reboot", false}}).starts_with("burn check"));
+    EXPECT_EQ(done("prepare", Json::object({undrained})), "burn");
+}
+
 }  // namespace
 }  // namespace ibkit::bringup

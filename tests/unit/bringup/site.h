@@ -21,6 +21,7 @@ struct Server {
 
     size_t busy_for = 0;  // seconds of an upgrade's waiting, after which its job ends
     bool is_drained = false, loses_rate = false, manager_stays_down = false, resume_fails = false;
+    Strings rdma_jobs = {};
     int rate_gbps = 200;
     std::string manager_state = {};  // of its OpenSM, if it has one
 

@@ -62,6 +62,7 @@ Json Site::facts_of(const std::string& host) const {
                 {"default_ipv4", nullptr},
                 {"hostname", server.hostname},
                 {"os", {{"id", "debian"}}},
+                {"rdma_jobs", server.rdma_jobs},
                 {"reboot_reasons", server.needs_reboot ? Strings{"firmware"} : Strings()}}}}}};
 }
 
