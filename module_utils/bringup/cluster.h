@@ -52,6 +52,7 @@ struct ClusterHost {
     Drain drain = Drain::none;
     bool has_drain_note = false;
     Strings drained_for = {};           // the stages of the runs that left it drained, which it has yet to pass
+    std::string drained_by = {};        // the process that wrote its note, when the host was read
     Canaries awaited = {}, noted = {};  // the canaries that it waits for, and those that its note names
     Strings reboot_reasons = {};
     bool disturbed = false;  // its driver or cards have changed, or it has rebooted, since it was read

@@ -5,6 +5,7 @@
 #include "bringup/stage.h"
 #include "bringup/stages/soak.h"
 #include "report/wording.h"
+#include "system/error.h"
 
 namespace ibkit::bringup {
 namespace {
@@ -67,9 +68,17 @@ Call drain_note(Job& job, const ClusterHost& host, Drain drain) {
     for (const auto& stage : host.drained_for) add_once(stages, stage);
     std::vector<Record> note;
     for (const auto& stage : is_ours(drain) ? stages : Strings())
-        note.push_back(
-            {job.state.run, stage, host.name, drain == Drain::drained ? RecordStatus::ok : RecordStatus::failed});
+        note.push_back({job.state.run, stage, host.name,
+                        drain == Drain::drained ? RecordStatus::ok : RecordStatus::failed, job.settings.process});
     return replace_records("drain", note);
+}
+
+void refuse_if_still_held(Job& job, const ClusterHost& host) {
+    if (job.settings.check_mode || host.drained_by.empty() || host.drained_by == job.settings.process) return;
+    if (job.caller.on_controller({"is_running", {{"process", host.drained_by}}}).is("running")) {
+        throw Error("Another run keeps ", host.name, " drained, and has not ended (", host.drained_by,
+                    "). Wait for that run, or end it.");
+    }
 }
 
 void add_drain(Job& job, const ClusterHost& host, Order& order) {

@@ -35,8 +35,10 @@ std::optional<bool> says_resumed(const Replies& replies);
 
 Call read_drain_note();
 // The call that makes the host's note say whether we keep it drained. The note has a record for each stage that it is
-// drained for.
+// drained for, whose message is the job's process.
 Call drain_note(Job& job, const ClusterHost& host, Drain drain);
+// Throws if another process wrote the host's note, and still runs on this controller.
+void refuse_if_still_held(Job& job, const ClusterHost& host);
 // Those that we have drained and not resumed, in this run or before. A return to service adds those that it found so.
 Strings left_drained(Job& job);
 // Whether no earlier run holds anything against it.

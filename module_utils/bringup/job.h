@@ -20,6 +20,7 @@ struct JobSettings {
     bool is_subset = false;    // infiniband_hosts leaves out hosts that would otherwise be the cluster's
     bool skips_report = false;
     std::string working_folder = {};
+    std::string process = {};        // that runs the playbook, in words
     std::string report_folder = {};  // a partial run has its own, so that it replaces nothing of the whole cluster's
     Strings subnet_managers = {}, host_manager = {}, infiniband_group = {};  // the groups
     bool has_manager_group = false;

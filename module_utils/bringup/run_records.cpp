@@ -184,6 +184,7 @@ void take_host_records(ClusterHost& host, const ModuleResults& results) {
         host.has_drain_note = true;
         host.drain = Drain::left_earlier;
         host.drained_for.push_back(note.stage);
+        host.drained_by = note.message;
         host.records["drain"] = note;  // until the run is known
     }
     for (const Record& note : records_in(results["ib_record canaries"]))

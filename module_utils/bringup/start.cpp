@@ -70,6 +70,7 @@ void start_job(Job& job) {
     const Json inventory = ask_controller(job, {"inventory"}).json;
     settings.check_mode = inventory.at("check_mode");
     settings.working_folder = inventory.at("working_folder");
+    settings.process = inventory.at("process");
     choose_hosts(job, inventory);
     const Json declarations = ask_controller(job, {"declarations"}).json;
     job.state.run_table = VariableTable::for_the_run(declarations);
@@ -167,6 +168,9 @@ void join_and_try(Job& job) {
     // In a workflow the first job has done this, and a slice would miss the other slices' hosts.
     if (!job.settings.in_workflow || job.settings.starts_a_run()) find_maintenance_on_fabric(job);
     choose_references(job);
+    if (job.settings.is_return()) {
+        for (const ClusterHost* host : job.cluster.in_run_and_references()) refuse_if_still_held(job, *host);
+    }
     join_run(job);
     Strings earlier;
     for (const ClusterHost* host : job.cluster.in_run()) {

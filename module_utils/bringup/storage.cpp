@@ -13,13 +13,13 @@ namespace ibkit::bringup {
 
 // A wrapper of JSON gets no conversion of its own: other files have already asked the compiler whether it has one.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClusterHost, name, variables.values, facts, dry_run.json, records, run, objection,
-                                   is_unreachable, drain, has_drain_note, drained_for, awaited, noted, reboot_reasons,
-                                   disturbed, rebooted)
+                                   is_unreachable, drain, has_drain_note, drained_for, drained_by, awaited, noted,
+                                   reboot_reasons, disturbed, rebooted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cluster::Member, name, standing, is_lost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobSettings, playbook, stages, skipped_stages, check_mode, in_workflow,
                                    leaves_adapters, is_partial, is_narrowed, is_subset, skips_report, working_folder,
                                    report_folder, subnet_managers, host_manager, infiniband_group, has_manager_group,
-                                   inventory_size, maintenance)
+                                   inventory_size, maintenance, process)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostRollout, batches, canaries, started, burning, failed_burns, stop)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Play, step, hosts, serial, outside)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScanPort, host, device, port, guid, is_keyless)

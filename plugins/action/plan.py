@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ..plugin_utils import cabling_plan, inventory
+from ..plugin_utils import cabling_plan, inventory, processes
 from ..plugin_utils.connections import connect
 from ..plugin_utils.exclusions import refuse_nvidias_exclusions
 from ..plugin_utils.planner import run_here, run_planner
@@ -94,6 +94,9 @@ class ActionModule(WithProgress):
         host = self._shown_host
         return relay(lambda: self._turn_to(source), lambda: self._turn_to(host), files, dest, optional)
 
+    def _call_is_running(self, process: str) -> Result:
+        return {"running": processes.is_running(process)}
+
     def _call_declarations(self) -> Result:
         return inventory.declarations()
 
@@ -123,6 +126,7 @@ class ActionModule(WithProgress):
             "groups": variables["groups"],
             "check_mode": self._check_mode,
             "working_folder": os.getcwd(),
+            "process": processes.name_of_playbook(),
             "tags": {
                 "own": self._task.tags,
                 "wanted": list(variables["ansible_run_tags"]),

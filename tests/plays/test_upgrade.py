@@ -88,6 +88,23 @@ def test_a_host_that_says_it_is_busy_is_asked_again_and_then_upgraded(ansible, s
     assert upgraded(cluster) == ["node01"] and run.says("Verdict: pass Upgraded: node01")
 
 
+def test_a_second_upgrade_is_refused_while_the_first_keeps_a_host_drained(ansible, start_cluster, scheduler):
+    """The first one's drain tasks start the second, and then fail."""
+    cluster = start_cluster(*nodes(1))
+    second = f"{ansible.programs}/ansible-playbook -i {cluster.inventory} -i inventory.json {UPGRADE} -e is_second=1"
+    start = f"cd {ansible.folder} && {second} </dev/null >second.log 2>&1"
+    tasks = [
+        scheduler.logging("drain"),
+        {"ansible.builtin.raw": start, "when": "is_second is undefined", **ON_CONTROLLER},
+    ]
+    scheduler.add_tasks("drain", tasks)
+
+    ansible.play(cluster, UPGRADE, variables={**FIRMWARE, **scheduler.variables}, status=2)
+
+    assert "Another run keeps node01 drained" in (ansible.folder / "second.log").read_text()
+    assert scheduler.log() == ["drain node01"] and upgraded(cluster) == []
+
+
 @pytest.mark.full
 @pytest.mark.parametrize(("limit", "looks"), [(1, False), (2, True)])
 def test_of_six_hosts_the_five_idle_ones_go_first_and_the_limit_holds(

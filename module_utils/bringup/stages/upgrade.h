@@ -19,10 +19,12 @@ void take_upgrade_note(ClusterHost& host, const ModuleResult& stored);
 RecordData& before_upgrade(ClusterHost& host);
 Call write_upgrade_note(const Job& job, ClusterHost& host);
 Call remove_upgrade_note();
-// Finds the hosts that are `held` and `unfinished`. Throws if the list cannot be read.
+// Finds the hosts that are `held` and `unfinished`. Throws if the list cannot be read, or another upgrade is seen to
+// run.
 void recall_held_hosts(Job& job);
-// By another run, since this one read the host.
-bool was_drained_meanwhile(Job& job, const std::string& host);
+// Who keeps a host drained now, by its note.
+enum class Holder : uint8_t { unknown, nobody, this_run, other_upgrade, other_playbook };
+Holder read_holder(Job& job, const std::string& host);
 // Brings the list up to date. If that fails, it stops the rollout.
 bool list_held_hosts(Job& job);
 

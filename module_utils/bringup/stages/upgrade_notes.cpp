@@ -49,7 +49,10 @@ void read_notes_outside(Job& job, ClusterHost& host) {
     const ModuleResult drain = job.caller.on_host(host.name, read_drain_note());
     const ModuleResult note = drain.failed() ? drain : job.caller.on_host(host.name, read_upgrade_note());
     if (note.failed()) return;
-    for (const Record& record : records_in(drain)) host.drained_for.push_back(record.stage);
+    for (const Record& record : records_in(drain)) {
+        host.drained_for.push_back(record.stage);
+        host.drained_by = record.message;
+    }
     host.has_drain_note = !host.drained_for.empty();
     take_upgrade_note(host, note);
 }
@@ -89,6 +92,7 @@ void recall_held_hosts(Job& job) {
         if (is_outside && has_whole_list && entry == listed.end()) continue;
         ClusterHost& host = job.cluster.host(member.name);
         if (is_outside) read_notes_outside(job, host);
+        if (has_item(host.drained_for, "upgrade")) refuse_if_still_held(job, host);
         const Record* note = host.find(kUpgradeNote);
         const bool is_listed = note == nullptr && entry != listed.end();
         const bool is_unfinished = is_listed ? entry->second : note != nullptr && !note->ok();
@@ -98,9 +102,13 @@ void recall_held_hosts(Job& job) {
     }
 }
 
-bool was_drained_meanwhile(Job& job, const std::string& host) {
-    return std::ranges::any_of(records_in(job.caller.on_host(host, read_drain_note())),
-                               [](const Record& note) { return note.stage != "upgrade"; });
+Holder read_holder(Job& job, const std::string& host) {
+    const ModuleResult stored = job.caller.on_host(host, read_drain_note());
+    const std::vector<Record> note = records_in(stored);
+    if (note.empty()) return stored.failed() ? Holder::unknown : Holder::nobody;
+    if (std::ranges::any_of(note, [](const Record& one) { return one.stage != "upgrade"; }))
+        return Holder::other_playbook;
+    return note.front().message == job.settings.process ? Holder::this_run : Holder::other_upgrade;
 }
 
 bool list_held_hosts(Job& job) {

@@ -118,6 +118,28 @@ void stop_at(Job& job, UpgradeHost& host) {
         stop_upgrade(job, cat("The upgrade stopped at ", host.name, ". Cure the cause, and run again."));
 }
 
+void yield_to_other_run(Job& job, UpgradeHost& host) {
+    const std::string why =
+        cat("Another run has taken ", host.name, " over. Let that one end, and then run the upgrade again.");
+    job.fail(job.cluster.host(host.name), why);
+    leave_rollout(job, host);
+    stop_upgrade(job, why);
+}
+
+// A run on another controller cannot tell this one from a killed one, and carries on with the hosts that it has
+// drained. So the note must still be ours before a host is asked again, changed or resumed.
+Turn still_ours(Job& job, Turn hosts) {
+    std::erase_if(hosts, [&](UpgradeHost* host) {
+        if (job.cluster.host(host->name).drain != Drain::drained) return false;
+        const Holder holder = read_holder(job, host->name);
+        if (holder == Holder::this_run || holder == Holder::unknown) return false;
+        if (holder == Holder::nobody) job.state.upgrade.held.erase(host->name);
+        yield_to_other_run(job, *host);
+        return true;
+    });
+    return hosts;
+}
+
 void fail_as_lost(Job& job, ClusterHost& host) {
     job.fail(host, "Ansible has dropped it, after a lost connection.", RecordStatus::unreachable);
 }
@@ -250,7 +272,12 @@ void drain_next(Job& job) {
         for (const UpgradeHost* host : std::exchange(hosts, {})) upgrade.held.erase(host->name);
     }
     for (UpgradeHost* host : hosts) {
-        if (was_drained_meanwhile(job, host->name)) {
+        const Holder holder = read_holder(job, host->name);
+        if (holder == Holder::other_upgrade) {
+            yield_to_other_run(job, *host);
+            continue;
+        }
+        if (holder == Holder::other_playbook) {
             job.fail(job.cluster.host(host->name), "Left as it is. Another run has drained it since this one began.");
             leave_rollout(job, *host);
             continue;
@@ -258,7 +285,7 @@ void drain_next(Job& job) {
         host->phase = Phase::draining;
         host->drained_at = upgrade.waited;
     }
-    for (UpgradeHost* own : next_to_ask_again(job)) {
+    for (UpgradeHost* own : still_ours(job, next_to_ask_again(job))) {
         ClusterHost& host = job.cluster.host(own->name);
         own->asked_at = upgrade.pauses;
         if (!host.variables.is_on("infiniband_drain_tasks")) {
@@ -304,6 +331,7 @@ void change_next(Job& job) {
     Turn ready = hosts_in(job, Phase::ready);
     std::erase_if(ready, [&](const UpgradeHost* host) { return !may_go(job, *host); });
     const Turn going = next_together(upgrade, ready);
+    if (still_ours(job, going).size() < going.size()) return;
     for (const UpgradeHost* own : going) {
         if (own->needs_change && !look_before_change(job, job.cluster.host(own->name))) return;
     }
@@ -396,7 +424,7 @@ Turn hosts_to_give_back(Job& job) {
 void resume_next(Job& job) {
     Turn hosts = hosts_to_give_back(job);
     std::ranges::copy(hosts_in(job, Phase::passed), std::back_inserter(hosts));
-    for (UpgradeHost* own : hosts) {
+    for (UpgradeHost* own : still_ours(job, hosts)) {
         const ClusterHost& host = job.cluster.host(own->name);
         Order order;
         if (own->phase == Phase::passed) order["passed"] = {{remove_upgrade_note()}};

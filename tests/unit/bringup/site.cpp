@@ -36,6 +36,7 @@ bool Site::step(const std::string& name, size_t batch) {
     is_over_ |= name == interrupted_at;
     next_play_ = {{"hosts", Json::array()}, {"serial", Json::array()}, {"outside", Json::array()}};
     if (is_killed()) return false;
+    if (each_step) each_step(name);
     const Json result = last_result_ = take_step(mailbox_, *this, {name, playbook_, batch, lost_});
     for (const char* key : {"warnings", "summary"}) output += join(result.value(key, Strings()), "\n") + "\n";
     artifacts_.update(result.value("artifacts", Json::object()));
@@ -249,6 +250,8 @@ void Site::run_stage(const std::string& stage) {
 
 void Site::play(const std::string& playbook) {
     playbook_ = playbook;
+    static size_t processes = 0;
+    process = cat("process ", ++processes);
     is_over_ = failed = false;
     lost_.clear();
     if (!in_workflow_) {

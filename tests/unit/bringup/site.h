@@ -61,7 +61,10 @@ class Site : public Caller {
     bool drain_defers = true;              // otherwise the drain tasks wait for the jobs
     size_t steps_left = SIZE_MAX;          // until the run is killed; a host's change counts as several
     std::function<void()> each_turn;       // of an upgrade
-    Strings lost_jobs;                     // that a workflow does not get to run
+    std::function<void(const std::string&)> each_step;  // before it
+    std::string process;                                // of the last job
+    Strings running;                                    // the other processes on the controller
+    Strings lost_jobs;                                  // that a workflow does not get to run
 
     void play(const std::string& playbook);
     // Each stage as a job of its own, with the artifacts handed on. `between` runs after each.

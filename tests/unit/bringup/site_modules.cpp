@@ -17,6 +17,7 @@ Json Site::inventory() const {
             {"groups", every_group},
             {"check_mode", check_mode},
             {"working_folder", "/site"},
+            {"process", process},
             {"tags", {{"own", {"always"}}, {"wanted", tags}, {"unwanted", skip_tags}}}};
 }
 
@@ -327,6 +328,7 @@ ModuleResult Site::make(const Call& call, const std::optional<std::string>& host
         for (const auto& variable : all.items()) found["names"].push_back(variable.key());
         return {found};
     }
+    if (label == "is_running") return {{{"running", has_item(running, plain_text(call.options.at("process")))}}};
     if (label == "convert_plan") return {{{"path", call.options.at("plan")}}};
     if (label == "ib_perf_plan")
         return {call.options.contains("soak_minutes") ? plan_soak(call.options) : plan_pairs(call.options)};

@@ -236,6 +236,65 @@ TEST(Upgrade, AHostThatGoesOffOrIsBlamedBeforeItsTurnIsLeftAndStopsNothing) {
     EXPECT_TRUE(site.failed && mentions(site.output, {"Another run has drained it", "Left out of service: n4\n"}));
 }
 
+TEST(Upgrade, ASecondOneOrAReturnIsRefusedWhileTheFirstStillRuns) {
+    OldSite site(3, 2);
+    site.groups["ib_host_manager"] = {"n1"};
+    site.variables["infiniband_reference_hosts"] = "n1";
+    site.interrupted_at = "upgrade.change";
+    site.play("upgrade");
+    site.interrupted_at.clear();
+    site.running = {site.process};
+    for (const auto& [playbook, limit] :
+         {std::pair("upgrade", Strings()), {"upgrade", {"n3"}}, {"return_to_service", {"n1", "n2"}}}) {
+        site.limit = limit;
+        site.play(playbook);
+        EXPECT_EQ(site.log, Strings()) << playbook;
+        EXPECT_TRUE(site.failed && mentions(site.output, {"keeps n2 drained", site.running[0]}));
+    }
+    site.running.clear();
+    site.limit.clear();
+    site.play("upgrade");
+    EXPECT_TRUE(!site.failed && site.drained().empty());
+}
+
+TEST(Upgrade, ItStopsAndKeepsOffAHostThatOneOnAnotherControllerHasTakenOver) {
+    for (const char* end_of_second : {"upgrade.change", "upgrade.resume", ""}) {
+        OldSite first(2), second(2);
+        first.servers["n1"].busy_for = first.servers["n2"].busy_for = 100;
+        first.each_turn = [&] {
+            if (first.drained().empty() || first.waited == 0 || !second.process.empty()) return;
+            second.servers = first.servers;
+            second.waited = 100;
+            second.interrupted_at = end_of_second;
+            second.play("upgrade");
+            first.servers = second.servers;
+            first.log.clear();
+        };
+        first.play("upgrade");
+        EXPECT_EQ(first.log, Strings()) << end_of_second;
+        EXPECT_EQ(first.drained(), second.drained());
+        EXPECT_TRUE(first.failed && mentions(first.output, {"Another run has taken"}));
+    }
+}
+
+TEST(Upgrade, ItDoesNotResumeAHostThatWasTakenOverDuringItsChange) {
+    OldSite site(2);
+    site.each_step = [&](const std::string& step) {
+        if (step != "upgrade.check") return;
+        for (Record& note : site.servers["n2"].files["drain"]) note.message = "another process";
+    };
+    site.play("upgrade");
+    EXPECT_EQ(site.done_to("n1") + site.done_to("n2"), "drain driver burn reboot check");
+    EXPECT_TRUE(site.failed);
+}
+
+TEST(Upgrade, ItStopsAtAHostThatAnotherUpgradeHasDrainedSinceItBegan) {
+    OldSite site(3, 3);
+    site.each_turn = [&] { site.servers["n2"].files["drain"] = {{"", "upgrade", "n2"}}; };
+    site.play("upgrade");
+    EXPECT_TRUE(site.failed && site.log.empty() && mentions(site.output, {"Another run has taken n2"}));
+}
+
 TEST(Upgrade, AHostThatTheSchedulerKeepsOutAfterItsChangeStopsIt) {
     OldSite site(3);
     for (auto& entry : site.servers) entry.second.variables["infiniband_resumed"] = false;
