@@ -125,6 +125,13 @@ bool is_appointed_manager(const Job& job, const std::string& host) {
     return has_item(job.settings.host_manager, host) || has_item(job.settings.subnet_managers, host);
 }
 
+std::string manager_in_maintenance(const Job& job) {
+    const JobSettings& settings = job.settings;
+    Strings usual = settings.host_manager.empty() ? settings.subnet_managers : settings.host_manager;
+    if (!job.cluster.members().empty()) usual.push_back(job.cluster.members().front().name);
+    return !usual.empty() && has_item(settings.maintenance, usual.front()) ? usual.front() : "";
+}
+
 void choose_manager(Job& job) {
     Strings candidates = job.settings.host_manager;
     for (const auto& name : job.settings.subnet_managers) candidates.push_back(name);

@@ -20,6 +20,8 @@ void find_maintenance_on_fabric(Job& job);
 
 void leave_out_hosts_without_infiniband(Job& job);
 void choose_manager(Job& job);
+// The host that would be the manager host if it were not in maintenance; empty if there is none.
+std::string manager_in_maintenance(const Job& job);
 // Whether one of the inventory's groups makes it a manager host.
 bool is_appointed_manager(const Job& job, const std::string& host);
 
