@@ -116,7 +116,8 @@ struct JobState {
 
     std::string scan_guid = {};  // the port of the manager host's own OpenSM
     std::vector<Fabric> fabrics = {};
-    Strings managers_ports = {};  // on which our subnet managers are known to run
+    Strings managers_ports = {};                         // on which our subnet managers are known to run
+    std::map<std::string, Strings> recalled_guids = {};  // of the subnet managers that could not be read
     bool has_recalled = false, has_unreached = false;
     std::map<std::string, std::map<std::string, std::string>> uploads = {};  // by host and variable
     bool has_scanned = false;

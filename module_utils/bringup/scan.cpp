@@ -1,5 +1,6 @@
 #include "bringup/scan.h"
 
+#include "bringup/claims.h"
 #include "bringup/fabrics.h"
 #include "bringup/host_ports.h"
 #include "system/files.h"
@@ -47,14 +48,19 @@ Json managers_ports(Job& job, int fabric) {
     const auto is_here = [&](const std::string& guid) { return has_item(fabric_numbered(job, fabric).ports, guid); };
     Json hosts = Json::array();
     for (const auto& name : job.settings.subnet_managers) {
-        const Strings all = job.cluster.host(name).infiniband_guids();
+        const ClusterHost& host = job.cluster.host(name);
+        const Strings all = guids_of_manager(job, name);
         // With some of the managers' ports unknown, the master might be taken for a stranger.
         if (all.empty()) return nullptr;
+        const auto has_link = [&](const std::string& guid) {
+            return !host.was_read() ||
+                   std::ranges::any_of(host.ports(), [&](auto& port) { return port.guid == guid && port.has_link(); });
+        };
         bool serves = false, serves_here = false;
-        for (const PortFacts& port : job.cluster.host(name).ports()) {
-            if (!has_item(job.state.managers_ports, port.guid)) continue;
-            serves |= port.has_link();
-            serves_here |= is_here(port.guid);
+        for (const auto& guid : all) {
+            if (!has_item(job.state.managers_ports, guid)) continue;
+            serves |= has_link(guid);
+            serves_here |= is_here(guid);
         }
         // One that serves nowhere is missed on its first port's fabric.
         const bool is_missed = !serves && (count_fabrics(job) < 2 || is_here(all.front()));
@@ -259,6 +265,17 @@ void bring_back(Job& job, ModuleResult& scan, const std::string& host, const std
 bool names_own_port(Job& job) {
     const Json own = own_options(job, job.state.manager);
     return own.contains("source") || std::ranges::any_of(kPortChoice, [&](auto* name) { return own.contains(name); });
+}
+
+Strings guids_of_manager(Job& job, const std::string& name) {
+    if (const ClusterHost& host = job.cluster.host(name); host.was_read()) return host.infiniband_guids();
+    // A scan from a named port misses each manager that is off, and maintenance cannot excuse a port that is not there.
+    if (names_own_port(job) && has_item(job.settings.maintenance, name)) return {};
+    const auto [recalled, is_new] = job.state.recalled_guids.try_emplace(name);
+    for (const Record& claims : is_new ? remembered_claims(job) : std::vector<Record>()) {
+        if (claims.host == name) recalled->second = claims.data.port_guids;
+    }
+    return recalled->second;
 }
 
 Json fabric_access(Job& job, const ScanPort& from) {

@@ -22,6 +22,9 @@ inline constexpr const char* kAfterSoak = "/after-soak.json";
 
 // Whether infiniband_fabric_options confines the run to one fabric, by naming a port of the manager host.
 bool names_own_port(Job& job);
+// Of a host of ib_subnet_managers. If it was not read, they are as the manager host remembers them; none if it does
+// not.
+Strings guids_of_manager(Job& job, const std::string& name);
 // Fetches the files that the scan writes, too; `is_fetched` in the result says that it has. `names` are for an extent.
 ModuleResult scan_fabric(Job& job, Scan kind, int fabric, const ScanPort& from, const Strings& names = {});
 // Which of the names in maintenance are in the fabric's last snapshot.

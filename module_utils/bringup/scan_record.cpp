@@ -34,6 +34,7 @@ class ScanRecorder {
             if (kind_ != Scan::master) add_missing_parts_of_plan();
             if (kind_ != Scan::master) warn_of_unused_acknowledgements();
         }
+        add_unchecked_managers();
         if (!job_.state.absent_manager.empty() && kind_ == Scan::health)
             own_.skipped.push_back(cat("What only the manager host ", job_.state.absent_manager,
                                        " remembers. Its next check covers the time since its last one."));
@@ -188,12 +189,38 @@ class ScanRecorder {
         return has_item(names, "all") || has_item(names, cat("fabric-", fabric.number));
     }
 
-    // A scan leaves out the managers that are not on its fabric.
-    void add_absent_managers() {
+    std::set<std::string> reached_ports() const {
         std::set<std::string> reached;
         for (const Scanned& scan : survey_.scans) {
             for (auto& guid : scan.result.texts("reached_ports")) reached.insert(std::move(guid));
         }
+        return reached;
+    }
+
+    // A scan that expects no manager takes any master.
+    void add_unchecked_managers() {
+        if (job_.settings.subnet_managers.empty() || job_.variables()["infiniband_fabric_options"].contains("managers"))
+            return;
+        const auto reached = reached_ports();
+        Strings unknown;
+        bool expects_one = names_own_port(job_);
+        for (const auto& name : job_.settings.subnet_managers) {
+            const Strings guids = guids_of_manager(job_, name);
+            if (guids.empty()) unknown.push_back(name);
+            expects_one |= std::ranges::any_of(guids, [&](auto& guid) { return reached.contains(guid); });
+        }
+        if (!unknown.empty()) {
+            own_.skipped.push_back(
+                cat("Which subnet managers run (the ports of ", report::fold_names(unknown), " are not known)."));
+        } else if (!expects_one) {
+            own_.skipped.emplace_back(
+                "Which subnet managers run (no host of `ib_subnet_managers` is on a scanned fabric).");
+        }
+    }
+
+    // A scan leaves out the managers that are not on its fabric.
+    void add_absent_managers() {
+        const auto reached = reached_ports();
         Strings absent;
         for (const auto& name : job_.settings.subnet_managers) {
             const Strings guids = job_.cluster.host(name).infiniband_guids();

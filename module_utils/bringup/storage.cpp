@@ -36,7 +36,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, settings, run_table.options, host_t
                                    canary_ports, scan_guid, uploads, has_scanned, tried_steps, firmware_trials,
                                    drops_links, routes, absent_manager, fabrics, managers_ports, has_recalled,
                                    has_unreached, rollout_ways, lacks_pairs, awaits_pairs, timetables, wants_counters,
-                                   soak, upgrade, summary, fails, references)
+                                   soak, upgrade, summary, fails, references, recalled_guids)
 
 ClusterHost& Cluster::host(const std::string& name) {
     const auto [place, is_new] = loaded_.try_emplace(name, ClusterHost{name});

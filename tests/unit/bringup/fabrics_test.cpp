@@ -183,6 +183,42 @@ TEST(Fabrics, OurManagersAreExpectedOnlyWhereTheyServe) {
     EXPECT_EQ(last_on(site, 'b').call.options["managers"].size(), 0);
 }
 
+TEST(Fabrics, AManagerThatCannotBeReadIsExpectedByItsRememberedPorts) {
+    for (const bool is_resting : {true, false}) {
+        Site site(2);
+        cable(site, "ab ab");
+        site.groups["ib_subnet_managers"] = {"n1", "n2"};
+        site.servers["n1"].manager_state = "master";
+        site.servers["n2"].manager_state = "standby";
+        site.play("health");
+        const Json both = last_on(site, 'a').call.options["managers"];
+        ASSERT_EQ(both.size(), 2);
+        site.servers["n2"].is_unreachable = true;
+        if (is_resting) site.variables["infiniband_maintenance"] = "n2";
+        site.play("health");
+        EXPECT_EQ(last_on(site, 'a').call.options["managers"], both);
+        EXPECT_EQ(last_on(site, 'b').call.options["managers"], Json::array());
+        EXPECT_FALSE(contains(site.output, "subnet managers run")) << site.output;
+    }
+}
+
+TEST(Fabrics, TheManagersAreListedAsNotCheckedIfAnyMasterWouldPass) {
+    Site site(2);
+    site.groups = {{"ib_host_manager", {"n1"}}, {"ib_subnet_managers", {"n2"}}};
+    const auto night_without_n2 = [&] {
+        site.variables["infiniband_maintenance"] = "n2";
+        site.play("health");
+        site.variables.erase("infiniband_maintenance");
+        EXPECT_FALSE(site.failed);
+        return site.output;
+    };
+    EXPECT_TRUE(
+        mentions(night_without_n2(), {"Not checked: which subnet managers run (the ports of n2 are not known)"}));
+    site.play("health");
+    site.servers["n2"].has_link = false;
+    EXPECT_TRUE(mentions(night_without_n2(), {"Not checked: which subnet managers run (no host of"}));
+}
+
 TEST(Fabrics, AManagerThatIsOnNoneIsMissed) {
     Site site(2);
     cable(site, "- a");
