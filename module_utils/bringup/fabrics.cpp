@@ -1,5 +1,7 @@
 #include "bringup/fabrics.h"
 
+#include "bringup/scope.h"
+
 namespace ibkit::bringup {
 namespace {
 
@@ -12,7 +14,8 @@ Strings ports_in_snapshot(Job& job, bool on_controller, const std::string& folde
         .texts("reached_ports");
 }
 
-// A host that stands in for the manager host takes over the controller's copies of the last scans.
+}  // namespace
+
 void inherit_snapshots(Job& job) {
     std::vector<Fabric> inherited;
     for (int number = 1; number <= kMostFabrics; ++number) {
@@ -23,11 +26,11 @@ void inherit_snapshots(Job& job) {
                          {"dest", kept_folder(number, job.settings.is_partial)}};
         if (job.settings.check_mode || job.on_manager({"upload", files}).failed()) return;
         inherited.push_back({number, std::move(ports)});
+        const auto known = std::ranges::find(job.state.fabrics, number, &Fabric::number);
+        if (known != job.state.fabrics.end()) inherited.back().burner = known->burner;
     }
     if (!inherited.empty()) job.state.fabrics = std::move(inherited);
 }
-
-}  // namespace
 
 void recall_fabrics(Job& job, std::vector<Record>& kept) {
     const auto record = std::ranges::find(kept, kFabricsStage, &Record::stage);
@@ -58,7 +61,8 @@ void keep_fabrics_for_all_runs(Job& job) {
 
 void recall_fabrics_from_snapshots(Job& job) {
     if (std::exchange(job.state.has_recalled, true)) return;
-    if (!job.state.absent_manager.empty()) inherit_snapshots(job);
+    if (!job.state.absent_manager.empty() || (job.settings.is_nightly() && !manager_in_maintenance(job).empty()))
+        inherit_snapshots(job);
     // With one port, the manager host's last scan can be of no other fabric than that port's.
     if (!job.state.fabrics.empty() || job.cluster.host(job.state.manager).infiniband_guids().size() < 2) return;
     if (Strings ports = ports_in_snapshot(job, false, kept_folder(1, job.settings.is_partial)); !ports.empty())

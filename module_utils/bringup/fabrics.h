@@ -13,6 +13,8 @@ void recall_fabrics(Job& job, std::vector<Record>& kept);
 // A partial run goes by the whole cluster's numbers and burners too.
 void recall_fabrics_of_whole_runs(Job& job);
 void keep_fabrics_for_all_runs(Job& job);
+// A host that stands in for the manager host takes over the controller's copies of the last scans.
+void inherit_snapshots(Job& job);
 // Where that record is lacking, the last scans' snapshots tell the same. Asks at most once in a job.
 void recall_fabrics_from_snapshots(Job& job);
 // Null if no fabric is known.

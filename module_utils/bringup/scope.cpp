@@ -148,6 +148,10 @@ void choose_manager(Job& job) {
     const auto is_down = [&](const std::string& name) { return job.cluster.host(name).is_unreachable; };
     job.state.absent_manager.clear();
     if (!job.settings.is_nightly() || candidates.empty()) return;
+    // Without a group, the inventory's first host may never have been the manager host, so the history goes on.
+    if (const std::string resting = manager_in_maintenance(job);
+        is_appointed_manager(job, resting) && !names_own_port(job))
+        job.state.absent_manager = resting;
     const bool is_appointed = is_appointed_manager(job, candidates.front());
     const std::string first = is_appointed || in_run.empty() ? candidates.front() : in_run.front();
     if (!is_down(first) || names_own_port(job)) return;

@@ -1,4 +1,5 @@
 // How an upgrade ends.
+#include "bringup/fabrics.h"
 #include "bringup/scope.h"
 #include "bringup/stages/upgrade.h"
 #include "bringup/survey.h"
@@ -33,7 +34,12 @@ std::string excuse_restarts(Job& job) {
     if (!upgrade.owes_scan || job.settings.check_mode) return "";
     if (job.variables().is_on("infiniband_scan_fabric")) {
         const bool is_partial = std::exchange(job.settings.is_partial, false);
-        job.settings.report_folder += "/upgrade";
+        if (manager_in_maintenance(job).empty() || names_own_port(job)) {
+            job.settings.report_folder += "/upgrade";
+        } else {  // the controller's copies are the baseline meanwhile
+            job.settings.report_folder = job.local_path(job.variables().text("infiniband_report_dir"));
+            inherit_snapshots(job);
+        }
         const Survey survey = survey_fabrics(job, Scan::discover);
         job.settings.is_partial = is_partial;
         if (survey.scans.empty() || !survey.unreached.empty()) {

@@ -546,6 +546,52 @@ TEST(StandIn, ItScansAgainstTheControllersCopyAndLeavesTheManagersBaseline) {
     EXPECT_FALSE(site.failed) << site.output;
 }
 
+TEST(StandIn, AlsoForAManagerHostInMaintenance) {
+    for (const Json& groups :
+         {Json{{"ib_host_manager", {"n1"}}}, {{"ib_subnet_managers", {"n1", "n2"}}}, Json::object()}) {
+        Site site(4);
+        site.groups = groups;
+        // The second time, n2 has a stale scan of its own.
+        for (const char* cabling : {"a a a a", "a a a -"}) {
+            cable(site, cabling);
+            site.variables.erase("infiniband_maintenance");
+            site.play("health");
+            const Strings last = site.servers["n1"].snapshots.at("/var/lib/ibkit/fabric/fabric.json");
+            site.variables["infiniband_maintenance"] = "n1";
+            site.play("health");
+            EXPECT_EQ(ways_of(site), "a:n2");
+            EXPECT_EQ(last_on(site, 'a').baseline, last) << groups;
+            // The first host of the inventory may be in maintenance for good, or never have been the manager host.
+            EXPECT_EQ(last_on(site, 'a').call.options.contains("history"), groups.empty());
+            EXPECT_FALSE(site.failed) << site.output;
+        }
+    }
+}
+
+TEST(StandIn, AnUpgradeMovesItsBaselineOn) {
+    Site site(4);
+    site.groups["ib_host_manager"] = {"n1"};
+    site.play("health");
+    site.variables["infiniband_maintenance"] = "n1";
+    site.servers["n3"].old_firmware = true;
+    cable(site, "a a a -");
+    site.play("upgrade");
+    site.play("health");
+    EXPECT_EQ(last_on(site, 'a').baseline.size(), 3);
+}
+
+TEST(StandIn, ItRemembersWhoseFirmwareRolloutHasStopped) {
+    Site site(4);
+    cable(site, "a a b b");
+    site.variables["infiniband_maintenance"] = "n1";
+    site.play("health");
+    stop_on_second_fabric(site);
+    site.play("health");
+    cable(site, "a a - b");
+    site.play("firmware");
+    EXPECT_EQ(ways_of(site, "ib_switch_fw"), "");
+}
+
 TEST(StandIn, AlsoForAScanAloneOrAManagerHostOutsideTheLimit) {
     Site site(3);
     site.groups["ib_host_manager"] = {"n1"};
