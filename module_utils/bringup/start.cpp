@@ -36,7 +36,7 @@ ModuleResult ask_controller(Job& job, const Call& call) {
 }
 
 // A stage about the fabric alone needs only the subnet managers' ports, once it is known who scans, and that
-// there is no other fabric to find.
+// there is no other fabric to find. The stage discover is there to find one, so it goes by no memory.
 Strings hosts_to_visit(Job& job) {
     const JobSettings& settings = job.settings;
     const bool is_only_scan = settings.stages.size() == 1 && (settings.runs("discover") || settings.runs("health"));
@@ -45,7 +45,7 @@ Strings hosts_to_visit(Job& job) {
     // A plan may name the hosts' ports as only their facts do. The nightly check goes by those that were stored.
     const bool needs_ports = job.variables().is_on("infiniband_expected_topology") && !settings.is_nightly();
     if (!is_only_scan || !has_manager || settings.starts_a_run() || needs_ports) return names;
-    if (names_own_port(job) || is_known_as_one_fabric(job)) {
+    if (names_own_port(job) || (settings.runs("health") && is_known_as_one_fabric(job))) {
         std::erase_if(names, [&](const std::string& name) {
             return name != job.state.manager && !has_item(settings.subnet_managers, name);
         });

@@ -63,6 +63,15 @@ TEST(Fabrics, OneCostsOneScan) {
     EXPECT_EQ(rails.fabric_calls.size(), 1);
 }
 
+TEST(Fabrics, DiscoverFindsANewOneThatNoManagerIsOn) {
+    Site site(3);
+    site.groups["ib_host_manager"] = {"n1"};
+    site.play("discover");
+    cable(site, "a ab ab");
+    site.play("discover");
+    EXPECT_EQ(ways_of(site), "a:n1 b:n2");
+}
+
 TEST(Fabrics, NoHostInMaintenanceOrOutsideTheLimitScans) {
     Site site(4);
     cable(site, "a ab ab ab");
