@@ -174,6 +174,16 @@ std::optional<std::string> masters_partitions(Job& job, int fabric, const ScanPo
     return std::nullopt;
 }
 
+// No host reboots under the load, so a link that went down has failed.
+Json limits_after_load(const Json& own) {
+    Json limits = own.is_null() ? Json::array() : as_list(own);
+    const auto is_of_downs = [](const Json& item) {
+        return item.contains("counter") && item["counter"] == "link_downed";
+    };
+    if (std::ranges::none_of(limits, is_of_downs)) limits.push_back({{"counter", "link_downed"}, {"growth", 0}});
+    return limits;
+}
+
 Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const std::string& folder) {
     Json own = further_options(job, kind, fabric, from.host);
     Json options = fabric_access(job, from);
@@ -211,8 +221,7 @@ Json scan_options(Job& job, Scan kind, int fabric, const ScanPort& from, const s
         options.update({{"snapshot", folder + "/routes.json"}, {"forwarding_tables", true}});
     } else if (kind == Scan::after_load) {
         if (counts) options["since"] = folder + "/routes.json";
-        // No host reboots under the load, so a link that went down has failed.
-        options["counter_limits"] = Json::array({{{"counter", "link_downed"}, {"growth", 0}}});
+        own["counter_limits"] = limits_after_load(own["counter_limits"]);
     } else if (kind == Scan::before_soak) {
         options.update({{"snapshot", folder + kBeforeSoak}, {"forwarding_tables", true}});
     } else if (kind == Scan::after_soak) {

@@ -293,6 +293,22 @@ TEST(Fabrics, TheMeasurementsGetTheRoutesAndTheEngineOfEach) {
                     {{"snapshot", folder + "/fabric-2/routes.json"}, {"routing_engine", "ar_updn"}}}));
 }
 
+TEST(Fabrics, OnlyALimitForLinkDownsReplacesThatOfTheScanAfterTheLoad) {
+    const auto limits_with = [](const Json& own) {
+        Site site(2);
+        site.variables["infiniband_fabric_options"] = {{"counter_limits", own}};
+        site.outcomes["ib_perf_plan"] = {
+            {"finished", true}, {"wants_counters", true}, {"judgement", {{"verdict", "pass"}}}};
+        site.play("verify");
+        return last_on(site, 'a').call.options["counter_limits"];
+    };
+    const Json none{{"counter", "link_downed"}, {"growth", 0}}, some{{"counter", "link_downed"}, {"growth", 3}};
+    const Json other{{"counter", "symbol_error"}, {"growth", 5}};
+    EXPECT_EQ(limits_with(nullptr), Json::array({none}));
+    EXPECT_EQ(limits_with(Json::array({other})), Json::array({other, none}));
+    EXPECT_EQ(limits_with(Json::array({other, some})), Json::array({other, some}));
+}
+
 TEST(Fabrics, TheWorkflowCoversAll) {
     Site site(3);
     cable(site, "a ab b");
