@@ -653,14 +653,16 @@ Performance:
       title: ClusterKit bandwidth
       traits: [blames_host]
       severity: error
-      meaning: In ClusterKit, a pair's bandwidth is below 93% of the best pair's. A host that is slow with all its partners is named once.
+      meaning: >-
+        In ClusterKit, a pair's bandwidth is below `infiniband_peer_percent` (93%) of the best pair's. A host that is slow with all its
+        partners is named once.
       action: Run the playbook `verify`, which names the part at fault.
     - name: clusterkit_latency
       area: clusterkit
       title: ClusterKit latency
       traits: [blames_host]
       severity: error
-      meaning: In ClusterKit, a pair's latency is above 2.1 times the best pair's.
+      meaning: In ClusterKit, a pair's latency is above `infiniband_latency_peer_factor` (2.1) times the best pair's.
       action: Run the playbook `verify`, which names the part at fault.
     - name: clusterkit_floor
       area: clusterkit

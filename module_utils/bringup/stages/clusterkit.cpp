@@ -86,7 +86,9 @@ void start_clusterkit(Job& job) {
                                                {"devices", "ib_device"},
                                                {"home", "infiniband_clusterkit_hpcx"},
                                                {"timeout", "infiniband_clusterkit_timeout"},
-                                               {"floor_percent", "infiniband_floor_percent"}});
+                                               {"floor_percent", "infiniband_floor_percent"},
+                                               {"peer_percent", "infiniband_peer_percent"},
+                                               {"latency_peer_factor", "infiniband_latency_peer_factor"}});
     options.update({{"hosts", all.named}, {"fail_on_error", false}});
     fail_clusterkit(job, "ClusterKit gave no result.", true);
     job.order(all.hosts.empty() ? job.state.manager : all.hosts.front(),

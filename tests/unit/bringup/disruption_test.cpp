@@ -358,5 +358,14 @@ TEST(Undrained, JobsHoldUpNothingWithDrainTasksWithPermissionOrWithoutAReboot) {
     EXPECT_EQ(done("prepare", Json::object({undrained})), "burn");
 }
 
+TEST(ClusterKitStage, TakesTheSitesPeerLimits) {
+    Site site(2);
+    site.variables.update(
+        {{"clusterkit_hostname", "n[1-2]"}, {"infiniband_peer_percent", 85}, {"infiniband_latency_peer_factor", 3.5}});
+    site.play("clusterkit");
+    EXPECT_EQ(site.options["ib_clusterkit"]["peer_percent"], 85);
+    EXPECT_EQ(site.options["ib_clusterkit"]["latency_peer_factor"], 3.5);
+}
+
 }  // namespace
 }  // namespace ibkit::bringup

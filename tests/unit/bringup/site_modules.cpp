@@ -212,6 +212,7 @@ Json Site::run_module(const std::string& host, const Call& call) {
         return {{"results", {1}}};
     }
     if (module != "ib_clusterkit") throw Error("No host has the module ", module);
+    options[module] = call.options;
     for (const std::string loaded : call.options.at("hosts")) log.push_back(split(loaded, '-')[0] + " clusterkit");
     return {{"verdict", "pass"}};
 }
