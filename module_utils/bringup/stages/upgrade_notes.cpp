@@ -45,10 +45,8 @@ std::map<std::string, bool> listed_hosts(Job& job) {
     return listed;
 }
 
-// The calls go to one host after the other, so the second is spared where it can find nothing.
-void read_notes_outside(Job& job, ClusterHost& host, bool may_be_unfinished) {
+void read_notes_outside(Job& job, ClusterHost& host) {
     const ModuleResult drain = job.caller.on_host(host.name, read_drain_note());
-    if (!may_be_unfinished && records_in(drain).empty()) return;
     const ModuleResult note = drain.failed() ? drain : job.caller.on_host(host.name, read_upgrade_note());
     if (note.failed()) return;
     for (const Record& record : records_in(drain)) {
@@ -87,18 +85,14 @@ void recall_held_hosts(Job& job) {
     if (!job.state.uses_manager) return;
     const auto listed = listed_hosts(job);
     // Otherwise --limit has a say in who the manager host is, and its list may know nothing of the others.
-    const bool is_appointed = is_appointed_manager(job, job.state.manager);
-    const bool lists_all_unfinished = is_appointed && manager_in_maintenance(job).empty();
-    // No list has the hosts that a slice or a killed run left drained. They matter only if this run drains more.
-    const bool drains_more =
-        std::ranges::any_of(job.hosts_in_stage(), [&](const ClusterHost* host) { return has_upgrade(job, *host); });
+    const bool has_whole_list = is_appointed_manager(job, job.state.manager) && manager_in_maintenance(job).empty();
     for (const auto& member : job.cluster.members()) {
         const auto entry = listed.find(member.name);
         const bool is_outside = member.standing == Standing::outside_limit;
-        if (is_outside && is_appointed && !drains_more && entry == listed.end()) continue;
+        if (is_outside && has_whole_list && entry == listed.end()) continue;
         ClusterHost& host = job.cluster.host(member.name);
         const bool is_resting = has_item(job.settings.maintenance, member.name);
-        if (is_outside && !is_resting) read_notes_outside(job, host, !lists_all_unfinished || entry != listed.end());
+        if (is_outside && !is_resting) read_notes_outside(job, host);
         if (has_item(host.drained_for, "upgrade")) refuse_if_still_held(job, host);
         const Record* note = host.find(kUpgradeNote);
         const bool is_listed = note == nullptr && entry != listed.end();

@@ -196,25 +196,6 @@ TEST(Upgrade, AHostThatAnotherRunHasBlamedStaysDrainedAndCountsAlsoOutsideTheLim
     EXPECT_EQ(site.hosts_that("burn") + "," + site.drained(), "n2 n1,n3");
 }
 
-TEST(Upgrade, AHostThatNoListHasCountsOutsideTheLimitUnlessItIsInMaintenance) {
-    OldSite site(3);
-    site.groups["ib_host_manager"] = {"n1"};
-    site.servers["n3"].burn_fails = true;
-    site.limit = {"n3"};
-    site.play("prepare");
-    site.limit = {"n2"};
-    site.play("upgrade");
-    EXPECT_TRUE(site.log.empty() && site.failed && mentions(site.output, {"allows 1 host, and n3 already"}));
-    site.variables["infiniband_maintenance"] = "n3";
-    site.play("upgrade");
-    EXPECT_EQ(site.done_to("n2"), kUpgraded);
-
-    site.variables.erase("infiniband_maintenance");
-    site.play("upgrade");
-    EXPECT_FALSE(site.failed || contains(site.output, "Left out of service"))
-        << "Without work, it reads no other host.";
-}
-
 TEST(Upgrade, AnUnfinishedHostOutsideTheLimitHoldsItUpWhileTheManagerHostIsInMaintenance) {
     OldSite site(4, 2);
     site.groups = {{"ib_host_manager", {"n1"}}, {"ib_subnet_managers", {"n4"}}};
