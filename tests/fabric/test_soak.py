@@ -7,6 +7,7 @@ from itertools import permutations
 import fabric_files
 import pytest
 from ibtracert import ibtracert
+from running import CHECKOUT
 
 from lab.fabric import fat_tree
 from lab.traffic import Faults, Simulation, fat_tree_site
@@ -120,6 +121,18 @@ def test_a_tree_without_blocking_takes_one_set_and_the_rate_follows_from_its_bit
     assert len(simulation.rounds) == 4 and len({frozenset(flows) for flows in simulation.rounds}) == 1
     assert counts(judgement) == (96, 96, 96) and judgement["soak"]["minutes"] == 20 and judgement["skipped"] == []
     assert judgement["soak"]["bit_error_rate"] == pytest.approx(3 / (196e9 * 1200), abs=0)
+
+
+def test_a_stored_journal_is_judged(tmp_path):
+    simulation = tree(tmp_path, 2, 2, 2)
+    soak(simulation)
+    stored = (CHECKOUT / "tests" / "formats" / "1" / "0.2.0" / "soak-journal.json").read_text()
+    (tmp_path / "journal.json").write_text(stored.replace("/tmp/soak", str(tmp_path)))
+
+    later = {str(tmp_path / "fabric-0.json"): str(tmp_path / "fabric-0.after")}
+    judgement = simulation.call(later_snapshots=later, soak_minutes=20)["judgement"]
+
+    assert counts(judgement) == (8, 8, 8) and judgement["soak"]["minutes"] == 20
 
 
 def test_flows_that_no_uplink_needs_stay_within_their_leaf(tmp_path):

@@ -227,6 +227,22 @@ def test_the_first_releases_records_give_the_report_that_it_made_of_them(tmp_pat
     assert only_keys_of(old, report) == old
 
 
+def test_a_report_and_a_snapshot_of_the_second_release_are_read(tmp_path):
+    stored = CHECKOUT / "tests" / "formats" / "1" / "0.2.0"
+    old = json.loads(Path(shutil.copy(stored / "report.json", tmp_path)).read_text())
+    findings = json.loads((stored / "fabric.json").read_text())["findings"]
+    scan = record("health", summary={key: old["fabrics"][0][key] for key in ("switches", "adapters", "links")})
+    scan["data"] |= {"finding_count": len(findings)}
+
+    _, report = write(flow="health", records=[scan], snapshot=stored / "fabric.json", dest=tmp_path)
+
+    own = [one for one in old["findings"] if one["message"].startswith("Fabric 1: ")]
+    assert report["findings"] == [one | {"message": one["message"].removeprefix("Fabric 1: ")} for one in own]
+    assert report["cables"] == old["cables"][: len(report["cables"])] != []
+    assert all(report["fabrics"][0][key] == old["fabrics"][0][key] for key in ("routing", "history", "switch_health"))
+    assert len(report["previous"]["unchecked_findings"]) == len(old["findings"]) - len(findings)
+
+
 def test_an_error_under_a_misspelt_key_is_refused_rather_than_passed(tmp_path):
     options = bring_up(tmp_path, faults=False)
     data_of(options, "host_checks", "node03")["findngs"] = [{"check": "pcie", "severity": "error", "message": "x8"}]
