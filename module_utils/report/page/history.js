@@ -36,7 +36,7 @@ function historySection(report) {
   const links = scans.flatMap((scan) => scan.history.links.map((link) => ({ ...link, label: labelOf(scan) })));
   return [
     scans.map(({ history, ...scan }) => note(
-      `${labelOf(scan)}Since ${dayOf(history.started_at)}, something has happened to ${counted(history.link_count, "link")}.`,
+      `${labelOf(scan)}Since ${dayOf(history.started_at)}, ${history.link_count > 0 ? counted(history.link_count, "link") : "no link"} had a down, errors or a new cable.`,
       history.link_count > history.links.length && ` The worst ${wholeNumber(history.links.length)} are listed.`)),
     links.length > 0 && new DataTable("the links' past", [
       textColumn("Link", (link) => link.label + nameOfPast(link)),
