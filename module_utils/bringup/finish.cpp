@@ -56,7 +56,11 @@ std::vector<FabricScan> last_scans(Job& job) {
 
 Json export_options(Job& job) {
     Json options = job.variables().as_options({{"slurm_nodes", "infiniband_slurm_nodes"}});
-    options["expected"] = job.local_path(job.variables().text("infiniband_expected_topology"));
+    if (const Json plan = plan_as_source(job); !plan.is_null()) {
+        // If a workbook cannot be read any more, ib_report warns of it, and the verdict stands.
+        const ModuleResult text = job.caller.on_controller({"convert_plan", {{"plan", plan.at("source")}}});
+        options["expected"] = text.failed() ? plan.at("source") : text["path"];
+    }
     options["maintenance"] = job.cluster.names(Standing::maintenance);
     if (job.state.uses_manager && !job.settings.check_mode && !last_scans(job).empty())
         options["host_ports"] = host_ports(job);
