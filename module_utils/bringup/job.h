@@ -105,6 +105,7 @@ struct JobState {
     std::string absent_manager = {};  // that `manager` stands in for
     bool uses_manager = false;
     Strings unplaced_maintenance = {};  // names that only a scan can still find
+    Strings plan_read_as = {};          // in a dry run
     std::string stage = {};             // that is under way
     Strings references = {};            // that are in use: see references.h
 

@@ -167,6 +167,7 @@ void update_scope_record(Job& job) {
         job.cluster.fabric().records.try_emplace("scope", Record{job.state.run, "scope", ""}).first->second;
     RecordData& scope = record.data;
     scope.partial = job.settings.is_partial;
+    scope.read_as = job.state.plan_read_as;
     scope.skipped.clear();
     const auto list = [&](const char* what, const Strings& names) {
         if (!names.empty()) scope.skipped.push_back(cat(what, ": ", report::fold_names(names, names.size()), "."));

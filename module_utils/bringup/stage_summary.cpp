@@ -75,6 +75,8 @@ class Summarizer {
             const std::string which = record.scans.size() > 1 ? cat("Fabric ", scan.fabric, ": ") : "";
             Record one{record.run, record.stage, "", RecordStatus::ok, "", scan.data};
             for (Finding& finding : one.data.findings) finding.message.insert(0, which);
+            for (NotChecked& item : one.data.not_checked)
+                item.reason.insert(0, item.cause == SkipCause::other ? which : "");
             if (!which.empty()) facts_.push_back(cat(which, "scanned from ", scan.from));
             take(one);
         }

@@ -59,7 +59,10 @@ void check_plan(Job& job) {
     if (plan.is_null()) return;
     const auto runs = [&](const char* stage) { return job.settings.runs(stage); };
     if (job.settings.starts_a_run()) {
-        ask_controller(job, {"ib_fabric", plan});
+        // A dry run may end before any scan, and its user should see how the columns were understood.
+        for (const auto& sentence : ask_controller(job, {"ib_fabric", plan}).texts("read_as")) {
+            if (job.settings.check_mode) job.state.plan_read_as.push_back(replaced(sentence, "source: ", "expected: "));
+        }
     } else if (std::ranges::any_of(std::array{"discover", "firmware", "verify", "health"}, runs)) {
         ask_controller(job, {"convert_plan", {{"plan", plan.at("source")}}});
     }

@@ -32,11 +32,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UpgradeHost, name, phase, kinds, needs_change
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UpgradeState, limit, held, unfinished, set_aside, managers, masters, proven,
                                    candidates, window, passes, turns, waited, pauses, peer, owes_scan, listed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, settings, run_table.options, host_table.options, run, refusal, manager,
-                                   uses_manager, unplaced_maintenance, stage, ordering_step, ordered, play, rollout,
-                                   canary_ports, scan_guid, uploads, has_scanned, tried_steps, firmware_trials,
-                                   drops_links, routes, absent_manager, fabrics, managers_ports, has_recalled,
-                                   has_unreached, rollout_ways, lacks_pairs, awaits_pairs, timetables, wants_counters,
-                                   soak, upgrade, summary, fails, references, recalled_guids)
+                                   uses_manager, unplaced_maintenance, plan_read_as, stage, ordering_step, ordered,
+                                   play, rollout, canary_ports, scan_guid, uploads, has_scanned, tried_steps,
+                                   firmware_trials, drops_links, routes, absent_manager, fabrics, managers_ports,
+                                   has_recalled, has_unreached, rollout_ways, lacks_pairs, awaits_pairs, timetables,
+                                   wants_counters, soak, upgrade, summary, fails, references, recalled_guids)
 
 ClusterHost& Cluster::host(const std::string& name) {
     const auto [place, is_new] = loaded_.try_emplace(name, ClusterHost{name});

@@ -218,6 +218,7 @@ static Json head_of(const Report& report) {
               {"host_names", report.hosts},
               {"partial", report.partial},
               {"left_drained", report.left_drained},
+              {"returns", report.returns},
               {"cluster", unless_empty(name_of_cluster(report))},
               {"maintenance", report.maintenance},
               {"coverage", coverage_json(report)},

@@ -4,7 +4,7 @@
 
 namespace ibkit::report {
 
-struct Compared {
+struct Compared {               // NOLINT(bugprone-exception-escape): a null Json allocates nothing
     Json previous = {};         // null if there is nothing to compare with
     std::string baseline = {};  // of a refused run: the report that it hands on to the next
 };

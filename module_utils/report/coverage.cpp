@@ -16,7 +16,7 @@ constexpr std::array<CheckedThing, 15> kOfHosts{{
     {"port_state", "Each port is Active"},
     {"port_rate", "Each port runs at the wanted rate"},
     {"pcie", "Each card's PCIe link has its full width and speed"},
-    {"gpudirect", "The adapters can reach the memory of any GPUs"},
+    {"gpudirect", "If the host has GPUs, the adapters can reach their memory"},
     {"memory_registration", "Memory can be registered with each adapter"},
     {"memory_lock", "The limit on locked memory is high enough"},
     {"address", "Each IPoIB address is on an interface with a link"},
@@ -63,7 +63,8 @@ size_t hosts_taken_out(const Report& report) {
     return hosts.size();
 }
 
-void add_scan_details(Strings& lines, const Report& report, int fabric) {
+void add_scan_details(Strings& lines, const Report& report, const ScanSummary& scan) {
+    const int fabric = scan.fabric;
     const auto details = report.details.find(fabric);
     if (details == report.details.end()) return;
     const std::string label = report.label_of(fabric);
@@ -78,13 +79,16 @@ void add_scan_details(Strings& lines, const Report& report, int fabric) {
         judged += reading.judged_ber ? 1 : 0;
         plugs += reading.temperature || reading.lowest_rx_power_dbm ? 1 : 0;
     }
-    const auto add = [&](size_t count, std::string_view singular, std::string_view words) {
-        if (count > 0) lines.push_back(cat(label, words, " (", counted_with_commas(count, singular), ")"));
+    const auto add = [&](size_t count, size_t all, std::string_view singular, std::string_view words) {
+        if (count > 0) lines.push_back(cat(label, words, " (", share_of(count, std::max(count, all), singular), ")"));
     };
-    add(judged, "cable end", "The bit error rates are below their limits");
-    add(plugs, "plug", "The plugs' temperature and optical power are within their limits");
-    add(details->second.switch_health.size(), "unmanaged switch",
-        "The fans, power supplies and temperature are in order");
+    const size_t ends = 2 * std::ranges::count_if(report.links, [&](const MapLink& link) {
+                            return report.nodes[link.node].fabric == fabric;
+                        });
+    add(judged, ends, "cable end", "The bit error rates are below their limits");
+    add(plugs, ends, "cable end", "The temperature and optical power of plugs with sensors are within their limits");
+    add(details->second.switch_health.size(), scan.switches, "switch",
+        "The fans, power supplies and temperature of unmanaged switches are in order");
 }
 
 AreaCoverage coverage_of_fabric(const Report& report) {
@@ -96,7 +100,7 @@ AreaCoverage coverage_of_fabric(const Report& report) {
             if (has_item(scan.checked, thing.name))
                 out.checked.push_back(cat(report.label_of(scan.fabric), thing.words));
         }
-        add_scan_details(out.checked, report, scan.fabric);
+        add_scan_details(out.checked, report, scan);
         if (!has_item(scan.checked, "plan"))
             out.left_out.push_back(
                 cat("the cabling", report.scans.size() > 1 ? cat(" of fabric ", scan.fabric) : "", " against a plan"));

@@ -122,6 +122,7 @@ class RecordReader {
         report_.partial = scope.partial;
         report_.maintenance = scope.maintenance;
         report_.left_drained = scope.left_drained;
+        report_.read_as = scope.read_as;
         report_.skipped_stages = scope.skipped_stages;
         // The summary has one line for them all.
         for (const auto& stage : scope.skipped_stages) skip({left_out_by_tags({stage}), false});
@@ -208,6 +209,7 @@ class RecordReader {
         for (const auto& [stage, record] : own) {
             if (finished && !reached.contains(stage) && !halted() && sets_hosts_up()) finished = passes(*record);
         }
+        if (own.contains("return")) report_.returns[own.at("return")->message].push_back(host);
         add_host_versions(report_, host, reached);
         if (reached.contains("host_checks") && reached.at("host_checks")->ok())
             checked_.push_back(reached.at("host_checks"));
@@ -263,7 +265,7 @@ class RecordReader {
             report_.unlisted_acknowledged[fabric] = all->second.get<size_t>() - data.acknowledged.size();
         for (const auto& sentence : data.read_as) add_once(report_.read_as, sentence);
         for (const AcknowledgedFinding& finding : data.acknowledged)
-            report_.add_acknowledged({finding}, finding.reason, fabric);
+            report_.add_acknowledged({static_cast<const Finding&>(finding)}, finding.reason, fabric);
         for (const auto& text : data.skipped) skip({text});
         for (const NotChecked& item : data.not_checked) {
             Skipped skipped = in_users_words(item);

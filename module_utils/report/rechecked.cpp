@@ -241,10 +241,9 @@ std::vector<const Json*> Rechecked::items_of(const char* list, std::initializer_
     }
     std::vector<const Json*> items;
     for (auto [entry, last] = index->second.equal_range(first_word(name)); entry != last; ++entry) {
-        const auto is_its = [&](const char* key) {
-            return cat(text_at(*entry->second, key), " ").starts_with(name + " ");
-        };
-        if (std::ranges::any_of(keys, is_its)) items.push_back(entry->second);
+        const Json* item = entry->second;
+        const auto is_its = [&](const char* key) { return cat(text_at(*item, key), " ").starts_with(name + " "); };
+        if (std::ranges::any_of(keys, is_its)) items.push_back(item);
     }
     return items;
 }

@@ -107,7 +107,8 @@ struct Report {
     std::vector<Skipped> skipped;
     Strings skipped_stages;
     Strings left_drained;
-    bool nothing_would_change = false;  // only check mode can tell
+    std::map<std::string, Strings> returns;  // of a return to service: the hosts, by their outcome in words
+    bool nothing_would_change = false;       // only check mode can tell
 
     // What starts the message of a scan's finding. Switches of two fabrics may have one name.
     std::string label_of(int fabric) const {

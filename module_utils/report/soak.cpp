@@ -79,7 +79,7 @@ void take_soak_scans(Report& report, const Record& soak) {
             report.findings.back().area = Area::performance;
         }
         for (const AcknowledgedFinding& finding : data.acknowledged) {
-            report.add_acknowledged({finding}, finding.reason, scan.fabric);
+            report.add_acknowledged({static_cast<const Finding&>(finding)}, finding.reason, scan.fabric);
             report.acknowledged.back().stage = soak.stage;
             report.acknowledged.back().area = Area::performance;
         }

@@ -28,6 +28,10 @@ void add_verdict_lines(Strings& summary, const Report& report) {
             details != report.details.end() && details->second.routes)
             summary.push_back(cat("Routes: ", in_brief(*details->second.routes)));
     }
+    for (const auto& sentence : report.flow == Flow::bringup ? report.read_as : Strings()) {
+        if (sentence.starts_with("expected: "))
+            summary.push_back(replaced(sentence, "expected: ", "The cabling plan: "));
+    }
     for (auto& line : report.soak ? describe_soak(*report.soak) : Strings()) summary.push_back(std::move(line));
     if (report.partial) {
         summary.push_back(cat("Partial run: the verdict is not on the whole cluster. Its hosts: ",

@@ -90,6 +90,7 @@ def test_a_slow_new_card_is_blamed_and_stays_drained_and_a_good_one_is_resumed(a
     run = ansible.play(cluster, RETURN, "--limit=node03,node01,node02", **site)
 
     assert run.says("Verdict: pass") and run.says("Back in service: node03.") and reasons(cluster) == {}
+    assert report(ansible)["returns"] == {"Back in service": ["node03"]}
     assert run.says("Elsewhere on the fabric: leaf02 port 2") and set(run.recap("failed").values()) == {0}
     assert json.loads(first.read("/var/lib/ibkit/reports/return_to_service/report.json")) == report(ansible)
     assert (clusters_files(ansible, cluster), first.run(FILES).stdout, second.run(FILES).stdout) == before

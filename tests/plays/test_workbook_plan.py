@@ -51,6 +51,12 @@ def test_a_scan_is_compared_with_all_visible_sheets_and_never_replaces_the_workb
         one["check"] for one in json.loads((ansible.folder / "fabric.json").read_text())["findings"]
     }
     assert plan.read_bytes() == content and run.says("is an input of this run")
+    assert "SwitchName=leaf02 Nodes=node02" in (ansible.folder / "health" / "topology.conf").read_text()
+
+    variables = {"infiniband_stack": "inbox", "infiniband_expected_topology": plan.name}
+    run = ansible.play(cluster, "ibkit.infiniband.bringup", "--check", variables=variables)
+
+    assert run.says("The cabling plan: Sheet 'BMC logins' has no table of cables")
 
 
 def test_a_bad_workbook_is_refused_by_its_own_name_before_any_host_is_touched(ansible, start_cluster):

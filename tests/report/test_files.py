@@ -50,6 +50,7 @@ def test_a_sound_cluster_passes_in_every_format(tmp_path):
     verdict, fabric, *not_checked, path = result["summary"]
     assert (verdict, path) == ("Verdict: pass (hosts: 16, pairs: 8, findings: 0)", f"Report: {tmp_path}/report.html")
     assert fabric.startswith("Fabric: ") and all(line.startswith("Not checked: ") for line in not_checked)
+    assert plan.startswith("The cabling plan: Read as a cable list")
     assert sorted(Path(path).suffix for path in result["written"]) == [".csv", ".html", ".json", ".xml"]
     suites = ElementTree.parse(tmp_path / "report.xml").getroot()
     assert suites.get("failures") == "0" and len(suites.find("testsuite[@name='hosts']")) == 16

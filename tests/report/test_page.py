@@ -68,6 +68,15 @@ def test_the_top_says_which_hosts_stay_drained_and_that_a_run_was_partial(browse
     assert browser.texts(".todo h3")[:2] == ["Missing cable", "Degraded link"]
 
 
+def test_the_top_says_which_hosts_are_back_in_service(browser, show, tmp_path):
+    options = run_on(tmp_path, 8, radix=8, faults=False)
+    options["records"] += [synthetic.record("return", host, message="Back in service") for host in ("node01", "node02")]
+
+    show(options | {"flow": "return_to_service"})
+
+    assert browser.texts(".returned") == ["Back in service: node[01-02]"]
+
+
 def test_tables_sort_search_and_follow_the_map(browser, show, tmp_path):
     report = show(run_on(tmp_path, 48, radix=16))
     figures = sorted(port["bandwidth_gbps"] for port in report["ports"])

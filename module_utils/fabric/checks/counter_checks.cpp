@@ -64,7 +64,8 @@ class CounterCheck {
             if (count != 0) out_.not_checked.push_back(cat(what, " on ", counted(count, "port"), ": ", why));
         };
         note(unread_, "Error counters", "they were not read. That takes a scan, and LIDs from a subnet manager.");
-        note(without_baseline_, "The counters' growth", "there is no earlier sample. Set sample_seconds or since.");
+        note(without_baseline_, "The counters' growth",
+             "there is no earlier sample. Set sample_seconds or since, or use the playbook health.");
         note(reset_, "The counters' growth",
              "they were reset since the earlier sample, so only what came after is known.");
     }

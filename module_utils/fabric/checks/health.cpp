@@ -299,7 +299,8 @@ void check_firmware(Assessment& out) {
         }
     }
     if (unknown != 0)
-        out.not_checked.push_back(cat("Firmware of ", counted(unknown, "node"), ": its version is not known."));
+        out.not_checked.push_back(
+            cat("Mixed firmware among ", counted(unknown, "node"), ": the fabric did not tell their versions."));
     if (!models.empty()) out.checked.emplace_back("firmware");
     for (const auto& [model, versions] : models) {
         std::map<std::string, size_t> counts;

@@ -63,6 +63,7 @@ function verdictHeader(report) {
       sign(report.verdict), html("div", {}, html("h1", {}, word), html("p", {}, verdictInWords(report)), besideVerdict(report))),
     report.partial && html("p", { id: "partial", class: "notice skipped" },
       html("b", {}, "Partial run. "), `The verdict is on ${counted(report.hosts, "host")}, not on the whole cluster.`),
+    Object.entries(report.returns).map(([outcome, hosts]) => html("p", { class: "notice skipped returned" }, html("b", {}, `${outcome}: `), foldNames(hosts))),
     report.soak && html("p", { id: "soak", class: "notice skipped" }, report.soak.summary.join(" ")),
     report.left_drained.length > 0 && html("p", { id: "left-drained", class: "notice warn" },
       html("b", {}, report.flow === "return_to_service" ? "Left drained: " : "Left drained by the bring-up: "),
