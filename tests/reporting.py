@@ -42,6 +42,13 @@ class PlannedCluster:
         peer, peer_port = self.wiring.devices[node].peers.pop(port)
         del self.wiring.devices[peer].peers[peer_port]
 
+    def swap(self, switch, one, other):
+        peers = [self.wiring.peer((switch, port)) for port in (one, other)]
+        for port in (one, other):
+            self.pull(switch, port)
+        for peer, port in zip(peers, (other, one), strict=True):
+            self.wiring.connect(peer, (switch, port))
+
     def switch_off(self, switch):
         for port in list(self.wiring.devices[switch].peers):
             self.pull(switch, port)
@@ -75,12 +82,12 @@ class PlannedCluster:
             else:
                 own = (findings or {}).get(host, [])
                 records += self._host_records(host, own, skipped_checks, [DRIVER, *versions])
-        return self._report(records, hosts, snapshot=self.folder / "fabric.json")
+        return self.report_on(records, hosts, snapshot=self.folder / "fabric.json")
 
     def refuse(self):
-        return self._report([synthetic.record("input", "", "failed", "infiniband_rebot is not known.")], self.hosts)
+        return self.report_on([synthetic.record("input", "", "failed", "infiniband_rebot is not known.")], self.hosts)
 
-    def _report(self, records, hosts, **options):
+    def report_on(self, records, hosts, **options):
         run = f"2026-03-{next(self._nights):02}T02:00:00.000000Z"
         result = call(
             "ib_report", records=records, hosts=hosts, dest=self.folder, run=run, cluster_name="aurora", **options

@@ -103,6 +103,12 @@ void drop_repeated_rates(Report& report) {
         for (const Place& cable : fault.check == "link_degraded" ? fault.places() : std::vector<Place>())
             degraded.emplace(key_of(fault, cable), fault.severity);
     }
+    // An acknowledgement excuses the host's warning, but not its error: that comes from a rate that the user has asked
+    // for.
+    for (const Fault& fault : report.acknowledged) {
+        for (const Place& cable : fault.check == "link_degraded" ? fault.places() : std::vector<Place>())
+            degraded.emplace(key_of(fault, cable), Severity::warning);
+    }
     std::erase_if(report.findings, [&](const Fault& fault) {
         if (fault.check != "port_rate" || fault.own_cable.empty()) return false;
         const auto found = degraded.find(key_of(fault, fault.own_cable));

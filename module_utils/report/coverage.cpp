@@ -139,6 +139,7 @@ AreaCoverage coverage_of_hosts(const Report& report) {
         if (!thing.is_optional && in_full + in_part < checked) skipped.emplace_back(check_named(thing.name).title);
     }
     if (!skipped.empty()) out.left_out.push_back("the checks " + join(skipped));
+    out.in_part |= !skipped.empty();
     return out;
 }
 

@@ -13,6 +13,7 @@ struct Unit {
     std::string narrow = {};  // where on the host; empty if the finding does not tell
     Sites place = {};
     const Json* stored_place = nullptr;
+    std::string switch_port = {};  // its check and its place, without the adapter, whose name may change
     const Unit* counterpart = nullptr;
 };
 using Units = std::vector<Unit>;
@@ -22,8 +23,9 @@ bool is_about_wrong_cables(const Json& finding) {
     return has_item({"link_swapped", "link_miswired"}, text_at(finding, "check"));
 }
 
-// "error", "warning", "acknowledged" or "unchecked".
+// "error", "warning", "acknowledged", "unchecked", or "elsewhere" if it is not of the hosts that return to service.
 std::string state_of_finding(const Json& finding) {
+    if (part(finding, "elsewhere") == true) return "elsewhere";
     return finding.contains("basis")    ? "unchecked"
            : finding.contains("reason") ? "acknowledged"
                                         : text_at(finding, "severity");
@@ -45,7 +47,7 @@ Unit unit_on_host(const Json& finding, const std::string& check) {
     return unit;
 }
 
-void add_units(Units& units, const StoredReport& report, const Json& finding) {
+void add_units(Units& units, StoredReport& report, const Json& finding) {
     const std::string check = text_at(finding, "check");
     if (!is_of_scan(finding) && !part(finding, "host").is_null()) return units.push_back(unit_on_host(finding, check));
     const std::string start = cat(is_about_wrong_cables(finding) ? "wrong cable" : check, "\n",
@@ -68,6 +70,9 @@ void add_units(Units& units, const StoredReport& report, const Json& finding) {
         std::ranges::sort(ends);
         for (const auto& key : is_about_wrong_cables(finding) ? ends : Strings{join(ends, "\n")})
             units.push_back({&finding, cat(start, "\n", key), "-", sites, &place});
+        if (sites.size() == 2 && !is_about_wrong_cables(finding) &&
+            report.is_switch(sites[0]) != report.is_switch(sites[1]))
+            units.back().switch_port = cat(start, "\n", sites[report.is_switch(sites[0]) ? 0 : 1]);
     }
 }
 
@@ -96,6 +101,10 @@ void match_units(Units& before, Units& after) {
     match_by(location, location);
     match_by(location, as_vague);
     match_by(as_vague, location);
+    const Key switch_port = [](const Unit& unit) {
+        return unit.switch_port.empty() ? cat(unit.broad, "\n", unit.narrow) : unit.switch_port;
+    };
+    match_by(switch_port, switch_port);
 }
 
 // A finding's units that have fared alike.
@@ -120,7 +129,7 @@ class Shares {
 
 class FindingComparison {
   public:
-    FindingComparison(StoredReport& earlier, StoredReport& now) : earlier_(earlier), rechecked_(now) {
+    FindingComparison(StoredReport& earlier, StoredReport& now) : earlier_(earlier), now_(now), rechecked_(now) {
         for (const Json* finding : earlier.findings()) add_units(before_, earlier, *finding);
         for (const Json& finding : part(part(earlier.json, "previous"), "unchecked_findings"))
             add_units(before_, earlier, finding);
@@ -147,8 +156,7 @@ class FindingComparison {
         for (const Unit& unit : after_) {
             const std::string state = state_of_finding(*unit.finding);
             const std::string was = unit.counterpart == nullptr ? "" : state_of_finding(*unit.counterpart->finding);
-            if (state == was || (part(*unit.finding, "elsewhere") == true && was != "error" && was != "warning"))
-                continue;
+            if (state == was || state == "elsewhere") continue;
             shares.add(unit, state == "acknowledged" ? state : was.empty() ? "new" : "changed", was);
         }
         return std::move(shares.list);
@@ -160,6 +168,9 @@ class FindingComparison {
         for (const Unit& unit : before_) {
             if (unit.counterpart != nullptr) partly_left.insert(unit.finding);
             if (unit.counterpart != nullptr || part(*unit.finding, "elsewhere") == true) continue;
+            if (const Json& host = part(*unit.finding, "host");
+                !host.is_null() && !is_of_scan(*unit.finding) && now_.has_retired(host))
+                continue;
             lost.emplace_back(&unit, rechecked_.is_mended(*unit.finding, basis(*unit.finding), unit.place));
             if (!lost.back().second) partly_unchecked.insert(unit.finding);
         }
@@ -222,6 +233,7 @@ class FindingComparison {
     }
 
     StoredReport& earlier_;
+    StoredReport& now_;
     Rechecked rechecked_;
     Units before_, after_;
     std::map<const Json*, size_t> sizes_;  // how many units each finding has

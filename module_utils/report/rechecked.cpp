@@ -80,6 +80,20 @@ Json readings_at(StoredReport& report, const std::string& check, const Site& sit
     return known;
 }
 
+bool is_done(const Json& version) {
+    return part(version, "status") == "current" || part(version, "status") == "updated";
+}
+
+// The rows of `versions` that a finding about an update may be about.
+std::vector<const Json*> versions_of(StoredReport& report, const Json& finding) {
+    const std::string host = text_at(finding, "host");
+    const auto rows = report.items_of("versions", {"device"}, cat(host, " ", text_at(finding, "device")));
+    return rows.empty() ? report.items_of("versions", {"device"}, host.empty() ? text_at(finding, "subject") : host)
+                        : rows;
+}
+
+Json name_of_row(const Json& version) { return Json::array({part(version, "device"), part(version, "kind")}); }
+
 bool has_followed_routes(const std::string& check, const Json& stored) {
     if (stored.is_null()) return false;
     const RouteSummary routes = read_route_summary(stored);
@@ -105,6 +119,11 @@ Json basis_of(StoredReport& report, const Json& finding) {
     const bool tells = report.json.contains("coverage");
     Json basis = Json::object();
     if (is_host_check(check)) basis["depth"] = tells ? report.depth_of(text_at(finding, "host"), check) : 1;
+    if (part(finding, "area") == name_of(Area::firmware)) {
+        for (const Json* row : versions_of(report, finding)) {
+            if (!is_done(*row)) basis["versions"].push_back(name_of_row(*row));
+        }
+    }
     if (!is_of_scan(finding)) return basis;
     for (const auto& word : words(needs_of(check).if_used_before)) {
         if (lists(part(report.scan_of(finding.value("fabric", 1)), "checked"), word) || (!tells && word == "plan"))
@@ -125,17 +144,33 @@ Rechecked::Rechecked(StoredReport& now) : now_(now) {
         if (!is_of_scan(*finding)) {
             if (check_named(check).is(Check::takes_host_out)) lost_hosts_.insert(text_at(*finding, "host"));
             if (check == "stage_missing") hosts_without_record_.insert(text_at(*finding, "host"));
+            if (check == "port_state") down_.emplace(text_at(*finding, "host"), text_at(*finding, "device"));
             continue;
         }
         const bool hides =
             is_about_absence(check) || has_item({"uplinks_uneven", "link_swapped", "link_miswired"}, check);
-        if (!hides && !is_about_counters(check)) continue;
+        std::set<Site>* sites = hides                                                     ? &absent_
+                                : is_about_counters(check) || check == "switch_restarted" ? &with_counters_
+                                : check == "cable_errors"                                 ? &with_errors_
+                                : check == "link_degraded"                                ? &degraded_
+                                                                                          : nullptr;
+        if (sites == nullptr) continue;
         for (const char* list : {"places", "missing_links"}) {
             for (const Json& place : part(*finding, list)) {
-                for (const Site& site : now.sites_of(*finding, place)) (hides ? absent_ : with_counters_).insert(site);
+                for (const Site& site : now.sites_of(*finding, place)) sites->insert(site);
             }
         }
     }
+}
+
+// A port that is down has no rate, and the scan's finding about its cable takes the place of the host's.
+bool Rechecked::hides_rate(const Json& finding) const {
+    for (const Json& place : part(finding, "places")) {
+        for (const Site& site : now_.sites_of(finding, place)) {
+            if (degraded_.contains(site)) return true;
+        }
+    }
+    return down_.contains({text_at(finding, "host"), text_at(finding, "device")});
 }
 
 bool Rechecked::is_mended(const Json& finding, const Json& basis, const Sites& place) {
@@ -144,7 +179,8 @@ bool Rechecked::is_mended(const Json& finding, const Json& basis, const Sites& p
     const std::string stage = text_at(finding, "stage");
     if (!host.empty() && !now_.has_host(host)) return false;
     if (check == "unreachable")
-        return !hosts_without_record_.contains(host) && !part(part(now_.json, "coverage"), "stages").empty();
+        return !hosts_without_record_.contains(host) && (lost_hosts_.contains(host) || now_.has_reached(host));
+    if (check == "port_rate" && hides_rate(finding)) return false;
     if (is_host_check(check)) return now_.depth_of(host, check) >= std::max(1, basis.value("depth", 1));
     if (check == "drift_unknown") return now_.depth_of(host, "vf_drift") + now_.depth_of(host, "tuning_drift") > 0;
     if (!stage.empty() && !now_.got_through(host, stage)) return false;
@@ -153,10 +189,10 @@ bool Rechecked::is_mended(const Json& finding, const Json& basis, const Sites& p
     const auto area = from_name<Area>(text_at(finding, "area")).value_or(Area::hosts);
     if (area == Area::hosts || check_named(check).is(Check::takes_host_out))
         return !stage.empty() || (!lost_hosts_.contains(host) && !part(now_.json, "checked").empty());
-    if (area == Area::firmware) return is_updated(finding);
+    if (area == Area::firmware) return is_updated(finding, basis);
     if (!lists(part(now_.json, "checked"), name_of(area))) return false;
     if (area == Area::clusterkit)
-        return host.empty() || !items_of("clusterkit_pairs", {"server", "client"}, host).empty();
+        return host.empty() || !now_.items_of("clusterkit_pairs", {"server", "client"}, host).empty();
     return area == Area::fabric || is_measured(finding);
 }
 
@@ -220,32 +256,19 @@ bool Rechecked::has_read_again(const std::string& check, const Json& basis, cons
     // A host that is off, or whose peers are, has no finding either. Mended, its adapter has another switch port.
     if (check == "rail_crossed") return place.size() == 2 && now_.peer_of(place[1]).value_or(place[0]) != place[0];
     return std::ranges::all_of(place, [&](const Site& site) {
-        if (is_about_counters(check) && with_counters_.contains(site)) return false;
+        if (check != "cable_errors" && with_errors_.contains(site)) return false;
+        if (is_about_counters(check) &&
+            (with_counters_.contains(site) || with_counters_.contains({site.fabric, site.node})))
+            return false;
         if ((is_about_counters(check) || check == "counters_unread") &&
             lists(part(now_.scan_of(site.fabric), "counters_unread"), site.node))
             return false;
-        if (check == "link_degraded") return true;
+        if (check == "link_degraded") return !absent_.contains(site);  // a misplaced cable's rate is not judged
         const Json read = readings_at(now_, check, site);
         const Json& before = part(part(basis, "read"), site.text());
         return !(check == "switch_health" && read.empty()) &&
                std::all_of(before.begin(), before.end(), [&](const Json& one) { return lists(read, one); });
     });
-}
-
-std::vector<const Json*> Rechecked::items_of(const char* list, std::initializer_list<const char*> keys,
-                                             const std::string& name) {
-    const auto first_word = [](const std::string& text) { return text.substr(0, text.find(' ')); };
-    const auto [index, is_new] = items_.try_emplace(list);
-    for (const Json& item : part(now_.json, is_new ? list : "")) {
-        for (const char* key : keys) index->second.emplace(first_word(text_at(item, key)), &item);
-    }
-    std::vector<const Json*> items;
-    for (auto [entry, last] = index->second.equal_range(first_word(name)); entry != last; ++entry) {
-        const Json* item = entry->second;
-        const auto is_its = [&](const char* key) { return cat(text_at(*item, key), " ").starts_with(name + " "); };
-        if (std::ranges::any_of(keys, is_its)) items.push_back(item);
-    }
-    return items;
 }
 
 // A port that is still slow, or whose tests failed, may be so for the old reason.
@@ -257,7 +280,7 @@ bool Rechecked::is_measured(const Json& finding) {
     };
     if (const std::string host = text_at(finding, "host"); !host.empty()) {
         const Json& port = part(finding, "port");
-        const auto ports = items_of(
+        const auto ports = now_.items_of(
             "ports", {"port"}, HostPort{host, text_at(finding, "device"), port.is_null() ? 0 : port.get<int>()}.text());
         return !ports.empty() && std::ranges::all_of(ports, is_clear);
     }
@@ -265,20 +288,21 @@ bool Rechecked::is_measured(const Json& finding) {
     return std::all_of(places.begin(), places.end(), [&](const Json& place) {
         const Sites sites = now_.sites_of(finding, place);
         return place_is_in_view(finding, sites) && std::ranges::all_of(sites, [&](const Site& site) {
-                   return std::ranges::all_of(items_of("ports", {"port"}, site.node), is_clear);
+                   return std::ranges::all_of(now_.items_of("ports", {"port"}, site.node), is_clear);
                });
     });
 }
 
-bool Rechecked::is_updated(const Json& finding) {
-    const std::string host = text_at(finding, "host");
-    const std::string device = host.empty() ? text_at(finding, "subject") : host;
-    if (device.empty())
+bool Rechecked::is_updated(const Json& finding, const Json& basis) {
+    if (part(finding, "host").is_null() && part(finding, "subject").is_null())
         return !part(finding, "stage").is_null() || lists(part(now_.json, "checked"), name_of(Area::firmware));
-    return std::ranges::any_of(items_of("versions", {"device"}, device), [](const Json* row) {
-        return !part(*row, "target").is_null() &&
-               (part(*row, "status") == "current" || part(*row, "status") == "updated");
-    });
+    Json at_target = Json::array();
+    for (const Json* row : versions_of(now_, finding)) {
+        if (is_done(*row) && !part(*row, "target").is_null()) at_target.push_back(name_of_row(*row));
+    }
+    const Json& open = part(basis, "versions");
+    return !at_target.empty() &&
+           std::all_of(open.begin(), open.end(), [&](const Json& row) { return lists(at_target, row); });
 }
 
 }  // namespace ibkit::report

@@ -23,16 +23,16 @@ class Rechecked {
     bool has_read_again(const std::string& check, const Json& basis, const Sites& place);
     bool is_hidden(const Sites& place) const;
     bool is_measured(const Json& finding);
-    bool is_updated(const Json& finding);
-    // The items of one of the report's lists whose `keys` start with that host's or device's name.
-    std::vector<const Json*> items_of(const char* list, std::initializer_list<const char*> keys,
-                                      const std::string& name);
+    bool is_updated(const Json& finding, const Json& basis);
+    bool hides_rate(const Json& finding) const;
 
     StoredReport& now_;
+    // One finding takes the place of others. These are the sites of each kind that does.
     std::set<Site> absent_;         // what a finding says is missing, silent or wrongly cabled
-    std::set<Site> with_counters_;  // ports with a finding about their counters
+    std::set<Site> with_counters_;  // ports with a finding about their counters, and switches that have restarted
+    std::set<Site> with_errors_, degraded_;
+    std::set<std::pair<std::string, std::string>> down_;  // by host and device
     std::set<std::string> lost_hosts_, hosts_without_record_;
-    std::map<std::string, std::multimap<std::string, const Json*>> items_;
 };
 
 }  // namespace ibkit::report

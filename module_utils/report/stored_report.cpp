@@ -94,6 +94,39 @@ std::optional<Site> StoredReport::peer_of(const Site& site) {
     return Site{site.fabric, node_at(link.at(side)).node, link.at(side + 1)};
 }
 
+std::vector<const Json*> StoredReport::items_of(const char* list, std::initializer_list<const char*> keys,
+                                                const std::string& name) {
+    const auto first_word = [](const std::string& text) { return text.substr(0, text.find(' ')); };
+    const auto [index, is_new] = items_.try_emplace(list);
+    for (const Json& item : part(json, is_new ? list : "")) {
+        for (const char* key : keys) index->second.emplace(first_word(text_at(item, key)), &item);
+    }
+    std::vector<const Json*> items;
+    for (auto [entry, last] = index->second.equal_range(first_word(name)); entry != last; ++entry) {
+        const Json* item = entry->second;
+        const auto is_its = [&](const char* key) { return cat(text_at(*item, key), " ").starts_with(name + " "); };
+        if (std::ranges::any_of(keys, is_its)) items.push_back(item);
+    }
+    return items;
+}
+
+bool StoredReport::is_switch(const Site& site) {
+    const size_t index = index_of(site).first;
+    return index != SIZE_MAX && json.at("nodes").at(index).at(1) > 0;
+}
+
+bool StoredReport::has_reached(const std::string& host) {
+    const Json& stages = part(part(json, "coverage"), "stages");
+    return has_host(host) && std::any_of(stages.begin(), stages.end(), [&](const Json& stage) {
+               return !part(stage, "not_on").is_null() && !has_name(stage["not_on"], host);
+           });
+}
+
+bool StoredReport::has_retired(const std::string& host) {
+    return part(json, "partial") == false && part(json, "flow") != "return_to_service" &&
+           !part(json, "host_names").empty() && !has_host(host) && !has_name(part(json, "maintenance"), host);
+}
+
 bool StoredReport::has_name(const Json& list, const std::string& name) {
     const auto [names, is_new] = name_lists_.try_emplace(&list);
     if (is_new && !list.is_null()) list.get_to(names->second);

@@ -60,8 +60,16 @@ class StoredReport {
     // Whether the site's row of `cables` has a value there.
     bool has_reading(const Site& site, size_t column);
     std::optional<Site> peer_of(const Site& site);
+    bool is_switch(const Site& site);
+    // The items of one of the report's lists whose `keys` start with that host's or device's name.
+    std::vector<const Json*> items_of(const char* list, std::initializer_list<const char*> keys,
+                                      const std::string& name);
 
     bool has_host(const std::string& host) { return has_name(part(json, "host_names"), host); }
+    // Whether any stage went well on it.
+    bool has_reached(const std::string& host);
+    // Whether the run was of the whole cluster, and the host is no part of that.
+    bool has_retired(const std::string& host);
     // With an empty host, for the fabric.
     bool got_through(const std::string& host, const std::string& stage);
     // 0 if the check did not run there, 1 if it ran in part, and 2 if in full.
@@ -81,6 +89,7 @@ class StoredReport {
     const NodeNaming& naming_;
     std::optional<Map> map_;  // most comparisons do without
     std::map<const Json*, std::set<std::string>> name_lists_;
+    std::map<std::string, std::multimap<std::string, const Json*>> items_;
 };
 
 }  // namespace ibkit::report

@@ -39,7 +39,7 @@ def test_captured_fabrics_load_and_equal_their_exports(sample, tmp_path, name, e
     assert counts(result) == expected and not result.get("failed") and not result["changed"]
     assert result["counts"]["error"] == 0
     assert result["finding_count"] < 20 and "Aggregation" not in json.dumps(result["findings"])
-    assert {gap.split()[0] for gap in result["not_checked"]} >= {"Subnet", "Error", "Firmware", "Bit", "Width"}
+    assert {gap.split()[0] for gap in result["not_checked"]} >= {"Subnet", "Error", "Mixed", "Bit", "Width"}
     assert counts(call(source=exports["snapshot"])) == counts(call(source=exports["topology_file"])) == expected
     for path in exports.values():
         assert cabling_findings(call(source=source, expected=path)) == []

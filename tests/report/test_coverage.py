@@ -69,7 +69,8 @@ def test_a_tile_says_what_it_counts(browser, cluster):
         "15 of 15 drivers at the target version",
         "Left out: 15 adapters without a target version; 1 host in maintenance.",
     ]
-    assert tile(browser, "hosts")[1:] == [
+    assert tile(browser, "hosts") == [
+        "\u2013Checked in part",
         "15 of 15 hosts checked",
         "Left out: the checks PCIe link; 1 host in maintenance.",
     ]

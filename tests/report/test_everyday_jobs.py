@@ -3,6 +3,8 @@
 import pytest
 from reporting import PlannedCluster, finding
 
+from lab import synthetic
+
 LINKS = "[data-name=links]"
 PHONE = 360
 
@@ -50,6 +52,24 @@ def test_the_search_takes_a_pasted_finding(browser, faulty):
 
     browser.click("#found .hits button:nth-child(2)")
     assert browser.texts("#found h2") == ["node02 mlx5_0"]
+
+
+def test_a_pasted_finding_is_looked_for_on_its_own_fabric(browser, cluster, tmp_path):
+    scans = []
+    for number, folder in enumerate((tmp_path, tmp_path / "fabric-2"), 1):
+        folder.mkdir(exist_ok=True)
+        scan = synthetic.scan_wiring(folder, cluster.wiring)
+        del scan["changed"]
+        scans.append({"fabric": number, "host": "node01", "data": scan})
+        cluster.narrow("leaf01", 1)
+    health = synthetic.record("health") | {"scans": scans}
+    report = cluster.report_on([health], [], flow="health", snapshot=tmp_path / "fabric.json")
+    browser.open(cluster.page)
+
+    assert search(browser, report["findings"][0]["message"])[0] == "leaf01 port 1 Port on fabric 2"
+    assert browser.texts("#found td[data-title=Rate]") == ["1xHDR"]
+    assert search(browser, "fabric 1 leaf01 port 1")[0] == "leaf01 port 1 Port on fabric 1"
+    assert "No finding is about it." in browser.texts("#found .note")
 
 
 def test_an_exact_match_comes_first(browser, tmp_path):

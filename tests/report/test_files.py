@@ -47,7 +47,7 @@ def test_a_sound_cluster_passes_in_every_format(tmp_path):
     result, report = write(**bring_up(tmp_path, faults=False))
 
     assert (result["verdict"], report["version"], report["findings"], report["todo"]) == ("pass", 1, [], [])
-    verdict, fabric, *not_checked, path = result["summary"]
+    verdict, fabric, plan, *not_checked, path = result["summary"]
     assert (verdict, path) == ("Verdict: pass (hosts: 16, pairs: 8, findings: 0)", f"Report: {tmp_path}/report.html")
     assert fabric.startswith("Fabric: ") and all(line.startswith("Not checked: ") for line in not_checked)
     assert plan.startswith("The cabling plan: Read as a cable list")

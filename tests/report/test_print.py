@@ -26,6 +26,16 @@ def test_a_print_names_every_host_of_an_item_and_has_every_row(browser, tmp_path
     assert len(browser.texts("[data-name=links] tbody tr")) == 10  # the screen is as before
 
 
+def test_an_acknowledged_finding_is_printed_with_all_its_places(browser, cluster, tmp_path):
+    cluster.switch_off("leaf02")
+    cluster.run(maintenance=["leaf02"])
+    browser.open(cluster.page)
+
+    acknowledged = " ".join(browser.print(tmp_path / "report.pdf")).split("Acknowledged findings")[1]
+
+    assert [port for port in range(1, 9) if f"leaf02 port {port}" not in acknowledged] == []
+
+
 def test_each_sheet_names_the_cluster_and_its_fabric_and_the_last_can_be_signed(browser, cluster, tmp_path):
     cluster.run()
     browser.open(cluster.page)

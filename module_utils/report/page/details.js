@@ -41,7 +41,8 @@ function marksOf(cluster, hit, { nodes, links }) {
   const marks = new Set([...nodes, ...links].flatMap((place) => [...(place.marks ?? []), place.cause]));
   const hosts = new Set(hit.host ? [keyOfHost(hit.host)] : nodes.filter((node) => node.tier === 0).map((node) => keyOfHost(node.name)));
   const isOfHost = ({ host, device }) => host !== null && hosts.has(keyOfHost(host)) && (hit.host || device === null);
-  const namesPort = ({ places }) => places.flat().some((end) => end.node === hit.node?.name && end.port === hit.port);
+  const namesPort = ({ places, fabric }) => (fabric ?? hit.node?.fabric) === hit.node?.fabric &&
+    places.flat().some((end) => end.node === hit.node?.name && end.port === hit.port);
   return cluster.marks.filter((mark) => marks.has(mark) || isOfHost(mark.finding) || namesPort(mark.finding));
 }
 
@@ -58,14 +59,16 @@ function detailsOf(cluster, hit) {
   const isNamedIn = (text) => phrases.some((phrase) => ` ${wordsOf(text).join(" ")} `.includes(phrase));
   const table = (name, columns, rows) => rows.length > 0 && new DataTable(name, columns, rows).element;
   const marks = marksOf(cluster, hit, extent);
+  const unchecked = (report.previous?.unchecked_findings ?? []).filter(({ message }) => isNamedIn(message));
   const places = new Set(hit.link || hit.port !== undefined ? extent.links : hit.node?.tier > 0 ? extent.nodes : [...extent.nodes, ...extent.links]);
   const pasts = report.fabrics.flatMap((scan) => scan.history?.links ?? [])
     .filter(({ ends }) => ends.some((end) => ownEnds.has(`${end.node} port ${end.port}`)));
   return html("div", { class: "details" },
     html("h2", {}, hit.name),
     note(factsOf(cluster, hit, extent), " ", [...places].some(canBeDrawn) && mapLink(cluster, { places, name: hit.name }, "Show on the map")),
-    marks.length === 0 && note("No finding is about it."),
+    marks.length + unchecked.length === 0 && note("No finding is about it."),
     table("its findings", MARK_COLUMNS, marks),
+    table("its earlier findings that were not checked again", [proseColumn("Finding", (finding) => finding.message)], unchecked),
     table("its links", linkColumns(report, extent.links), worstLinksFirst(extent.links)),
     table("its plugs", [
       plugColumn("Plug", report),

@@ -89,7 +89,8 @@ function acknowledgedSection(report, cluster) {
     note("These were found, but do not count for the verdict."),
     new DataTable("acknowledged findings", [
       textColumn("Severity", ({ finding }) => WORD_OF_SEVERITY[finding.severity]),
-      proseColumn("Finding", ({ finding }) => finding.message),
+      { ...proseColumn("Finding", ({ finding }) => finding.message),
+        cell: ({ finding }, isPrinted) => [finding.message, isPrinted && bullets(placesBeyondText(finding).map(placeInWords))] },
       proseColumn("Reason", ({ finding }) => finding.reason),
     ], marks).element,
     report.acknowledged.slice(marks.length).map((line) => note(line)),
@@ -101,7 +102,7 @@ function stateOfDifference({ kind, change, from, to }) {
   if (change === "gone") return ["pass", "Gone"];
   if (change === "unchecked") return ["skipped", "Not checked again"];
   if (change === "acknowledged") return ["known", "Acknowledged"];
-  const words = { acknowledged: "No longer acknowledged", unchecked: "Still there", warning: "Now a fault", error: "Now a warning" };
+  const words = { acknowledged: "No longer acknowledged", unchecked: "Still there", elsewhere: "Still there", warning: "Now a fault", error: "Now a warning" };
   return [STATE_OF_SEVERITY[to] ?? "fail", words[from] ?? "New"];
 }
 
@@ -113,13 +114,14 @@ const DIFFERENCE_COLUMNS = [
 
 function previousSection({ previous }) {
   if (!previous) return [note("There is no earlier report to compare with.")];
-  const older = (previous.unchecked_findings ?? []).length - previous.differences.filter(({ change }) => change === "unchecked").length;
+  const listed = new Set(previous.differences.map(({ text }) => text));
+  const older = (previous.unchecked_findings ?? []).filter(({ message }) => !listed.has(message));
   return [
     note(`The run of ${timeOfRun(previous.run) || "an unknown time"} had the verdict ${previous.verdict}. `,
       previous.differences.length === 0 && "Nothing differs in what both runs checked."),
     previous.differences.length > 0 && new DataTable("differences", DIFFERENCE_COLUMNS, previous.differences).element,
-    older > 0 && new DataTable("earlier findings that no run has checked again",
-      [proseColumn("Finding", (finding) => finding.message)], previous.unchecked_findings, { firstRows: 5 }).element,
+    older.length > 0 && new DataTable("earlier findings that no run has checked again",
+      [proseColumn("Finding", (finding) => finding.message)], older, { firstRows: 5 }).element,
   ];
 }
 

@@ -102,7 +102,10 @@ class SearchIndex {
         if (matches(name)) take(hits);
       }
     }
-    return [...found.values()];
+    // Two fabrics may have switches of the same name.
+    const fabric = Number(text.match(/\bfabric (\d+)/i)?.[1]);
+    const isElsewhere = ({ node, link }) => fabric > 0 && Boolean(node ?? link) && fabricOf(node ?? link) !== fabric;
+    return [...found.values()].sort((a, b) => isElsewhere(a) - isElsewhere(b));
   }
 }
 

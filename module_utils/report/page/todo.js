@@ -30,15 +30,19 @@ class Ticks {
   }
 }
 
-// A finding's text names only the first of many places, and an item only the first of many effects.
+// A finding's text names only the first of many places.
+const placesBeyondText = (finding) => (finding.places.length > 2 ? finding.places : finding.missing_links ?? []);
+const placeInWords = (place) => place.map(endInWords).join(" <-> ");
+
+// An item names only the first of many effects.
 function restOfItem(report, job) {
   const findings = job.findings.map((at) => report.findings[at]);
   const told = new Set(job.lines);
   const isOneLineForAll = !told.has(findings[0].message);
   const effects = findings.filter((finding) => !told.has(finding.message) && !(isOneLineForAll && finding.check === job.check));
-  const places = findings.flatMap((finding) => (finding.places.length > 2 ? finding.places : finding.missing_links ?? []));
+  const places = findings.flatMap(placesBeyondText);
   return [
-    [`All ${counted(places.length, "place")}`, places, (place) => place.map(endInWords).join(" <-> ")],
+    [`All ${counted(places.length, "place")}`, places, placeInWords],
     [`All ${counted(effects.length, "finding")} that follow from it`, effects, (finding) => finding.message],
   ].filter(([, items]) => items.length > 0).map(([title, items, inText]) => {
     const details = html("details", { ontoggle: () => details.fill() }, html("summary", {}, title));
