@@ -188,10 +188,13 @@ class Devices:
     def _restart(self, place: str | End, device: Firmware, load: Callable[[], None]) -> None:
         def go_down() -> None:
             self._outages.begin(place)
+            if device.fault == "stays_down":
+                # Not at once: a query that has just reached the device must not see the new firmware run.
+                _later(1, load)
+                return
             if device.fault != "keeps_old_firmware":
                 load()
-            if device.fault != "stays_down":
-                _later(device.down_seconds, lambda: self._outages.end(place))
+            _later(device.down_seconds, lambda: self._outages.end(place))
 
         device.restarts += 1
         _later(device.down_seconds, go_down)
