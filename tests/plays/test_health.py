@@ -72,7 +72,7 @@ def test_it_changes_nothing_makes_no_load_and_tells_what_is_new(ansible, start_c
     with Browser(ansible.folder / "chromium") as browser:
         browser.open(page)
         assert browser.texts(".todo h3") == ["Errors on a link", "PCIe link"]
-        assert browser.texts(".marker text") == ["1"]
+        assert browser.texts(".marker text") == ["1", "2"]
         assert (browser.complaints, browser.requests) == ([], [page.as_uri()])
 
 
