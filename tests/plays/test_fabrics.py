@@ -66,7 +66,7 @@ def test_the_nightly_check_judges_both_also_without_the_manager_host(ansible, cl
         browser.open(page)
         assert browser.texts("h3.fabric") == ["Fabric 1 (from node02 mlx5_0)", "Fabric 2 (from node02 mlx5_1)"]
         assert "fabric 1 (from node02 mlx5_0) and fabric 2 (from node02 mlx5_1)" in browser.evaluate("document.title")
-        assert browser.texts(".marker text") == ["2", "3"]
+        assert browser.texts(".marker text") == ["1", "2", "3"]
         assert browser.complaints == []
 
 
