@@ -38,6 +38,7 @@ void run_module(Task& task) {
     ::malloc_trim(0);
     publish(task, report, options.dest, report::kPageTemplate);
     if (!options.exports || task.check_mode) return;
+    report.forget_map_and_readings();  // the exports read the snapshots themselves, and need the room
     ::malloc_trim(0);
     try {
         exports::write_exports(task, report, options, *options.exports, claims);

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "report/fault.h"
 #include "report/scan_details.h"
@@ -141,6 +142,12 @@ struct Report {
         if (found || any_is(VersionStatus::waiting) || any_is(VersionStatus::pending) || any_is(VersionStatus::planned))
             return "warn";
         return checked.contains(area) ? "pass" : "skipped";
+    }
+
+    void forget_map_and_readings() {
+        const auto release = [](auto&... lists) { (std::exchange(lists, {}), ...); };
+        release(nodes, missing_nodes, links, link_labels, plug_readings, plugs, pairs, clusterkit_pairs, ports);
+        for (auto& [fabric, scan] : details) release(scan.inventory, scan.history);
     }
 
     void sort_findings() {
