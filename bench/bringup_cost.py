@@ -81,7 +81,8 @@ class Bringup:
         if not may_change and (changed := [host for host, counts in recap.items() if counts["changed"]]):
             raise LabError(f"The run on {len(hosts)} hosts changed {', '.join(changed[:10])}.")
         tasks = recap[hosts[-1]]["ok"] + recap[hosts[-1]]["skipped"]
-        return Cost(len(hosts), used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, tasks, len(calls.read_text()))
+        megabytes = used.ru_maxrss * 1024 / 1e6
+        return Cost(len(hosts), used.ru_utime + used.ru_stime, megabytes, tasks, len(calls.read_text()))
 
     def _has_passed(self, hosts: Sequence[str]) -> bool:
         found = json.loads((self._folder / "infiniband-report/report.json").read_text())

@@ -26,7 +26,7 @@ def run_once(module: Path, arguments: Path) -> tuple[float, float]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         sys.exit(f"{module} failed on {arguments}.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def prepare(folder: Path, hosts: int, on_rails: bool) -> None:
