@@ -91,7 +91,7 @@ class FabricMap {
       !drawing.isSmall && note("A square is a switch.", this.fabric.pods.length > 1 && " A column holds a pod: leaves, and the spines that join them."),
       drawing.unmarked.length > 0 && html("p", { class: "note unmarked" }, `There is no room for ${counted(drawing.unmarked.length, "marker")}`,
         items.length > 0 && `, of the items ${foldNames(items.map((item) => `#${item}`)).replace(/[#[\]]/g, "").replace(/,\s*/g, ", ")}`,
-        ". The table of links has every one, and an item's link “Map” shows where it is."),
+        ". The table of links has every one, and each item's link to the map shows where it is."),
     ].filter(Boolean));
   }
 
