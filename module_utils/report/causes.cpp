@@ -99,16 +99,13 @@ void drop_repeated_rates(Report& report) {
         return std::pair(fault.fabric, std::ranges::min(cable));
     };
     std::map<std::pair<int, FabricEnd>, Severity> degraded;
-    for (const Fault& fault : report.findings) {
-        for (const Place& cable : fault.check == "link_degraded" ? fault.places() : std::vector<Place>())
-            degraded.emplace(key_of(fault, cable), fault.severity);
-    }
-    // An acknowledgement excuses the host's warning, but not its error: that comes from a rate that the user has asked
-    // for.
-    for (const Fault& fault : report.acknowledged) {
-        for (const Place& cable : fault.check == "link_degraded" ? fault.places() : std::vector<Place>())
-            degraded.emplace(key_of(fault, cable), Severity::warning);
-    }
+    const auto add_cables = [&](const Fault& fault, Severity severity) {
+        if (fault.check != "link_degraded") return;
+        for (const Place& cable : fault.places()) degraded.emplace(key_of(fault, cable), severity);
+    };
+    for (const Fault& fault : report.findings) add_cables(fault, fault.severity);
+    // An acknowledgement excuses the host's warning. Its error comes from a rate that the user asked for, and stays.
+    for (const Fault& fault : report.acknowledged) add_cables(fault, Severity::warning);
     std::erase_if(report.findings, [&](const Fault& fault) {
         if (fault.check != "port_rate" || fault.own_cable.empty()) return false;
         const auto found = degraded.find(key_of(fault, fault.own_cable));
