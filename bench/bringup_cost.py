@@ -16,7 +16,7 @@ import yaml
 
 from bench.plays import ansible_environment
 from bench.simulated_hosts import SimulatedHosts, simulated_name
-from bench.targets import Target, positive, progress, report
+from bench.targets import Target, positive, progress, report, to_megabytes
 from lab import Cluster, HostSpec, LabError
 from lab.paths import CHECKOUT
 
@@ -81,7 +81,7 @@ class Bringup:
         if not may_change and (changed := [host for host, counts in recap.items() if counts["changed"]]):
             raise LabError(f"The run on {len(hosts)} hosts changed {', '.join(changed[:10])}.")
         tasks = recap[hosts[-1]]["ok"] + recap[hosts[-1]]["skipped"]
-        megabytes = used.ru_maxrss * 1024 / 1e6
+        megabytes = to_megabytes(used.ru_maxrss)
         return Cost(len(hosts), used.ru_utime + used.ru_stime, megabytes, tasks, len(calls.read_text()))
 
     def _has_passed(self, hosts: Sequence[str]) -> bool:

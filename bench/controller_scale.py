@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 
 from bench.plays import ROLE, VARIABLES, Play, Runner
-from bench.targets import Target, positive, progress, report
+from bench.targets import Target, positive, progress, report, to_megabytes
 from lab import Cluster, HostSpec, LabError
 
 LAB_HOSTS = 2
@@ -81,7 +81,7 @@ def _measure(cluster: Cluster, runner: Runner, hosts: int) -> Usage:
     text = log.read_text()
     if status != 0 or text.count(" changed=0 ") != hosts:
         raise LabError(f"The run on {hosts} hosts failed, or changed something:\n{text[-4000:]}")
-    return Usage(used.ru_utime + used.ru_stime, used.ru_maxrss)
+    return Usage(used.ru_utime + used.ru_stime, to_megabytes(used.ru_maxrss) * 1e3)
 
 
 if __name__ == "__main__":

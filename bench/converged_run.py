@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from bench.plays import ROLE, Cost, Play, Runner
-from bench.targets import Target, positive, progress, report
+from bench.targets import Target, positive, progress, report, to_megabytes
 from lab import Cluster, Host, HostSpec, LabError
 from lab.paths import CHECKOUT
 from lab.process import run
@@ -148,7 +148,7 @@ def _memory_target(host: Host) -> Target:
     done = host.run("/root/time -f %M /root/ib_facts /root/arguments.json")
     if "mlx5_0" not in done.stdout:
         raise LabError(f"ib_facts did not find the adapter: {done.stdout}")
-    megabytes = int(done.stderr.split()[-1]) * 1024 / 1e6
+    megabytes = to_megabytes(int(done.stderr.split()[-1]))
     text = f"ib_facts peaks at {megabytes:.1f} MB of memory (under {MEMORY_MEGABYTES_LIMIT})"
     return Target(text, megabytes < MEMORY_MEGABYTES_LIMIT)
 

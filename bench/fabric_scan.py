@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.targets import Target, positive, progress, report
+from bench.targets import Target, positive, progress, report, to_megabytes
 from lab import LabError
 from lab.fabric import Fabric, fat_tree
 from lab.fabric.ibsim import PRELOAD
@@ -113,7 +113,7 @@ def _measure(fabric: Fabric, commands: list[list[str]], env: dict[str, str], cos
         start = time.perf_counter()
         done = fabric.run("time", "-f", "%M", *command, host=host, env=env, input=json.dumps(options), timeout=3600)
         cost.seconds[-1] += time.perf_counter() - start
-        cost.megabytes = max(cost.megabytes, int(done.stderr.split()[-1]) * 1024 / 1e6)
+        cost.megabytes = max(cost.megabytes, to_megabytes(int(done.stderr.split()[-1])))
         if counted := re.search(r"reply_delay: (\d+) replies, (\d+) ns", done.stderr):
             cost.replies += int(counted[1])
             cost.held_back_ns += int(counted[2])

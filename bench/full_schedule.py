@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.targets import to_megabytes
 from lab.traffic import Simulation, fat_tree_site
 from lab.traffic.site import Json
 
@@ -85,7 +86,7 @@ def main() -> int:
     found = {(one["check"], place_of(one)): one["message"] for one in judgement["findings"]}
     others = [message for key, message in found.items() if key not in planted]
     seconds = [float(user) + float(system) for user, system, _ in usage]
-    peak_mb = max(int(kibibytes) for *_, kibibytes in usage) * 1024 / 1e6
+    peak_mb = to_megabytes(max(int(kibibytes) for *_, kibibytes in usage))
     print(f"{len(simulation.hosts)} hosts with {arguments.rails} rails: {judgement['pair_count']} pairs")
     print(f"Rounds: {judgement['rounds']}, in {certain} timetables and {len(usage) - 1 - certain} for retests")
     print(f"Faults named: {len(planted & found.keys())} of {len(planted)}", *planted - found.keys(), sep="\n  ")

@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from bench.targets import Target, positive, progress, report
+from bench.targets import Target, positive, progress, report, to_megabytes
 from lab import synthetic
 from lab.paths import CHECKOUT
 
@@ -26,7 +26,7 @@ def run_once(module: Path, arguments: Path) -> tuple[float, float]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         sys.exit(f"{module} failed on {arguments}.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    return usage.ru_utime + usage.ru_stime, to_megabytes(usage.ru_maxrss)
 
 
 def prepare(folder: Path, hosts: int, on_rails: bool) -> None:

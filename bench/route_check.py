@@ -9,7 +9,7 @@ import sys
 import time
 from dataclasses import dataclass, field
 
-from bench.targets import Target, positive, progress, report
+from bench.targets import Target, positive, progress, report, to_megabytes
 from lab import LabError
 from lab.fabric import Fabric, fat_tree
 from lab.fabric.ibdmchk import DUMP_FLAGS, judge_dumps
@@ -79,7 +79,7 @@ def _scan(fabric: Fabric, hosts: int, costs: Costs, **options: object) -> float:
     host = list(fabric.wiring.devices)[1]
     done = fabric.run("time", "-f", "%M", MODULE, "-", host=host, input=json.dumps(options), timeout=3600)
     seconds = time.perf_counter() - start
-    costs.megabytes = max(costs.megabytes, int(done.stderr.split()[-1]) * 1024 / 1e6)
+    costs.megabytes = max(costs.megabytes, to_megabytes(int(done.stderr.split()[-1])))
     routing = json.loads(done.stdout)["routing"]
     if sum(routing["hops"].values()) != hosts * (hosts - 1) or routing["credit_loops"] != "none":
         raise LabError(f"ib_fabric did not find every route sound: {routing}")

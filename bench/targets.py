@@ -18,6 +18,11 @@ def report(targets: list[Target]) -> int:
     return 0 if all(target.met for target in targets) else 1
 
 
+def to_megabytes(kibibytes: int) -> float:
+    """The kernel counts a peak resident set in KiB."""
+    return kibibytes * 1024 / 1e6
+
+
 def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)

@@ -147,13 +147,7 @@ Rechecked::Rechecked(StoredReport& now) : now_(now) {
             if (check == "port_state") down_.emplace(text_at(*finding, "host"), text_at(*finding, "device"));
             continue;
         }
-        const bool hides =
-            is_about_absence(check) || has_item({"uplinks_uneven", "link_swapped", "link_miswired"}, check);
-        std::set<Site>* sites = hides                                                     ? &absent_
-                                : is_about_counters(check) || check == "switch_restarted" ? &with_counters_
-                                : check == "cable_errors"                                 ? &with_errors_
-                                : check == "link_degraded"                                ? &degraded_
-                                                                                          : nullptr;
+        std::set<Site>* sites = sites_hidden_by(check);
         if (sites == nullptr) continue;
         for (const char* list : {"places", "missing_links"}) {
             for (const Json& place : part(*finding, list)) {
@@ -161,6 +155,15 @@ Rechecked::Rechecked(StoredReport& now) : now_(now) {
             }
         }
     }
+}
+
+std::set<Site>* Rechecked::sites_hidden_by(const std::string& check) {
+    if (is_about_absence(check) || has_item({"uplinks_uneven", "link_swapped", "link_miswired"}, check))
+        return &absent_;
+    if (is_about_counters(check) || check == "switch_restarted") return &with_counters_;
+    if (check == "cable_errors") return &with_errors_;
+    if (check == "link_degraded") return &degraded_;
+    return nullptr;
 }
 
 // A port that is down has no rate, and the scan's finding about its cable takes the place of the host's.

@@ -18,6 +18,8 @@ class Rechecked {
     bool is_mended(const Json& finding, const Json& basis, const Sites& place);
 
   private:
+    // Null for a check whose finding takes the place of no other.
+    std::set<Site>* sites_hidden_by(const std::string& check);
     bool scan_has_looked(const Json& finding, const Json& basis, const Sites& place);
     bool place_is_in_view(const Json& finding, const Sites& place);
     bool has_read_again(const std::string& check, const Json& basis, const Sites& place);
