@@ -10,7 +10,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SMALL, LARGE = 2_000, 20_000
-RUNS = 5
+TURNS = 11
 LIMIT = 1.5 * LARGE / SMALL
 NODES_A_RACK = 40
 NETWORK_SPEC = """Networks:
@@ -20,6 +20,7 @@ NETWORK_SPEC = """Networks:
 
 
 def write_inventory(folder: Path, rows: int) -> Path:
+    folder.mkdir()
     example = CHECKOUT / "examples" / "omnia"
     lines = (example / "pxe_mapping_file.csv").read_text().splitlines()[:1]
     for row in range(1, rows + 1):
@@ -32,27 +33,30 @@ def write_inventory(folder: Path, rows: int) -> Path:
     return source
 
 
-def seconds_to_load(rows: int) -> float:
+def seconds_to_load(source: Path, rows: int) -> float:
     """Processor time, which a busy machine disturbs less than the clock."""
     environment = {
         **os.environ,
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "playbooks" / "collections"),
     }
-    times = []
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["ansible-inventory", "-i", str(write_inventory(Path(folder), rows)), "--host", f"node{rows}"]
-        for _ in range(RUNS):
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-            times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    return float(min(times))
+    command = ["ansible-inventory", "-i", str(source), "--host", f"node{rows}"]
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
 def main() -> int:
-    start = seconds_to_load(1)
-    small, large = (seconds_to_load(rows) - start for rows in (SMALL, LARGE))
+    with tempfile.TemporaryDirectory() as folder:
+        sources = {rows: write_inventory(Path(folder, str(rows)), rows) for rows in (1, SMALL, LARGE)}
+        # In turns, since the machine's speed drifts by more than the smaller file takes.
+        turns = [[seconds_to_load(source, rows) for rows, source in sources.items()] for _ in range(TURNS)]
+    start, *least = map(min, zip(*turns, strict=True))
+    small, large = (seconds - start for seconds in least)
     print(f"Ansible's own start: {start:.2f} s. On top, {SMALL} rows: {small:.2f} s; {LARGE} rows: {large:.2f} s.")
+    if small <= 0:
+        print("The machine is too busy to tell the smaller file from Ansible's own start.")
+        return 1
     print(f"{LARGE // SMALL} times the rows take {large / small:.1f} times as long (target: at most {LIMIT:.0f}).")
     return int(large / small > LIMIT)
 
